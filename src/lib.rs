@@ -1,0 +1,3 @@
+//! SQL for Kubernetes control-plane logs.
+
+#![allow(dead_code, unused_imports, reason = "the layers above are not there yet")]
