@@ -1,0 +1,95 @@
+//! Go's durations: `850ns`, `12.5µs`, `2m0.25s`.
+
+use super::text::{digits, number};
+use super::time::Micros;
+
+/// Longer names first, so that `ms` is not read as minutes. `Âµs` is `µs` decoded as Latin-1.
+const UNITS: [(&str, i64); 10] = [
+    ("ms", 1_000_000),
+    ("s", 1_000_000_000),
+    ("µs", 1_000),
+    ("μs", 1_000),
+    ("us", 1_000),
+    ("Âµs", 1_000),
+    ("\u{fffd}s", 1_000),
+    ("ns", 1),
+    ("m", 60_000_000_000),
+    ("h", 3_600_000_000_000),
+];
+
+/// A span of time in whole nanoseconds, so that logged decimals are kept exactly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Duration(pub i64);
+
+impl Duration {
+    /// `None` unless all of `text` is a duration that Go could hold.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (sign, text) = match text.strip_prefix('-') {
+            Some(text) => (-1, text),
+            None => (1, text.strip_prefix('+').unwrap_or(text)),
+        };
+        if text == "0" {
+            return Some(Self(0));
+        }
+        let (mut total, mut rest) = term(text.as_bytes())?;
+        while !rest.is_empty() {
+            let (nanos, after) = term(rest)?;
+            (total, rest) = (total.checked_add(nanos)?, after);
+        }
+        Some(Self(sign * total))
+    }
+
+    pub fn from_micros(micros: Micros) -> Self {
+        Self(micros.saturating_mul(1_000))
+    }
+
+    pub fn micros(self) -> Micros {
+        self.0 / 1_000
+    }
+
+    pub fn millis(self) -> f64 {
+        self.0 as f64 / 1e6
+    }
+}
+
+/// One number with its unit, in nanoseconds, and what follows it.
+fn term(bytes: &[u8]) -> Option<(i64, &[u8])> {
+    let (whole, rest) = bytes.split_at(digits(bytes));
+    let (fraction, rest) = match rest.strip_prefix(b".") {
+        Some(rest) => rest.split_at(digits(rest)),
+        None => (&[][..], rest),
+    };
+    let whole = if whole.is_empty() && !fraction.is_empty() { 0 } else { number(whole)? };
+    let (name, unit) = UNITS.iter().find(|(name, _)| rest.starts_with(name.as_bytes()))?;
+    let part = fraction.iter().rev().fold(0, |part, digit| (part + i64::from(digit - b'0') * unit) / 10);
+    Some((whole.checked_mul(*unit)?.checked_add(part)?, &rest[name.len()..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_are_exact() {
+        for (text, nanos) in [
+            ("0s", 0),
+            ("850ns", 850),
+            ("12.5µs", 12_500),
+            ("12.5Âµs", 12_500),
+            ("808.13645ms", 808_136_450),
+            ("-812ms", -812_000_000),
+            ("1m5.200071s", 65_200_071_000),
+            ("1h0m0s", 3_600_000_000_000),
+            ("2562047h47m16.854775807s", i64::MAX),
+        ] {
+            assert_eq!(Duration::parse(text), Some(Duration(nanos)), "{text}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_none() {
+        for text in ["", "-", "5", "ms", ".s", "1d", "1s ", "2562048h", "99999999999999999999ns"] {
+            assert_eq!(Duration::parse(text), None, "{text}");
+        }
+    }
+}

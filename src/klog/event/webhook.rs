@@ -1,0 +1,83 @@
+//! A failed call of an admission webhook.
+//!
+//! ```text
+//! Failed calling webhook, failing open HOOK: failed calling webhook "HOOK": failed to call webhook:
+//!     Post "https://SERVICE.NAMESPACE.svc:443/path?timeout=10s": dial tcp 10.96.0.7:443: connect: connection refused
+//! ```
+//!
+//! A call that fails open is logged again as an error, without the first words. That twin is not
+//! read, so each call counts once.
+
+use std::net::IpAddr;
+
+use crate::klog::api::{split_address, split_uri};
+use crate::klog::record::Record;
+use crate::klog::text::{between, number};
+
+pub const MARKERS: &[&str] = &[" calling webhook"];
+
+/// The first match in the error names the reason.
+const REASONS: [(&str, &str); 14] = [
+    ("connection refused", "connection_refused"),
+    ("no endpoints available", "no_endpoints"),
+    ("\" not found", "service_not_found"),
+    ("no such host", "dns"),
+    ("deadline exceeded", "timeout"),
+    ("timeout exceeded", "timeout"),
+    ("Timeout exceeded", "timeout"),
+    ("i/o timeout", "timeout"),
+    ("x509:", "tls"),
+    ("tls:", "tls"),
+    ("no route to host", "unreachable"),
+    ("network is unreachable", "unreachable"),
+    ("context canceled", "canceled"),
+    ("invalid webhook response", "invalid_response"),
+];
+
+#[derive(Debug)]
+pub struct WebhookFailure<'a> {
+    pub webhook: &'a str,
+    pub policy: &'static str,
+    pub error: &'a str,
+}
+
+impl<'a> WebhookFailure<'a> {
+    pub fn of(record: &'a Record<'_>) -> Option<Self> {
+        let body = record.body();
+        // From 1.28 this replaces the warning of a call that would have failed open.
+        let canceled = ["Context canceled when calling webhook ", "Context Canceled when calling webhook "];
+        if let Some(webhook) = canceled.iter().find_map(|start| body.strip_prefix(start)) {
+            return Some(Self { webhook, policy: "open", error: "context canceled" });
+        }
+        let rest = ["Failed", "Panic"].iter().find_map(|start| body.strip_prefix(start))?;
+        let (policy, rest) = rest.strip_prefix(" calling webhook, failing ")?.split_once(' ')?;
+        let policy = ["open", "closed"].into_iter().find(|known| *known == policy)?;
+        let (webhook, error) = rest.split_once(": ").unwrap_or((rest, ""));
+        Some(Self { webhook, policy, error })
+    }
+
+    /// The URL that was called, without its query. Old releases do not quote it.
+    pub fn url(&self) -> Option<&'a str> {
+        let (_, rest) = self.error.split_once("Post ")?;
+        let url = rest.trim_start_matches('"').split(['"', ' ']).next()?;
+        Some(split_uri(url.trim_end_matches(':')).0).filter(|url| url.contains("://"))
+    }
+
+    /// The namespace and the name of the Service in the URL's host.
+    pub fn service(&self) -> Option<(&'a str, &'a str)> {
+        let host = self.url()?.split_once("://")?.1.split(['/', ':']).next()?;
+        let mut labels = host.split('.');
+        let (service, namespace) = (labels.next()?, labels.next()?);
+        (labels.next() == Some("svc")).then_some((namespace, service))
+    }
+
+    /// The address that could not be reached.
+    pub fn dial(&self) -> Option<(&'a str, Option<i64>)> {
+        let (ip, port) = split_address(between(self.error, "dial tcp ", ": ")?);
+        ip.parse::<IpAddr>().ok().map(|_| (ip, port.and_then(|port| number(port.as_bytes()))))
+    }
+
+    pub fn reason(&self) -> &'static str {
+        REASONS.iter().find(|(text, _)| self.error.contains(text)).map_or("other", |(_, reason)| reason)
+    }
+}

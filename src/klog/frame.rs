@@ -1,0 +1,215 @@
+//! Record boundaries: which lines start a record, and which go on with the one before.
+//!
+//! A line that [`Head::of`] recognises starts a record whatever precedes it. That is what lets a
+//! log be cut into blocks, and a search start anywhere, without changing a row.
+
+use super::foreign;
+use super::header::Header;
+use super::text::{contains, digits, number};
+
+/// Lines that programs and shells write between records, never inside one.
+const INTERJECTIONS: [&[u8]; 13] = [
+    b"Flag --",
+    b"Error: ",
+    b"http: ",
+    b"http2: ",
+    b"[controller-runtime] ",
+    b"```",
+    b"~~~",
+    b"^C",
+    b"##[",
+    b"==== START logs",
+    b"==== END logs",
+    b"==> ",
+    b"-- Boot ",
+];
+
+/// What the first line of a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Head {
+    Klog(Header),
+    Json,
+    Logrus,
+    Capnslog,
+    GoLog,
+    /// A trace's header with no klog header before it.
+    Trace,
+    /// `panic: ` or `fatal error: `.
+    Crash,
+    /// `Log file created at: `.
+    Preamble,
+    Text,
+}
+
+impl Head {
+    /// `None` for a line that only its context can place.
+    #[inline]
+    pub fn of(line: &[u8]) -> Option<Self> {
+        match Header::parse(line) {
+            Some(header) => Some(Self::Klog(header)),
+            None => Self::of_other(line),
+        }
+    }
+
+    fn of_other(line: &[u8]) -> Option<Self> {
+        if line.first().is_none_or(u8::is_ascii_whitespace) {
+            None
+        } else if let Some((_, rest)) = split_trace_id(line) {
+            rest.starts_with(b"\"").then_some(Self::Trace)
+        } else if foreign::looks_like_json(line) {
+            Some(Self::Json)
+        } else if foreign::looks_like_logrus(line) {
+            Some(Self::Logrus)
+        } else if foreign::capnslog_prefix(line).is_some() {
+            Some(Self::Capnslog)
+        } else if foreign::go_log_prefix(line).is_some() {
+            Some(Self::GoLog)
+        } else if line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ") {
+            Some(Self::Crash)
+        } else if line.starts_with(b"Log file created at: ") {
+            Some(Self::Preamble)
+        } else if INTERJECTIONS.iter().any(|start| line.starts_with(start)) || is_rule_or_prompt(line) {
+            Some(Self::Text)
+        } else {
+            find_trace_header(line).map(|_| Self::Trace)
+        }
+    }
+
+    /// Whether a logger's own prefix stands at the very start, so that no wrapper is left.
+    #[inline]
+    pub fn is_logger(self) -> bool {
+        matches!(self, Self::Klog(_) | Self::Json | Self::Logrus | Self::Capnslog | Self::GoLog)
+    }
+}
+
+/// `--` from grep, `*` from minikube, or `root@host:~# command`.
+fn is_rule_or_prompt(line: &[u8]) -> bool {
+    let line = line.trim_ascii_end();
+    let word = line.split(|&byte| byte == b' ').next().unwrap_or(line);
+    matches!(line, b"--" | b"*" | b"-- Reboot --")
+        || matches!(word.last(), Some(b'$' | b'#')) && (word == b"$" || word.contains(&b'@'))
+}
+
+/// Splits `Trace[4242]: rest`.
+#[inline]
+pub fn split_trace_id(line: &[u8]) -> Option<(i64, &[u8])> {
+    let rest = line.strip_prefix(b"Trace[")?;
+    let (id, rest) = rest.split_at(digits(rest));
+    Some((number(id)?, rest.strip_prefix(b"]: ")?))
+}
+
+/// Where a trace's header starts in a line that has another logger's prefix.
+pub fn find_trace_header(line: &[u8]) -> Option<usize> {
+    let at = memchr::memmem::find(line, b"Trace[")?;
+    let (_, rest) = split_trace_id(&line[at..])?;
+    (rest.starts_with(b"\"") && contains(rest, b"(total time: ")).then_some(at)
+}
+
+/// What may still follow in the record being read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tail {
+    #[default]
+    Nothing,
+    /// Any line but a trace's: a message with newlines, a stack dump, a health-check list.
+    Lines,
+    /// The lines of the trace with this id, up to its END.
+    Trace(i64),
+    Preamble,
+}
+
+impl Tail {
+    #[inline]
+    pub fn after(head: Head, line: &[u8]) -> Self {
+        let trace_at = |at: usize| Some(Self::Trace(split_trace_id(line.get(at..)?)?.0));
+        match head {
+            Head::Klog(header) => trace_at(header.body_start()).unwrap_or(Self::Lines),
+            Head::Trace | Head::GoLog | Head::Capnslog => {
+                find_trace_header(line).and_then(trace_at).unwrap_or(Self::Nothing)
+            }
+            Head::Crash => Self::Lines,
+            Head::Preamble => Self::Preamble,
+            Head::Text if line.starts_with(b"goroutine ") || line.starts_with(b"[controller-runtime] ") => Self::Lines,
+            Head::Text | Head::Json | Head::Logrus => Self::Nothing,
+        }
+    }
+
+    /// Whether `line`, which is not blank and has no [`Head`], belongs to the record.
+    #[inline]
+    pub fn takes(&mut self, line: &[u8]) -> bool {
+        let id = split_trace_id(line).map(|(id, _)| id);
+        match *self {
+            Self::Nothing => false,
+            Self::Lines => id.is_none(),
+            Self::Trace(own) if id.is_some_and(|id| id != own) => false,
+            Self::Trace(_) => {
+                if line.trim_ascii_end().ends_with(b"] END") {
+                    *self = Self::Nothing;
+                }
+                true
+            }
+            Self::Preamble => {
+                let starts: [&[u8]; 3] = [b"Running on machine: ", b"Binary: ", b"Log line format: "];
+                starts.iter().any(|start| line.starts_with(start))
+            }
+        }
+    }
+}
+
+/// One record of a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub start: u32,
+    pub end: u32,
+    pub head: Head,
+    pub id: i64,
+    pub line: i64,
+    pub line_count: u32,
+    /// Which of its file's streams it belongs to.
+    pub stream: u32,
+}
+
+/// Adds the records of `text[from..]` to `frames`, up to the one that reaches `until`. A record
+/// must start at `from`. Ids and lines count on from `first_id`, that of offset 0, and
+/// `first_line`, that of `from`. Returns where the next record starts.
+pub fn frame(
+    text: &[u8],
+    from: usize,
+    until: usize,
+    (first_id, first_line): (i64, i64),
+    frames: &mut Vec<Frame>,
+) -> usize {
+    let (mut tail, mut next) = (Tail::Nothing, from);
+    let ends = memchr::memchr_iter(b'\n', &text[from..]).map(|end| from + end).chain([text.len()]);
+    for (number, end) in (first_line..).zip(ends) {
+        let start = std::mem::replace(&mut next, end + 1);
+        let line = &text[start..end];
+        let head = match (Head::of(line), frames.last_mut()) {
+            (Some(head), _) => head,
+            (None, _) if line.trim_ascii().is_empty() => continue,
+            (None, Some(record)) if tail.takes(line) => {
+                (record.end, record.line_count) = (end as u32, (number - record.line + 1) as u32);
+                continue;
+            }
+            (None, _) => Head::Text,
+        };
+        if start > until {
+            return start;
+        }
+        tail = Tail::after(head, line);
+        let id = first_id + start as i64;
+        frames.push(Frame { start: start as u32, end: end as u32, head, id, line: number, line_count: 1, stream: 0 });
+    }
+    text.len()
+}
+
+/// The start of the last line with a [`Head`] that begins at or before `at`, else 0.
+pub fn record_start_before(text: &[u8], at: usize) -> usize {
+    let mut end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |newline| at + newline);
+    for newline in memchr::memrchr_iter(b'\n', &text[..at]) {
+        if Head::of(&text[newline + 1..end]).is_some() {
+            return newline + 1;
+        }
+        end = newline;
+    }
+    0
+}

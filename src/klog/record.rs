@@ -1,0 +1,253 @@
+//! A record of any format, read only as far as it is asked.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::clock::{Evidence, Reading, YearSource};
+use super::foreign::{self, Attrs, Entry};
+use super::frame::{Head, find_trace_header};
+use super::header::Severity;
+use super::json::Object;
+use super::pairs::{self, Pairs, Value};
+use super::text::{between, number, real_error};
+use super::time::Dated;
+use super::trace::Trace;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    Klog,
+    Json,
+    Logrus,
+    Capnslog,
+    Audit,
+    GoLog,
+    #[default]
+    Text,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        ["klog", "json", "logrus", "capnslog", "audit", "golog", "text"][self as usize]
+    }
+}
+
+/// One log event. A klog record is answered from its header's offsets; any other is parsed once.
+#[derive(Debug)]
+pub struct Record<'a> {
+    pub raw: &'a str,
+    head: Head,
+    entry: OnceCell<Box<Entry<'a>>>,
+}
+
+impl<'a> Record<'a> {
+    /// `head` must be that of the first line of `raw`.
+    #[inline]
+    pub fn new(raw: &'a str, head: Head) -> Self {
+        Self { raw, head, entry: OnceCell::new() }
+    }
+
+    pub fn format(&self) -> Format {
+        match self.head {
+            Head::Klog(_) => Format::Klog,
+            _ => self.entry().format,
+        }
+    }
+
+    #[inline]
+    pub fn severity(&self) -> Option<Severity> {
+        match self.head {
+            Head::Klog(header) => Some(header.severity),
+            _ => self.entry().severity,
+        }
+    }
+
+    pub fn pid(&self) -> Option<i64> {
+        match self.head {
+            Head::Klog(header) => header.pid(self.raw),
+            _ => None,
+        }
+    }
+
+    /// A JSON caller loses its directory, so that text and JSON logs give the same name.
+    #[inline]
+    pub fn source_file(&self) -> Option<&str> {
+        match self.head {
+            Head::Klog(header) => Some(header.source_file(self.raw)),
+            _ => self.entry().caller.as_deref()?.rsplit_once(':')?.0.rsplit('/').next(),
+        }
+    }
+
+    pub fn source_line(&self) -> Option<i64> {
+        match self.head {
+            Head::Klog(header) => header.source_line(self.raw),
+            _ => number(self.entry().caller.as_deref()?.rsplit_once(':')?.1.as_bytes()),
+        }
+    }
+
+    /// The text after a klog header, or another format's message, with nothing decoded.
+    #[inline]
+    pub fn body(&self) -> &str {
+        match self.head {
+            Head::Klog(header) => self.raw.get(header.body_start()..).unwrap_or_default(),
+            _ => &self.entry().message,
+        }
+        .trim_ascii_end()
+    }
+
+    #[inline]
+    pub fn message(&self) -> Cow<'_, str> {
+        match self.structured() {
+            Some((message, _)) => message.text(),
+            None => without_trailing_spaces(self.body()),
+        }
+    }
+
+    /// Calls `visit` with each pair in the order written.
+    #[inline]
+    pub fn each_attr<'s>(&'s self, mut visit: impl FnMut(&'s str, Value<'s>)) {
+        match self.head {
+            Head::Klog(_) => {
+                for (key, value) in self.structured().map(|(_, pairs)| pairs).unwrap_or_default() {
+                    visit(key, value);
+                }
+            }
+            _ => self.entry().each_attr(visit),
+        }
+    }
+
+    /// The last value of `key`.
+    pub fn attr(&self, key: &str) -> Option<Cow<'_, str>> {
+        let mut found = None;
+        self.each_attr(|name, value| {
+            if name == key {
+                found = Some(value);
+            }
+        });
+        found.map(Value::text)
+    }
+
+    /// klog's `err`, or the `error` of zap and logrus.
+    pub fn error(&self) -> Option<Cow<'_, str>> {
+        let foreign = || (self.format() != Format::Klog).then(|| self.attr("error"))?;
+        self.attr("err").or_else(foreign).and_then(real_error)
+    }
+
+    /// The whole of a JSON record or an audit event.
+    pub fn object(&self) -> Option<&Object<'a>> {
+        match self.head {
+            Head::Json => match &self.entry().attrs {
+                Attrs::Object(object) => Some(object),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn trace(&self) -> Option<Trace<'_>> {
+        match self.head {
+            Head::Text | Head::Crash | Head::Preamble => None,
+            _ => Trace::parse(self.body()),
+        }
+    }
+
+    /// The time that the record gives for itself.
+    #[inline]
+    pub fn time(&self) -> Option<Reading> {
+        match self.head {
+            Head::Klog(header) => header.time(self.raw).map(Reading::Yearless),
+            _ => self.entry().time,
+        }
+    }
+
+    /// A full date in the record that tells the year of the klog headers around it.
+    #[inline]
+    pub fn evidence(&self) -> Option<Evidence> {
+        let (date, source) = match self.head {
+            Head::Klog(_) | Head::Trace => (self.trace()?.end()?, YearSource::Trace),
+            Head::Preamble => (preamble_date(self.raw)?, YearSource::Preamble),
+            _ => return None,
+        };
+        Some(Evidence { date, source })
+    }
+
+    /// The last date in `-- Logs begin at Wed 2021-05-26 01:54:58 UTC, end at Wed 2021-05-26 05:55:49 UTC. --`.
+    pub fn journal_end(&self) -> Option<Dated> {
+        let (_, end) = self.raw.strip_prefix("-- ")?.rsplit_once(" at ")?;
+        Some(Dated::parse(end.split_once(' ')?.1.as_bytes())?.0)
+    }
+
+    /// The release that a component names as it starts.
+    pub fn version(&self) -> Option<Cow<'_, str>> {
+        let body = self.body();
+        let named = ["Version: ", "etcd Version: "].iter().find_map(|start| body.strip_prefix(start));
+        let version = match (named, body.trim_start_matches('"').as_bytes()) {
+            (Some(rest), _) => rest.split([' ', '\n']).next()?.into(),
+            (None, text) if text.starts_with(b"Kubelet version") => self.attr("kubeletVersion")?,
+            (None, text) if text.starts_with(b"starting an etcd server") => self.attr("etcd-version")?,
+            (None, text) if text.starts_with(b"Starting Kubernetes Scheduler") || text.starts_with(b"Starting\"") => {
+                self.attr("version")?
+            }
+            (None, _) => return None,
+        };
+        let number = version.strip_prefix('v').unwrap_or(&version);
+        let is_release = number.starts_with(|first: char| first.is_ascii_digit()) && number.contains('.');
+        is_release.then(|| format!("v{number}").into())
+    }
+
+    /// The `-v` that a component lists among its flags, which it does from `-v=1`.
+    pub fn verbosity(&self) -> Option<i64> {
+        let flag = self.body().strip_prefix("FLAG: --v=")?;
+        number(between(flag, "\"", "\"")?.as_bytes())
+    }
+
+    #[inline]
+    fn structured(&self) -> Option<(Value<'_>, Pairs<'_>)> {
+        matches!(self.head, Head::Klog(_)).then(|| pairs::structured(self.body()))?
+    }
+
+    fn entry(&self) -> &Entry<'a> {
+        self.entry.get_or_init(|| {
+            let text = || Entry { message: self.raw.into(), ..Entry::default() };
+            let raw = self.raw.trim_ascii_end();
+            let entry = match self.head {
+                Head::Json => foreign::json(raw),
+                Head::Logrus => foreign::logrus(raw),
+                Head::Capnslog => foreign::capnslog(raw),
+                Head::GoLog => foreign::go_log(raw),
+                Head::Trace => headerless_trace(raw),
+                Head::Crash => Some(Entry { format: Format::GoLog, severity: Some(Severity::Fatal), ..text() }),
+                Head::Preamble => Some(Entry { time: preamble_date(raw).map(Reading::from), ..text() }),
+                Head::Klog(_) | Head::Text => None,
+            };
+            Box::new(entry.unwrap_or_else(text))
+        })
+    }
+}
+
+/// `[INFO] plugin/kubernetes: Trace[71]: "Reflector ListAndWatch" ...`, logged when it ended.
+fn headerless_trace(raw: &str) -> Option<Entry<'_>> {
+    let message = &raw[find_trace_header(raw.as_bytes())?..];
+    Some(Entry {
+        format: Format::GoLog,
+        time: Trace::parse(message)?.end().map(Reading::from),
+        severity: Some(Severity::Info),
+        message: message.into(),
+        ..Entry::default()
+    })
+}
+
+fn preamble_date(raw: &str) -> Option<Dated> {
+    Some(Dated::parse(raw.strip_prefix("Log file created at: ")?.as_bytes())?.0)
+}
+
+/// Editors and terminals add spaces at the ends of lines, which must not change a message.
+#[inline]
+fn without_trailing_spaces(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    if memchr::memchr_iter(b'\n', bytes).any(|at| at > 0 && bytes[at - 1] == b' ') {
+        text.split('\n').map(|line| line.trim_end_matches(' ')).collect::<Vec<_>>().join("\n").into()
+    } else {
+        text.into()
+    }
+}

@@ -1,0 +1,57 @@
+//! Small cuts of text that the grammars share.
+
+/// The number of ASCII digits at the start of `bytes`.
+#[inline]
+pub fn digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+/// The value of a run of digits; `None` if it is empty, holds anything else or overflows.
+#[inline]
+pub fn number(bytes: &[u8]) -> Option<i64> {
+    if bytes.is_empty() {
+        return None;
+    }
+    bytes.iter().try_fold(0_i64, |value, byte| {
+        let digit = byte.is_ascii_digit().then(|| i64::from(byte - b'0'))?;
+        value.checked_mul(10)?.checked_add(digit)
+    })
+}
+
+/// Whether `bytes` starts with `shape`, in which `9` stands for any digit.
+#[inline]
+pub fn has_shape<const N: usize>(bytes: &[u8], shape: &[u8; N]) -> bool {
+    // No early exit: the fixed-length loop then compiles to a few vector instructions.
+    bytes.first_chunk::<N>().is_some_and(|bytes| {
+        bytes.iter().zip(shape).fold(true, |matches, (&byte, &wanted)| {
+            let (lowest, span) = if wanted == b'9' { (b'0', 9) } else { (wanted, 0) };
+            matches & (byte.wrapping_sub(lowest) <= span)
+        })
+    })
+}
+
+/// `bytes` before and after the first `separator`.
+#[inline]
+pub fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
+}
+
+/// Whether `needle` occurs in `bytes`.
+pub fn contains(bytes: &[u8], needle: &[u8]) -> bool {
+    memchr::memmem::find(bytes, needle).is_some()
+}
+
+/// The text between the first `open` and the next `close`.
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    Some(text.split_once(open)?.1.split_once(close)?.0)
+}
+
+/// `None` for the empty text, as typed columns want it.
+pub fn non_empty<T: AsRef<str>>(text: T) -> Option<T> {
+    (!text.as_ref().is_empty()).then_some(text)
+}
+
+/// `None` for the ways in which Go prints the absence of an error.
+pub fn real_error<T: AsRef<str>>(text: T) -> Option<T> {
+    (!matches!(text.as_ref(), "" | "<nil>" | "null")).then_some(text)
+}

@@ -1,0 +1,30 @@
+//! Every bound on what an input may cost, in one place.
+//!
+//! Each is far above what Kubernetes writes. `docs/guarantees.md` says what happens past each.
+
+/// The longest record. The rest of a longer one becomes further rows.
+pub const RECORD_BYTES_MAX: usize = 16 << 20;
+/// Steps and spans in one trace.
+pub const TRACE_STEPS_MAX: usize = 4096;
+/// Spans inside spans.
+pub const TRACE_DEPTH_MAX: usize = 64;
+/// Distinct keys in one `attrs` map.
+pub const PAIRS_MAX: usize = 4096;
+/// Brackets inside brackets in a value given to a JSON function or read from a JSON record.
+pub const JSON_DEPTH_MAX: usize = 128;
+/// Wrappers around one line.
+pub const WRAPPERS_MAX: usize = 5;
+/// Streams in one file.
+pub const STREAMS_MAX: usize = 10_000;
+/// Archives inside archives, and compression inside compression.
+pub const ARCHIVE_DEPTH_MAX: usize = 4;
+/// Members of one archive, nested ones included.
+pub const ARCHIVE_MEMBERS_MAX: usize = 200_000;
+/// What one archive may unpack to.
+pub const UNPACKED_BYTES_MAX: u64 = 64 << 30;
+/// How far into a log the search for its year goes.
+pub const SURVEY_BYTES_MAX: u64 = 64 << 20;
+/// Brackets and subqueries inside one another in SQL.
+pub const SQL_DEPTH_MAX: usize = 50;
+/// Operators chained in one SQL statement, each of which nests the plan one level deeper.
+pub const SQL_OPERATORS_MAX: usize = 1000;
