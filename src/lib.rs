@@ -4,3 +4,4 @@
 
 mod klog;
 mod limits;
+mod wrapper;

@@ -1,0 +1,154 @@
+//! Wrappers around wrappers: finding them on a line, and taking them off.
+
+use std::borrow::Cow;
+
+use super::section::Banner;
+use super::{ALL, Layer, Piece, Trust};
+use crate::klog::clock::Stamp;
+use crate::klog::frame::Head;
+use crate::limits::WRAPPERS_MAX;
+
+/// A paste indented further than this is not recognised.
+const REPEATS_MAX: u8 = 64;
+
+/// The wrappers of a line, outermost first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stack {
+    length: u8,
+    /// An index into [`ALL`], and how many times in a row that wrapper is there.
+    layers: [(u8, u8); WRAPPERS_MAX],
+}
+
+impl Stack {
+    /// The wrappers that hide a record or a banner in `line`, if any do.
+    pub fn reveal(line: &[u8], allow_loose: bool) -> Option<Self> {
+        Self::default().search(line, if allow_loose { Trust::Loose } else { Trust::Likely })
+    }
+
+    fn search(self, text: &[u8], least: Trust) -> Option<Self> {
+        (0..).zip(ALL).filter(|(_, wrapper)| wrapper.trust >= least).find_map(|(index, wrapper)| {
+            let layer = (wrapper.peel)(text)?;
+            let stack = self.with(index)?;
+            let is_found = Head::of(&layer.content).is_some_and(Head::is_logger)
+                || matches!(Banner::of(&layer.content), Some(Banner::Start(_)));
+            if is_found { Some(stack) } else { stack.search(&layer.content, least) }
+        })
+    }
+
+    /// The outermost wrapper that `line` fits, whatever is behind it.
+    pub fn guess(line: &[u8], only_sure: bool) -> Option<Self> {
+        let least = if only_sure { Trust::Sure } else { Trust::Likely };
+        let fits = (0..).zip(ALL).find(|(_, wrapper)| wrapper.trust >= least && (wrapper.peel)(line).is_some());
+        Self::default().with(fits?.0)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    /// Whether this is a container runtime's file and nothing more.
+    pub fn is_runtime(self) -> bool {
+        self.length == 1 && matches!(self.names().next(), Some("cri" | "docker"))
+    }
+
+    pub fn is_loose(self) -> bool {
+        self.layers().any(|(index, _)| ALL[usize::from(index)].trust == Trust::Loose)
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.layers().map(|(index, _)| ALL[usize::from(index)].name)
+    }
+
+    /// This stack with `inner` inside it, as far as there is room.
+    pub fn join(self, inner: Self) -> Self {
+        inner.each().fold(self, |stack, index| stack.with(index).unwrap_or(stack))
+    }
+
+    fn layers(self) -> impl Iterator<Item = (u8, u8)> {
+        self.layers.into_iter().take(self.length.into())
+    }
+
+    fn each(self) -> impl Iterator<Item = u8> {
+        self.layers().flat_map(|(index, times)| std::iter::repeat_n(index, times.into()))
+    }
+
+    #[inline]
+    fn with(mut self, index: u8) -> Option<Self> {
+        let length = usize::from(self.length);
+        match self.layers[..length].last_mut() {
+            Some((last, times)) if *last == index && ALL[usize::from(index)].name == "indent" => {
+                *times = Some(*times + 1).filter(|&times| times <= REPEATS_MAX)?;
+            }
+            _ => {
+                *self.layers.get_mut(length)? = (index, 1);
+                self.length += 1;
+            }
+        }
+        Some(self)
+    }
+}
+
+/// A line, and what the wrappers taken off it so far have said.
+#[derive(Debug, Default)]
+pub struct Peeled<'a> {
+    pub text: Cow<'a, [u8]>,
+    pub stamp: Option<Stamp>,
+    pub source: Option<Cow<'a, [u8]>>,
+    pub(super) piece: Option<Piece>,
+    /// The wrappers that were there.
+    pub stack: Stack,
+}
+
+impl<'a> Peeled<'a> {
+    #[inline]
+    pub fn new(line: &'a [u8]) -> Self {
+        Self { text: Cow::Borrowed(line), ..Self::default() }
+    }
+
+    /// Takes off each wrapper of `stack` that is there. Wrappers inside a runtime's belong to the
+    /// joined line, so this stops after a runtime's, and returns those that are left.
+    #[inline]
+    pub fn peel(&mut self, stack: Stack) -> Stack {
+        for (position, (index, times)) in stack.layers().enumerate() {
+            let had_piece = self.piece.is_some();
+            for _ in 0..times {
+                self.peel_one(index);
+            }
+            if !had_piece && self.piece.is_some() {
+                let mut rest = Stack { length: stack.length - position as u8 - 1, ..Stack::default() };
+                rest.layers[..rest.length.into()].copy_from_slice(&stack.layers[position + 1..stack.length.into()]);
+                return rest;
+            }
+        }
+        Stack::default()
+    }
+
+    /// Takes off all of `stack`, for a line that is not to be joined with others.
+    pub fn peel_all(&mut self, stack: Stack) {
+        let rest = self.peel(stack);
+        self.peel(rest);
+    }
+
+    #[inline]
+    fn peel_one(&mut self, index: u8) {
+        let peel = ALL[usize::from(index)].peel;
+        let layer = match &self.text {
+            Cow::Borrowed(text) => peel(text),
+            Cow::Owned(text) => peel(text).map(|layer| Layer {
+                content: layer.content.into_owned().into(),
+                source: layer.source.map(|source| source.into_owned().into()),
+                stamp: layer.stamp,
+                piece: layer.piece,
+            }),
+        };
+        let Some(layer) = layer else { return };
+        self.text = layer.content;
+        // The innermost stamp is nearest to the writer, but only an absolute one beats another.
+        if matches!(layer.stamp, Some(Stamp::Logged(_))) || self.stamp.is_none() {
+            self.stamp = layer.stamp;
+        }
+        self.source = layer.source.or(self.source.take());
+        self.piece = self.piece.or(layer.piece);
+        self.stack = self.stack.with(index).unwrap_or(self.stack);
+    }
+}
