@@ -2,6 +2,12 @@
 
 #![allow(dead_code, unused_imports, reason = "the layers above are not there yet")]
 
+mod error;
+mod input;
 mod klog;
 mod limits;
+mod monitor;
 mod wrapper;
+
+pub use self::error::{Error, Result};
+pub use self::monitor::Notice;

@@ -1,0 +1,249 @@
+//! tar and zip. Members are copied, as stored, into one spool; their names are only ever labels.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use super::location::{Location, Region, fingerprint, is_fatal};
+use super::spool::Spool;
+use super::{Found, decode};
+use crate::error::describe;
+use crate::klog::time::{Micros, SECOND, Yearless};
+use crate::limits::{ARCHIVE_DEPTH_MAX, ARCHIVE_MEMBERS_MAX, UNPACKED_BYTES_MAX};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Tar,
+    Zip,
+}
+
+impl Kind {
+    /// From the first bytes after decompression.
+    pub fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
+            _ => matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")).then_some(Self::Tar),
+        }
+    }
+}
+
+/// The members of `found`, by name, or `None` if it is no archive. Damage becomes a member that
+/// has no bytes, so that `files` shows it and every scan reports it.
+pub fn unpack(found: &Found, head: &[u8]) -> io::Result<Option<Vec<Found>>> {
+    if kind_of(found, head)?.is_none() {
+        return Ok(None);
+    }
+    let archive = found.part.name.as_str().into();
+    let mut unpacker = Unpacker { spool: Spool::new()?, members: Vec::new(), archive, bytes_max: UNPACKED_BYTES_MAX };
+    unpacker.archive(found, 1)?;
+    unpacker.members.sort_by(|left, right| left.part.name.split('/').cmp(right.part.name.split('/')));
+    Ok(Some(unpacker.members))
+}
+
+fn kind_of(found: &Found, head: &[u8]) -> io::Result<Option<Kind>> {
+    if !decode::is_compressed(head) {
+        return Ok(Kind::of(head));
+    }
+    Ok(Kind::of(&decode::unpacked(found.part.location.stream(found.part.bytes)?).0))
+}
+
+struct Unpacker {
+    spool: Spool,
+    members: Vec<Found>,
+    archive: Arc<str>,
+    bytes_max: u64,
+}
+
+impl Unpacker {
+    fn archive(&mut self, archive: &Found, depth: usize) -> io::Result<()> {
+        let (head, reader) = decode::unpacked(archive.part.location.stream(archive.part.bytes)?);
+        let before = self.members.len();
+        let outcome = match Kind::of(&head) {
+            _ if depth > ARCHIVE_DEPTH_MAX => {
+                Err(io::Error::other(format!("nested deeper than the limit of {ARCHIVE_DEPTH_MAX} archives")))
+            }
+            Some(Kind::Zip) => self.zip(archive, reader, depth),
+            _ => self.tar(archive, reader, depth),
+        };
+        match outcome {
+            Err(error) if is_fatal(&error) => return Err(error),
+            Err(error) => {
+                let place = match self.members[before..].last() {
+                    Some(last) => format!("at or after {}", last.part.name.rsplit('!').next().unwrap_or_default()),
+                    None => "before its first member".to_owned(),
+                };
+                let damage = format!("stopped {place} ({}); the rest was not read", describe(&error));
+                self.push(Found::damaged(archive.part.name.clone(), &archive.input, damage));
+            }
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn tar(&mut self, archive: &Found, reader: impl Read, depth: usize) -> io::Result<()> {
+        let mut tar = tar::Archive::new(Tally { reader, zeros: 0 });
+        // As `tar --ignore-zeros`, so that archives joined with `cat` are read to their end, and
+        // with it the checksum of the compression around them.
+        tar.set_ignore_zeros(true);
+        for entry in tar.entries()? {
+            let entry = entry?;
+            let (kind, name) = (entry.header().entry_type(), String::from_utf8_lossy(&entry.path_bytes()).into_owned());
+            let seconds = entry.header().mtime().ok().and_then(|seconds| i64::try_from(seconds).ok());
+            let modified = seconds.and_then(|seconds| seconds.checked_mul(SECOND));
+            if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
+                self.member(archive, &name, entry.size(), modified, entry, depth)?;
+            } else if kind.is_symlink() || kind.is_hard_link() {
+                self.check_limits()?;
+                self.push(Found::skipped(member_name(archive, &name), &archive.input, "a link"));
+            }
+        }
+        if tar.into_inner().zeros < 512 {
+            return Err(io::Error::other("the archive has no end mark"));
+        }
+        Ok(())
+    }
+
+    fn zip(&mut self, archive: &Found, reader: impl Read, depth: usize) -> io::Result<()> {
+        let region = match archive.part.location.region(archive.part.bytes)? {
+            Some(region) if Kind::of(&region.head()?).is_some() => region,
+            _ => match self.spool.append(reader.take(self.bytes_max)) {
+                (_, Err(error)) if is_fatal(&error) => return Err(error),
+                (region, _) => region,
+            },
+        };
+        let mut zip = match zip::ZipArchive::new(io::BufReader::new(region.clone())) {
+            Ok(zip) => zip,
+            Err(_) => return self.salvage_zip(archive, region, depth),
+        };
+        for index in 0..zip.len() {
+            self.check_limits()?;
+            let name = zip.name_for_index(index).and_then(Result::ok).unwrap_or_default().into_owned();
+            let outcome = zip.by_index(index).map_err(io::Error::from).and_then(|file| {
+                match (file.is_dir(), file.is_symlink()) {
+                    (true, _) => Ok(()),
+                    (_, true) => {
+                        self.push(Found::skipped(member_name(archive, &name), &archive.input, "a link"));
+                        Ok(())
+                    }
+                    _ => self.member(archive, &name, file.size(), file.last_modified().and_then(zip_time), file, depth),
+                }
+            });
+            // One bad member does not hide the others, since the directory says where they are.
+            match outcome {
+                Err(error) if is_fatal(&error) => return Err(error),
+                Err(_) if self.members.last().is_some_and(|last| last.part.name == member_name(archive, &name)) => {}
+                Err(error) => self.push(Found::damaged(member_name(archive, &name), &archive.input, describe(&error))),
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a zip that has lost its directory, member by member from the front.
+    fn salvage_zip(&mut self, archive: &Found, region: Region, depth: usize) -> io::Result<()> {
+        let mut reader = io::BufReader::new(region);
+        while let Some(file) = zip::read::read_zipfile_from_stream(&mut reader)? {
+            let name = String::from_utf8_lossy(file.name_raw()).into_owned();
+            if !file.is_dir() {
+                self.member(archive, &name, file.size(), file.last_modified().and_then(zip_time), file, depth)?;
+            }
+        }
+        Err(io::Error::other("the zip's directory is missing"))
+    }
+
+    fn member(
+        &mut self,
+        archive: &Found,
+        name: &str,
+        size: u64,
+        modified: Option<Micros>,
+        reader: impl Read,
+        depth: usize,
+    ) -> io::Result<()> {
+        self.check_limits()?;
+        let (region, mut outcome) = self.spool.append(reader.take(self.bytes_max - self.spool.len()));
+        if outcome.is_ok() && region.len() < size {
+            outcome = self.check_limits().and(Err(io::Error::other("it is cut short")));
+        }
+        let (head, bytes) = (region.head()?, region.len());
+        // Reproducible archives carry a time of zero, which says nothing of the year.
+        let modified = modified.filter(|&moment| Yearless::of(moment).is_some_and(|(year, _)| year > 2000));
+        let mut member = Found::new(
+            member_name(archive, name),
+            &archive.input,
+            Location::Spooled(region),
+            bytes,
+            modified.unwrap_or(archive.part.modified),
+        );
+        (member.fingerprint, member.part.identity) = (fingerprint(&head), archive.part.identity);
+        member.part.damage =
+            outcome.as_ref().err().map(|error| format!("damaged after {bytes} bytes ({})", describe(error)));
+        if kind_of(&member, &head)?.is_some() {
+            self.archive(&member, depth + 1)?;
+        } else {
+            self.push(member);
+        }
+        outcome
+    }
+
+    fn push(&mut self, member: Found) {
+        self.members.push(Found { archive: Some(Arc::clone(&self.archive)), ..member });
+    }
+
+    fn check_limits(&self) -> io::Result<()> {
+        if self.members.len() >= ARCHIVE_MEMBERS_MAX {
+            Err(io::Error::other(format!("more than the limit of {ARCHIVE_MEMBERS_MAX} members")))
+        } else if self.spool.len() >= self.bytes_max {
+            Err(io::Error::other(format!("it unpacks to more than the limit of {} GiB", self.bytes_max >> 30)))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn member_name(archive: &Found, name: &str) -> String {
+    format!("{}!{}", archive.part.name, name.replace('\\', "/").trim_start_matches("./"))
+}
+
+/// A zip's time has no zone. The year's guess allows a day for that.
+fn zip_time(time: zip::DateTime) -> Option<Micros> {
+    let of_day = (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 * SECOND;
+    Yearless::new(time.month().into(), time.day().into(), of_day)?.in_year(time.year().into())
+}
+
+/// Counts the zeros at the end of what was read. The tar crate takes an archive that is cut off
+/// between two members for a whole one.
+struct Tally<R> {
+    reader: R,
+    zeros: usize,
+}
+
+impl<R: Read> Read for Tally<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        let zeros = buffer[..count].iter().rev().take_while(|&&byte| byte == 0).count();
+        self.zeros = if zeros == count { self.zeros + zeros } else { zeros };
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unpacking_stops_at_the_size_limit() {
+        let mut tar = tar::Builder::new(Vec::new());
+        for name in ["a", "b", "c"] {
+            let mut header = tar::Header::new_ustar();
+            header.set_size(600);
+            tar.append_data(&mut header, name, io::repeat(b'x').take(600)).unwrap();
+        }
+        let (region, _) = Spool::new().unwrap().append(&tar.into_inner().unwrap()[..]);
+        let archive = Found::new("t".into(), &"t".into(), Location::Spooled(region.clone()), region.len(), 0);
+        let mut unpacker =
+            Unpacker { spool: Spool::new().unwrap(), members: Vec::new(), archive: "t".into(), bytes_max: 1000 };
+        unpacker.archive(&archive, 1).unwrap();
+        assert_eq!(unpacker.members.iter().map(|member| member.part.bytes).collect::<Vec<_>>(), [600, 400, 0]);
+        assert!(unpacker.members[2].part.damage.as_ref().unwrap().contains("unpacks to more than the limit"));
+    }
+}

@@ -1,0 +1,230 @@
+//! Expanding paths, globs, pipes, archives and URLs into files.
+
+use std::collections::HashMap;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
+use super::{Found, RunBy, Snapshot, archive, bundle, exported, remote, spool};
+use crate::error::{Context, Error, Result, describe};
+use crate::klog::time::{Micros, SECOND};
+use crate::monitor::{Level, Monitor};
+
+/// What the user named, and the copies that need not be made twice.
+#[derive(Debug, Default)]
+pub struct Inputs {
+    names: Vec<PathBuf>,
+    pub run_by: Option<RunBy>,
+    pub instance_credentials: bool,
+    pipes: HashMap<PathBuf, Found>,
+    /// By name, with the size and time that the archive had.
+    archives: HashMap<String, ((u64, Micros), Vec<Found>)>,
+}
+
+impl Inputs {
+    pub fn new(run_by: Option<RunBy>, instance_credentials: bool) -> Self {
+        Self { run_by, instance_credentials, ..Self::default() }
+    }
+
+    pub fn names(&self) -> &[PathBuf] {
+        &self.names
+    }
+
+    /// Fails at once for a path that does not exist, but reads nothing.
+    pub fn add(&mut self, name: &Path) -> Result<()> {
+        if name != "-" && !remote::is_url(name) && fs::metadata(name).is_err() {
+            expand_glob(name)?;
+        }
+        if !self.names.iter().any(|known| known == name) {
+            self.names.push(name.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Finds every file as it is now.
+    pub fn snapshot(&mut self, monitor: &Monitor) -> Result<Snapshot> {
+        let (mut all, mut exports) = (Vec::new(), Vec::new());
+        for name in self.names.clone() {
+            let mut files = Vec::new();
+            let input: Arc<str> = remote::display(&name).into();
+            if let Some(url) = name.to_str().filter(|_| remote::is_url(&name)) {
+                for found in remote::list(url, &input, self.instance_credentials)? {
+                    self.remote(found, &mut files)?;
+                }
+            } else if name.as_os_str() == "-" || fs::metadata(&name).is_ok() {
+                self.named(&name, &input, true, monitor, &mut files)?;
+            } else {
+                for path in expand_glob(&name)? {
+                    self.named(&path, &input, false, monitor, &mut files)?;
+                }
+            }
+            if files.is_empty() {
+                monitor.notify(Level::Warning, format!("{input}: there is no file in it"));
+            }
+            exports.extend(exported::extract(&mut files, monitor)?.into_iter().map(|export| (all.len(), export)));
+            all.append(&mut files);
+        }
+        Ok(number(exports, bundle::arrange(all, self.run_by)))
+    }
+
+    fn named(
+        &mut self,
+        path: &Path,
+        input: &Arc<str>,
+        is_named: bool,
+        monitor: &Monitor,
+        files: &mut Vec<Found>,
+    ) -> Result<()> {
+        let name = path.to_string_lossy();
+        let found = match (self.pipes.get(path), fs::metadata(path)) {
+            (Some(pipe), _) => pipe.clone(),
+            _ if path == "-" => {
+                self.pipe(path, input, io::stdin().as_fd().try_clone_to_owned().about(&name)?.into(), monitor)?
+            }
+            (_, Ok(metadata)) if metadata.is_dir() => return self.walk(path, input, files),
+            _ if !is_named => return self.listed(path, input, files),
+            (_, Ok(metadata)) if metadata.is_file() && !path.starts_with("/dev") => local(path, input).about(&name)?,
+            _ => self.pipe(path, input, open_file(path).about(&name)?, monitor)?,
+        };
+        self.push(Found { is_named, ..found }, files).about(&name)
+    }
+
+    fn pipe(&mut self, path: &Path, input: &Arc<str>, pipe: File, monitor: &Monitor) -> Result<Found> {
+        let name = path.to_string_lossy();
+        let metadata = pipe.metadata().about(&name)?;
+        let (region, modified) = if metadata.is_file() {
+            let start = io::Seek::stream_position(&mut &pipe).about(&name)?;
+            (Region::new(Arc::new(pipe), start, metadata.len().saturating_sub(start)), modified(&metadata))
+        } else {
+            (spool::pipe(pipe, monitor).about(&name)?, chrono::Utc::now().timestamp_micros())
+        };
+        let mut found = Found::new(name.into_owned(), input, Location::Spooled(region.clone()), region.len(), modified);
+        found.part.identity = metadata.is_file().then(|| identity(&metadata));
+        Ok(self.pipes.entry(path.to_owned()).insert_entry(found).get().clone())
+    }
+
+    fn walk(&mut self, directory: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
+        fs::read_dir(directory).about(directory.display())?;
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || name != ".git" && (!name.starts_with(".klogq-") || name == super::READY_DIRECTORY)
+        };
+        for entry in
+            walkdir::WalkDir::new(directory).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+        {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => self.listed(entry.path(), input, files)?,
+                Err(error) => {
+                    let path = error.path().unwrap_or(directory);
+                    let name = path.to_string_lossy().into_owned();
+                    files.push(match error.io_error() {
+                        None => Found::skipped(name, input, "a link to a directory above it"),
+                        Some(_) if path.is_symlink() && !path.exists() => {
+                            Found::skipped(name, input, "a link that leads nowhere")
+                        }
+                        Some(error) => Found::damaged(name, input, format!("not read: {}", describe(error))),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that a directory or a glob turned up, whose faults must not end the run.
+    fn listed(&mut self, path: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
+        let name = || path.to_string_lossy().into_owned();
+        if !fs::metadata(path).is_ok_and(|metadata| metadata.is_file()) {
+            files.push(Found::skipped(name(), input, "not a regular file"));
+            return Ok(());
+        }
+        match local(path, input).and_then(|found| self.push(found, files)) {
+            Err(error) if is_fatal(&error) => return Err(Error::io(name(), &error)),
+            Err(error) => files.push(Found::damaged(name(), input, format!("not read: {}", describe(&error)))),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// A listed object is fetched only if it has an archive's name, so that a filter can skip the rest.
+    fn remote(&mut self, found: Found, files: &mut Vec<Found>) -> Result<()> {
+        let name = found.part.name.clone();
+        let bare = super::rotation::without_compression(&name);
+        if found.is_named || [".tar", ".tgz", ".zip"].iter().any(|ending| bare.ends_with(ending)) {
+            return self.push(found, files).about(&name);
+        }
+        files.push(found);
+        Ok(())
+    }
+
+    /// Adds a file, or the members of an archive.
+    fn push(&mut self, mut found: Found, files: &mut Vec<Found>) -> io::Result<()> {
+        let version = (found.part.bytes, found.part.modified);
+        if let Some((_, members)) = self.archives.get(&found.part.name).filter(|(known, _)| *known == version) {
+            files.extend(members.iter().cloned());
+            return Ok(());
+        }
+        let mut head = Vec::with_capacity(HEAD_BYTES);
+        io::Read::read_to_end(
+            &mut io::Read::take(found.part.location.stream(found.part.bytes)?, HEAD_BYTES as u64),
+            &mut head,
+        )?;
+        found.fingerprint = fingerprint(&head);
+        match archive::unpack(&found, &head)? {
+            Some(members) => {
+                files.extend(members.iter().cloned());
+                self.archives.insert(found.part.name, (version, members));
+            }
+            None => files.push(found),
+        }
+        Ok(())
+    }
+}
+
+fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
+    let file = open_file(path)?;
+    let metadata = file.metadata()?;
+    let head = Region::new(Arc::new(file), 0, metadata.len()).head()?;
+    let location = Location::File { path: std::path::absolute(path)?, fingerprint: fingerprint(&head) };
+    let mut found =
+        Found::new(path.to_string_lossy().into_owned(), input, location, metadata.len(), modified(&metadata));
+    found.part.identity = Some(identity(&metadata));
+    Ok(Found { is_link: path.is_symlink(), ..found })
+}
+
+fn modified(metadata: &Metadata) -> Micros {
+    metadata.mtime().saturating_mul(SECOND).saturating_add(metadata.mtime_nsec() / 1000)
+}
+
+fn expand_glob(pattern: &Path) -> Result<Vec<PathBuf>> {
+    let Some(text) = pattern.to_str().filter(|text| text.contains(['*', '?', '['])) else {
+        return fs::metadata(pattern).about(pattern.display()).map(|_| vec![pattern.to_owned()]);
+    };
+    let paths = glob::glob(text)
+        .map_err(|error| Error::new(format!("{text}: no such file, and not a valid pattern: {}", error.msg)))?;
+    let paths: Vec<_> = paths.map(|path| path.unwrap_or_else(|error| error.path().to_owned())).collect();
+    if paths.is_empty() { Err(Error::new(format!("{text}: no file matches"))) } else { Ok(paths) }
+}
+
+/// Numbers the files of logs and exports in the order in which they stood.
+fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)>) -> Snapshot {
+    let (mut snapshot, mut exports) = (Snapshot::default(), exports.into_iter().peekable());
+    for (position, log) in logs.into_iter().map(|(position, log)| (position, Some(log))).chain([(usize::MAX, None)]) {
+        while let Some((_, export)) = exports.next_if(|(stood, _)| *stood <= position) {
+            let first = snapshot.file_count;
+            snapshot.file_count += export.file_count;
+            snapshot.exports.push((Arc::new(export), first));
+        }
+        let Some(mut log) = log else { break };
+        for part in &mut log.parts {
+            part.number = snapshot.file_count;
+            snapshot.file_count += 1;
+        }
+        snapshot.logs.push(Arc::new(log));
+    }
+    snapshot
+}

@@ -1,0 +1,138 @@
+//! Where a file's bytes are, and reading exactly those that were there when it was found.
+
+use std::fs::{File, Metadata};
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::OFlags;
+use serde::{Deserialize, Serialize};
+
+use super::remote::Object;
+
+/// Enough for a tar header, and to notice that a file was rewritten.
+pub const HEAD_BYTES: usize = 512;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Location {
+    /// Opened only while it is read, so that 100,000 files need few descriptors.
+    File {
+        path: PathBuf,
+        fingerprint: u64,
+    },
+    Remote(Object),
+    /// A pipe's copy or an archive's member, which exists in this process alone.
+    #[serde(skip)]
+    Spooled(Region),
+    Nowhere,
+}
+
+impl Location {
+    /// `None` for a remote object.
+    pub fn region(&self, bytes: u64) -> io::Result<Option<Region>> {
+        match self {
+            Self::File { path, fingerprint: expected } => {
+                let region = Region::new(Arc::new(open_file(path)?), 0, bytes);
+                // A worker sees the same file under another device and inode, so only bytes are compared.
+                if fingerprint(&region.head()?) != *expected {
+                    return Err(fatal("the file was rotated or rewritten during the query; run it again"));
+                }
+                Ok(Some(region))
+            }
+            Self::Spooled(region) => Ok(Some(region.clone())),
+            Self::Remote(_) | Self::Nowhere => Ok(None),
+        }
+    }
+
+    /// The bytes as stored.
+    pub fn stream(&self, bytes: u64) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match (self.region(bytes)?, self) {
+            (Some(region), _) => Box::new(region),
+            (None, Self::Remote(object)) => Box::new(object.reader(bytes)?),
+            (None, _) => Box::new(io::empty()),
+        })
+    }
+}
+
+/// Never waits, even if a FIFO has taken the file's place.
+pub fn open_file(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
+}
+
+pub fn identity(metadata: &Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
+}
+
+pub fn fingerprint(head: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(head);
+    hasher.finish()
+}
+
+/// A stretch of an open file, with a position of its own.
+#[derive(Clone, Debug)]
+pub struct Region {
+    file: Arc<File>,
+    start: u64,
+    length: u64,
+    position: u64,
+}
+
+impl Region {
+    pub fn new(file: Arc<File>, start: u64, length: u64) -> Self {
+        Self { file, start, length, position: 0 }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    pub fn head(&self) -> io::Result<Vec<u8>> {
+        let mut head = vec![0; self.length.min(HEAD_BYTES as u64) as usize];
+        self.read_exact_at(&mut head, 0).map(|()| head)
+    }
+
+    pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.file.read_exact_at(buffer, self.start + offset).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => fatal("the file shrank during the query; run it again"),
+            _ => fatal(crate::error::describe(&error)),
+        })
+    }
+}
+
+impl Read for Region {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.length.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+        self.read_exact_at(&mut buffer[..count], self.position)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Region {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(delta) => self.length.checked_add_signed(delta),
+            SeekFrom::Current(delta) => self.position.checked_add_signed(delta),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+/// A failure to get at the stored bytes. It fails the query, where a fault in the bytes
+/// themselves only ends that file.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Fatal(String);
+
+pub fn fatal(message: impl Into<String>) -> io::Error {
+    io::Error::other(Fatal(message.into()))
+}
+
+pub fn is_fatal(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|inner| inner.is::<Fatal>())
+}

@@ -1,0 +1,196 @@
+//! From what the user names to a list of logs and exports, each frozen as it was found.
+//!
+//! A [`Snapshot`] fixes the identity and length of every file, so that all the scans of one
+//! statement see the same bytes. Finding files reads only enough of each to tell an archive.
+
+mod archive;
+mod bundle;
+mod decode;
+mod discover;
+mod exported;
+mod location;
+pub mod remote;
+mod rotation;
+mod spool;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::bundle::RunBy;
+pub use self::discover::Inputs;
+pub use self::exported::{Export, ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
+pub use self::location::{Location, Region, is_fatal};
+use crate::klog::time::Micros;
+use crate::monitor::Monitor;
+use crate::wrapper::layout::Layout;
+
+/// A `record_id` is its file's number above this many bits of the record's offset in the file.
+pub const OFFSET_BITS: u32 = 40;
+
+/// The inputs at one moment, in file order.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub logs: Vec<Arc<Log>>,
+    /// Each with the number of its first file.
+    pub exports: Vec<(Arc<Export>, i64)>,
+    /// How many file numbers the logs and exports take up.
+    pub file_count: i64,
+}
+
+/// A file, or the rotated files of one stream, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Log {
+    /// Never empty.
+    pub parts: Vec<Part>,
+    pub stream: String,
+    pub run: String,
+    /// Whether, if it turns out to be a dump of a cluster, it is a run of its own.
+    pub dump_is_run: bool,
+    /// The container that its path names.
+    pub container: Option<String>,
+    /// Whether the user named it, so that it is read whatever it holds.
+    pub is_named: bool,
+    pub skipped: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub name: String,
+    pub number: i64,
+    /// As stored.
+    pub bytes: u64,
+    pub modified: Micros,
+    pub location: Location,
+    /// The device and inode of the local file that holds it.
+    identity: Option<(u64, u64)>,
+    /// What is already known to be missing from it.
+    pub damage: Option<String>,
+}
+
+/// The text of a file, ready to be read.
+pub enum Opened {
+    Plain(Region),
+    Decoded(Box<dyn Read + Send>),
+}
+
+impl Log {
+    pub fn bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.bytes).sum()
+    }
+
+    pub fn modified(&self) -> Micros {
+        self.parts.last().map_or(0, |part| part.modified)
+    }
+
+    #[inline]
+    pub fn part_of(&self, record_id: i64) -> &Part {
+        let index = (record_id >> OFFSET_BITS) - self.parts[0].number;
+        &self.parts[(index as usize).min(self.parts.len() - 1)]
+    }
+}
+
+impl Part {
+    pub fn record_id(&self, offset: u64) -> i64 {
+        (self.number << OFFSET_BITS) + offset as i64
+    }
+
+    /// Whether its start holds a record.
+    fn looks_like_a_log(&self) -> bool {
+        let (monitor, mut sample) = (Arc::default(), Vec::new());
+        // What cannot be read is judged by as much as could.
+        let _ = self
+            .open(&monitor)
+            .and_then(|opened| opened.into_reader(&monitor).take(256 << 10).read_to_end(&mut sample));
+        Layout::sniff(&sample).is_log
+    }
+
+    /// A member's identity is its archive's.
+    fn is_wanted(&self) -> bool {
+        matches!(self.location, Location::Spooled(_)) || self.looks_like_a_log()
+    }
+
+    pub fn open(&self, monitor: &Arc<Monitor>) -> io::Result<Opened> {
+        let stored: Box<dyn Read + Send> = match self.location.region(self.bytes)? {
+            Some(region) if !decode::is_encoded(&region.head()?) => return Ok(Opened::Plain(region)),
+            Some(region) => Box::new(region),
+            None => self.location.stream(self.bytes)?,
+        };
+        Ok(Opened::Decoded(decode::text(Box::new(Counted(stored, Arc::clone(monitor))))))
+    }
+}
+
+impl Snapshot {
+    /// The input that writing to `path` would destroy. A file that was only met in a directory,
+    /// and is no log, may be an earlier result.
+    pub fn input_at(&self, path: &Path) -> Option<&str> {
+        let target = location::identity(&std::fs::metadata(path).ok()?);
+        let is_target = |part: &&Part| part.identity == Some(target);
+        let logs = self
+            .logs
+            .iter()
+            .filter_map(|log| log.parts.iter().find(is_target).filter(|part| log.is_named || part.is_wanted()));
+        let exports = self.exports.iter().filter_map(|(export, _)| export.tables.values().find(is_target));
+        logs.chain(exports).next().map(|part| part.name.as_str())
+    }
+}
+
+impl Opened {
+    pub fn into_reader(self, monitor: &Arc<Monitor>) -> Box<dyn Read + Send> {
+        match self {
+            Self::Plain(region) => Box::new(Counted(region, Arc::clone(monitor))),
+            Self::Decoded(reader) => reader,
+        }
+    }
+}
+
+/// Reports progress in stored bytes, whose total is known.
+struct Counted<R>(R, Arc<Monitor>);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1.did_read(count as u64))
+    }
+}
+
+/// A file that was found, before it is known which stream and run it belongs to.
+#[derive(Clone, Debug)]
+struct Found {
+    part: Part,
+    /// The input that led to it, and the archive that holds it.
+    input: Arc<str>,
+    archive: Option<Arc<str>>,
+    is_named: bool,
+    is_link: bool,
+    /// A hash of its first bytes; 0 if they were not read.
+    fingerprint: u64,
+    skipped: Option<String>,
+}
+
+impl Found {
+    fn new(name: String, input: &Arc<str>, location: Location, bytes: u64, modified: Micros) -> Self {
+        let part = Part { name, number: 0, bytes, modified, location, identity: None, damage: None };
+        Self {
+            part,
+            input: Arc::clone(input),
+            archive: None,
+            is_named: false,
+            is_link: false,
+            fingerprint: 0,
+            skipped: None,
+        }
+    }
+
+    /// Something that has no bytes to read, and is only a row of `files`.
+    fn skipped(name: String, input: &Arc<str>, why: &str) -> Self {
+        Self { skipped: Some(format!("skipped: {why}")), ..Self::new(name, input, Location::Nowhere, 0, 0) }
+    }
+
+    fn damaged(name: String, input: &Arc<str>, damage: String) -> Self {
+        let mut found = Self::skipped(name, input, &damage);
+        found.part.damage = Some(damage);
+        found
+    }
+}

@@ -1,0 +1,132 @@
+//! Objects in S3 and Google Cloud Storage, and files behind HTTP.
+//!
+//! Requests run on a runtime of their own, since a scan reads synchronously. Neither a signed
+//! URL's query nor a credential is ever part of a name or a message.
+
+mod reader;
+mod store;
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use futures::TryStreamExt;
+use object_store::{GetOptions, ObjectMeta};
+use serde::{Deserialize, Serialize};
+
+use self::reader::ObjectReader;
+pub use self::store::Bucket;
+use super::location::fatal;
+use super::{Found, Location};
+use crate::error::{Context, Error, Result};
+
+/// One version of one object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Object {
+    pub bucket: Bucket,
+    pub key: String,
+    e_tag: Option<String>,
+}
+
+impl Object {
+    pub fn new(bucket: Bucket, meta: &ObjectMeta) -> Self {
+        Self { bucket, key: meta.location.to_string(), e_tag: meta.e_tag.clone() }
+    }
+
+    /// Starts to fetch the object, which was `bytes` long, in the background.
+    pub fn reader(&self, bytes: u64) -> io::Result<ObjectReader> {
+        Ok(ObjectReader::start(self.clone(), self.bucket.store()?, bytes))
+    }
+
+    pub fn range(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        let (store, path) = (self.bucket.store()?, self.path()?);
+        let options = GetOptions { range: Some(range.into()), ..self.pinned() };
+        let bytes = block_on(async move { store.get_opts(&path, options).await?.bytes().await });
+        bytes.map(Vec::from).map_err(|error| self.bucket.explain(&error))
+    }
+
+    pub fn path(&self) -> io::Result<object_store::path::Path> {
+        object_store::path::Path::parse(&self.key).map_err(|error| fatal(error.to_string()))
+    }
+
+    /// A weak tag cannot be matched by the server; it is compared on arrival instead.
+    fn pinned(&self) -> GetOptions {
+        GetOptions { if_match: self.e_tag.clone().filter(|tag| !tag.starts_with("W/")), ..GetOptions::default() }
+    }
+}
+
+pub fn is_url(name: &Path) -> bool {
+    name.to_str()
+        .is_some_and(|name| ["s3://", "gs://", "http://", "https://"].iter().any(|scheme| name.starts_with(scheme)))
+}
+
+/// An input's name with no secret in it.
+pub fn display(name: &Path) -> String {
+    match name.to_str().filter(|name| name.starts_with("http")).and_then(|name| url::Url::parse(name).ok()) {
+        Some(url) if is_url(name) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        _ if is_url(name) && name.to_string_lossy().starts_with("http") => {
+            name.to_string_lossy().split(['?', '@']).next().unwrap_or_default().to_owned()
+        }
+        _ => name.to_string_lossy().into_owned(),
+    }
+}
+
+/// The object that `url` names, or those under its prefix or matching its glob, by key.
+pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> Result<Vec<Found>> {
+    let (bucket, key) = Bucket::parse(url, instance_credentials);
+    let store = bucket.store().about(input)?;
+    let wildcard = key.find(['*', '?', '[']);
+    let pattern = wildcard.map(|_| glob::Pattern::new(&key)).transpose();
+    let pattern = pattern.map_err(|error| Error::new(format!("{input}: not a valid pattern: {}", error.msg)))?;
+    let prefix = wildcard.map_or(&*key, |at| key[..at].rsplit_once('/').map_or("", |(directory, _)| directory));
+    let prefix = Object { bucket: bucket.clone(), key: prefix.to_owned(), e_tag: None }.path().about(input)?;
+    let (is_http, may_be_object) = (bucket.is_http(), wildcard.is_none() && !key.is_empty() && !key.ends_with('/'));
+    let listing = block_on(async move {
+        if is_http || may_be_object {
+            // A URL that is signed for GET refuses HEAD.
+            match store.get_opts(&prefix, GetOptions { head: !is_http, ..GetOptions::default() }).await {
+                Ok(object) => return Ok((vec![object.meta], true)),
+                Err(object_store::Error::NotFound { .. }) if !is_http => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((store.list(Some(&prefix)).try_collect::<Vec<_>>().await?, false))
+    });
+    let (mut objects, is_named) = listing.map_err(|error| bucket.explain(&error)).about(input)?;
+    objects.retain(|object| pattern.as_ref().is_none_or(|pattern| matches(pattern, object.location.as_ref())));
+    objects.sort_by(|left, right| left.location.as_ref().split('/').cmp(right.location.as_ref().split('/')));
+    if objects.is_empty() {
+        return Err(Error::new(format!("{input}: no such object, and none under it")));
+    }
+    let found = |meta: ObjectMeta| {
+        let name = if is_http { input.to_string() } else { format!("{}/{}", bucket.url, meta.location) };
+        let object = Object::new(bucket.clone(), &meta);
+        // A server that gives no time gets that of a pipe.
+        let modified = Some(meta.last_modified).filter(|time| time.timestamp() > 0).unwrap_or_else(chrono::Utc::now);
+        Found { is_named, ..Found::new(name, input, Location::Remote(object), meta.size, modified.timestamp_micros()) }
+    };
+    Ok(objects.into_iter().map(found).collect())
+}
+
+/// As for local paths, a pattern that matches a directory takes all that is under it.
+fn matches(pattern: &glob::Pattern, key: &str) -> bool {
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    let directories = key.match_indices('/').flat_map(|(at, _)| [&key[..at], &key[..=at]]);
+    directories.chain([key]).any(|candidate| pattern.matches_with(candidate, options))
+}
+
+fn runtime() -> &'static tokio::runtime::Runtime {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.thread_name("klogq-remote").enable_all().build().expect("threads can be started")
+    });
+    &RUNTIME
+}
+
+/// Waits for a request from any thread, also from one of another runtime.
+fn block_on<T: Send + 'static>(request: impl Future<Output = T> + Send + 'static) -> T {
+    let (task, result) = futures::FutureExt::remote_handle(request);
+    runtime().spawn(task);
+    futures::executor::block_on(result)
+}

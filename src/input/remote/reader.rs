@@ -1,0 +1,109 @@
+//! Streaming one object, and going on where a broken connection stopped.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use futures::channel::mpsc;
+use futures::{SinkExt, StreamExt};
+use object_store::{GetOptions, GetRange, ObjectStore};
+use tokio::time::timeout;
+
+use super::Object;
+use super::store::CHANGED;
+use crate::input::location::fatal;
+
+/// How many pieces of the body, of some tens of kilobytes, may wait for the scan.
+const PIECES_AHEAD: usize = 16;
+const SILENCE_MAX: Duration = Duration::from_secs(90);
+/// Resumptions in a row that bring no byte.
+const RESUMPTIONS_MAX: u32 = 4;
+
+pub struct ObjectReader {
+    pieces: mpsc::Receiver<io::Result<Bytes>>,
+    piece: Bytes,
+    left: u64,
+}
+
+impl ObjectReader {
+    pub(super) fn start(object: Object, store: Arc<dyn ObjectStore>, bytes: u64) -> Self {
+        let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
+        super::runtime().spawn(Download { object, store, bytes, offset: 0, sender }.run());
+        Self { pieces, piece: Bytes::new(), left: bytes }
+    }
+}
+
+impl Read for ObjectReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.piece.is_empty() && self.left > 0 {
+            self.piece =
+                futures::executor::block_on(self.pieces.next()).ok_or_else(|| fatal("the download ended early"))??;
+            self.left = self.left.saturating_sub(self.piece.len() as u64);
+        }
+        let count = self.piece.len().min(buffer.len());
+        self.piece.copy_to_slice(&mut buffer[..count]);
+        Ok(count)
+    }
+}
+
+struct Download {
+    object: Object,
+    store: Arc<dyn ObjectStore>,
+    bytes: u64,
+    offset: u64,
+    sender: mpsc::Sender<io::Result<Bytes>>,
+}
+
+impl Download {
+    async fn run(mut self) {
+        let mut failures = 0;
+        while self.offset < self.bytes && !self.sender.is_closed() {
+            let before = self.offset;
+            let error = match self.request().await {
+                Ok(None) => continue,
+                Ok(Some(broken)) => {
+                    failures = if self.offset > before { 0 } else { failures + 1 };
+                    if failures <= RESUMPTIONS_MAX {
+                        continue;
+                    }
+                    broken
+                }
+                Err(error) => error,
+            };
+            // If nobody listens any more, nobody needs to be told.
+            let _ = self.sender.send(Err(error)).await;
+            return;
+        }
+    }
+
+    /// One request for the rest. Returns what broke the body, which another request may get past.
+    async fn request(&mut self) -> io::Result<Option<io::Error>> {
+        let silent = || fatal(format!("the server sent nothing for {} s", SILENCE_MAX.as_secs()));
+        let options =
+            GetOptions { range: (self.offset > 0).then_some(GetRange::Offset(self.offset)), ..self.object.pinned() };
+        let response =
+            timeout(SILENCE_MAX, self.store.get_opts(&self.object.path()?, options)).await.map_err(|_| silent())?;
+        let response = response.map_err(|error| self.object.bucket.explain(&error))?;
+        let tags = response.meta.e_tag.as_ref().zip(self.object.e_tag.as_ref());
+        if response.meta.size != self.bytes
+            || tags.is_some_and(|(now, then)| now.trim_matches('"') != then.trim_matches('"'))
+        {
+            return Err(fatal(CHANGED));
+        }
+        let mut body = response.into_stream();
+        loop {
+            match timeout(SILENCE_MAX, body.next()).await {
+                Ok(Some(Ok(piece))) => {
+                    self.offset += piece.len() as u64;
+                    if self.sender.send(Ok(piece)).await.is_err() {
+                        return Ok(None);
+                    }
+                }
+                Ok(Some(Err(error))) => return Ok(Some(self.object.bucket.explain(&error))),
+                Ok(None) => return Ok((self.offset < self.bytes).then(|| fatal("the download ended early"))),
+                Err(_) => return Ok(Some(silent())),
+            }
+        }
+    }
+}

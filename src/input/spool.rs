@@ -1,0 +1,85 @@
+//! Copies of what can be read only once, in files that have no name.
+//!
+//! A file with no name is private to its process and is gone after any exit.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::location::{Region, fatal};
+use crate::error::describe;
+use crate::monitor::Monitor;
+
+const COPY_BYTES: usize = 256 << 10;
+
+/// One file to which copies are appended.
+#[derive(Debug)]
+pub struct Spool {
+    file: Arc<File>,
+    length: u64,
+    buffer: Vec<u8>,
+}
+
+impl Spool {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { file: Arc::new(tempfile::tempfile().map_err(no_room)?), length: 0, buffer: vec![0; COPY_BYTES] })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    /// Copies `reader` to its end. Returns what was copied, also when reading then failed.
+    pub fn append(&mut self, mut reader: impl Read) -> (Region, io::Result<()>) {
+        let start = self.length;
+        let outcome = loop {
+            match reader.read(&mut self.buffer) {
+                Ok(0) => break Ok(()),
+                Ok(count) => match (&*self.file).write_all(&self.buffer[..count]) {
+                    Ok(()) => self.length += count as u64,
+                    Err(error) => break Err(no_room(error)),
+                },
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => break Err(error),
+            }
+        };
+        (Region::new(Arc::clone(&self.file), start, self.length - start), outcome)
+    }
+}
+
+fn no_room(error: io::Error) -> io::Error {
+    let directory = std::env::temp_dir();
+    fatal(format!("cannot keep a copy in {}: {} (TMPDIR sets the place)", directory.display(), describe(&error)))
+}
+
+/// Copies a pipe until it ends, or until the user stops waiting.
+pub fn pipe(pipe: File, monitor: &Monitor) -> io::Result<Region> {
+    let mut spool = Spool::new()?;
+    monitor.pipe_opened();
+    let (region, outcome) = spool.append(Patient { pipe, monitor });
+    monitor.pipe_ended();
+    outcome.map(|()| region)
+}
+
+struct Patient<'a> {
+    pipe: File,
+    monitor: &'a Monitor,
+}
+
+impl Read for Patient<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+        while !self.monitor.is_pipe_abandoned() {
+            if poll(&mut [PollFd::new(&self.pipe.as_fd(), PollFlags::IN)], Some(&TICK))? > 0 {
+                match self.pipe.read(buffer) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    read => return read,
+                }
+            }
+        }
+        Ok(0)
+    }
+}
