@@ -7,6 +7,7 @@ mod input;
 mod klog;
 mod limits;
 mod monitor;
+mod read;
 mod wrapper;
 
 pub use self::error::{Error, Result};

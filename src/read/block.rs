@@ -1,0 +1,88 @@
+//! A block of whole records, as the tables see it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use crate::input::{Log, Part};
+use crate::klog::clock::{Stamp, YearSource};
+use crate::klog::frame::Frame;
+use crate::klog::record::Record;
+use crate::klog::time::Micros;
+
+/// One process's log.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    pub name: String,
+    pub run: Arc<str>,
+    pub component: Option<String>,
+    pub wrapper: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Block<'a> {
+    pub log: &'a Log,
+    pub text: Cow<'a, str>,
+    pub frames: Vec<Frame>,
+    /// One for each frame, or none if the lines had no wrapper.
+    pub stamps: Vec<Option<Stamp>>,
+    /// One for each frame, or none if times were not asked for.
+    pub times: Vec<Option<Micros>>,
+    pub streams: Arc<Vec<Stream>>,
+    /// For the streams that have needed a year so far.
+    pub year_sources: Vec<(u32, YearSource)>,
+    pub is_flattened: bool,
+    /// The file that this block starts, if it is the first of one.
+    pub starts: Option<&'a Part>,
+    /// Why a file was skipped or only partly read.
+    pub notes: Vec<(&'a Part, String)>,
+    /// The first limit that a record passed while its rows were built.
+    pub excess: OnceCell<(i64, String)>,
+}
+
+/// A record with all that is known of it from outside.
+#[derive(Debug)]
+pub struct Entry<'a> {
+    pub record: Record<'a>,
+    pub frame: &'a Frame,
+    pub ts: Option<Micros>,
+    excess: &'a OnceCell<(i64, String)>,
+}
+
+impl<'a> Block<'a> {
+    pub fn empty(log: &'a Log, streams: Arc<Vec<Stream>>) -> Self {
+        Self {
+            log,
+            text: Cow::Borrowed(""),
+            frames: Vec::new(),
+            stamps: Vec::new(),
+            times: Vec::new(),
+            streams,
+            year_sources: Vec::new(),
+            is_flattened: false,
+            starts: None,
+            notes: Vec::new(),
+            excess: OnceCell::new(),
+        }
+    }
+
+    #[inline]
+    pub fn record(&self, frame: &Frame) -> Record<'_> {
+        Record::new(&self.text[frame.start as usize..frame.end as usize], frame.head)
+    }
+
+    #[inline]
+    pub fn entry(&self, index: usize) -> Entry<'_> {
+        let frame = &self.frames[index];
+        Entry { record: self.record(frame), frame, ts: self.times.get(index).copied().flatten(), excess: &self.excess }
+    }
+}
+
+impl Entry<'_> {
+    /// Reports that this record has more of something than its rows can show.
+    pub fn exceeds(&self, what: &str, limit: usize) {
+        self.excess.get_or_init(|| {
+            (self.frame.id, format!("a record has more than the limit of {limit} {what}; `raw` has the rest"))
+        });
+    }
+}

@@ -1,0 +1,58 @@
+//! State that threads may touch only in the order of their tickets.
+
+use parking_lot::{Condvar, Mutex};
+
+#[derive(Debug)]
+pub struct Turnstile<T> {
+    inner: Mutex<Inner<T>>,
+    moved: Condvar,
+}
+
+#[derive(Debug)]
+struct Inner<T> {
+    next: u64,
+    is_broken: bool,
+    state: T,
+}
+
+impl<T> Turnstile<T> {
+    pub fn new(state: T) -> Self {
+        Self { inner: Mutex::new(Inner { next: 0, is_broken: false, state }), moved: Condvar::new() }
+    }
+
+    /// A place in the queue. Its holder must not wait for anything but earlier tickets before it
+    /// passes, which is why nothing between taking a ticket and passing is `async`.
+    pub fn queue(&self, ticket: u64) -> Turn<'_, T> {
+        Turn { turnstile: self, ticket, has_passed: false }
+    }
+}
+
+/// Dropped unused, by an error or a panic, it releases those behind it with `None`.
+pub struct Turn<'a, T> {
+    turnstile: &'a Turnstile<T>,
+    ticket: u64,
+    has_passed: bool,
+}
+
+impl<T> Turn<'_, T> {
+    pub fn pass<R>(mut self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let mut inner = self.turnstile.inner.lock();
+        self.turnstile.moved.wait_while(&mut inner, |inner| inner.next != self.ticket && !inner.is_broken);
+        if inner.is_broken {
+            return None;
+        }
+        let result = work(&mut inner.state);
+        inner.next += 1;
+        self.has_passed = true;
+        Some(result)
+    }
+}
+
+impl<T> Drop for Turn<'_, T> {
+    fn drop(&mut self) {
+        if !self.has_passed {
+            self.turnstile.inner.lock().is_broken = true;
+        }
+        self.turnstile.moved.notify_all();
+    }
+}
