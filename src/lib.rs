@@ -8,6 +8,7 @@ mod klog;
 mod limits;
 mod monitor;
 mod read;
+mod tables;
 mod wrapper;
 
 pub use self::error::{Error, Result};

@@ -1,0 +1,230 @@
+//! Declaring a column, and filling it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, MapBuilder, MapFieldNames, StringBuilder,
+    StringViewBuilder, TimestampMicrosecondBuilder,
+};
+use arrow::datatypes::{DataType, Field, TimeUnit};
+
+use crate::klog::duration::Duration;
+use crate::klog::time::Micros;
+use crate::limits::PAIRS_MAX;
+
+/// What a table's rows are made from.
+pub trait Shape: 'static {
+    type Row<'a>;
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnInfo {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub data_type: DataType,
+}
+
+/// A type as the reference and `.schema` name it.
+pub fn type_name(data_type: &DataType) -> &'static str {
+    match data_type {
+        DataType::Boolean => "boolean",
+        DataType::Timestamp(..) => "timestamp",
+        DataType::Map(..) => "map",
+        _ if data_type.is_integer() => "integer",
+        _ if data_type.is_numeric() => "float",
+        _ if data_type.is_string() => "text",
+        _ => "other",
+    }
+}
+
+pub struct Column<S: Shape> {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub get: Get<S>,
+}
+
+/// Takes the pairs of one row.
+pub type Put<'p> = &'p mut dyn FnMut(&str, &str);
+
+/// A column's type, with the function that gives its value in a row.
+pub enum Get<S: Shape> {
+    Text(for<'r> fn(&'r S::Row<'_>) -> Option<&'r str>),
+    /// Text that may have to be decoded or composed.
+    Decoded(for<'r> fn(&'r S::Row<'_>) -> Option<Cow<'r, str>>),
+    /// Text that is written into a buffer which all rows share.
+    Written(fn(&S::Row<'_>, &mut String)),
+    Integer(fn(&S::Row<'_>) -> Option<i64>),
+    Millis(fn(&S::Row<'_>) -> Option<Duration>),
+    Time(fn(&S::Row<'_>) -> Option<Micros>),
+    Flag(fn(&S::Row<'_>) -> bool),
+    Map(fn(&S::Row<'_>, Put<'_>)),
+}
+
+pub fn column<S: Shape>(name: &'static str, description: &'static str, get: Get<S>) -> Column<S> {
+    Column { name, description, get }
+}
+
+pub fn time_type() -> DataType {
+    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+}
+
+/// Parquet's names for the parts of a map, so that an export reads back as the same type.
+fn map_names() -> MapFieldNames {
+    MapFieldNames { entry: "key_value".into(), key: "key".into(), value: "value".into() }
+}
+
+impl<S: Shape> Column<S> {
+    pub fn info(&self) -> ColumnInfo {
+        let data_type = match self.get {
+            Get::Text(_) | Get::Decoded(_) | Get::Written(_) => DataType::Utf8View,
+            Get::Integer(_) => DataType::Int64,
+            Get::Millis(_) => DataType::Float64,
+            Get::Time(_) => time_type(),
+            Get::Flag(_) => DataType::Boolean,
+            // `attrs['key']` fails in DataFusion if the keys are views.
+            Get::Map(_) => {
+                let MapFieldNames { entry, key, value } = map_names();
+                let pair = vec![Field::new(key, DataType::Utf8, false), Field::new(value, DataType::Utf8, true)];
+                DataType::Map(Arc::new(Field::new_struct(entry, pair, false)), false)
+            }
+        };
+        ColumnInfo { name: self.name, description: self.description, data_type }
+    }
+
+    pub fn builder(&self, rows: usize) -> Builder<S> {
+        // Text is copied: a view over the block would have to be validated again, and pin it.
+        let text = || StringViewBuilder::with_capacity(rows);
+        match self.get {
+            Get::Text(get) => Builder::Text(get, text()),
+            Get::Decoded(get) => Builder::Decoded(get, text()),
+            Get::Written(get) => Builder::Written(get, text(), String::new()),
+            Get::Integer(get) => Builder::Integer(get, Int64Builder::with_capacity(rows)),
+            Get::Millis(get) => Builder::Millis(get, Float64Builder::with_capacity(rows)),
+            Get::Time(get) => {
+                Builder::Time(get, TimestampMicrosecondBuilder::with_capacity(rows).with_data_type(time_type()))
+            }
+            Get::Flag(get) => Builder::Flag(get, BooleanBuilder::with_capacity(rows)),
+            Get::Map(get) => {
+                let map =
+                    MapBuilder::with_capacity(Some(map_names()), StringBuilder::new(), StringBuilder::new(), rows);
+                Builder::Map(get, Box::new((map, Pairs::default())))
+            }
+        }
+    }
+}
+
+pub enum Builder<S: Shape> {
+    Text(for<'r> fn(&'r S::Row<'_>) -> Option<&'r str>, StringViewBuilder),
+    Decoded(for<'r> fn(&'r S::Row<'_>) -> Option<Cow<'r, str>>, StringViewBuilder),
+    Written(fn(&S::Row<'_>, &mut String), StringViewBuilder, String),
+    Integer(fn(&S::Row<'_>) -> Option<i64>, Int64Builder),
+    Millis(fn(&S::Row<'_>) -> Option<Duration>, Float64Builder),
+    Time(fn(&S::Row<'_>) -> Option<Micros>, TimestampMicrosecondBuilder),
+    Flag(fn(&S::Row<'_>) -> bool, BooleanBuilder),
+    Map(fn(&S::Row<'_>, Put<'_>), Box<(MapBuilder<StringBuilder, StringBuilder>, Pairs)>),
+}
+
+impl<S: Shape> Builder<S> {
+    /// False if the row has more pairs than a map may hold.
+    #[inline]
+    pub fn push(&mut self, row: &S::Row<'_>) -> bool {
+        match self {
+            Self::Text(get, builder) => builder.append_option(get(row)),
+            Self::Decoded(get, builder) => builder.append_option(get(row)),
+            Self::Written(write, builder, buffer) => {
+                buffer.clear();
+                write(row, buffer);
+                builder.append_value(buffer);
+            }
+            Self::Integer(get, builder) => builder.append_option(get(row)),
+            Self::Millis(get, builder) => builder.append_option(get(row).map(Duration::millis)),
+            Self::Time(get, builder) => builder.append_option(get(row)),
+            Self::Flag(get, builder) => builder.append_value(get(row)),
+            Self::Map(get, state) => {
+                let (map, pairs) = &mut **state;
+                let mut fits = true;
+                get(row, &mut |key, value| fits &= pairs.put(key, value));
+                pairs.drain_into(map);
+                return fits;
+            }
+        }
+        true
+    }
+
+    pub fn finish(&mut self) -> ArrayRef {
+        match self {
+            Self::Text(_, builder) | Self::Decoded(_, builder) | Self::Written(_, builder, _) => {
+                Arc::new(builder.finish())
+            }
+            Self::Integer(_, builder) => Arc::new(builder.finish()),
+            Self::Millis(_, builder) => Arc::new(builder.finish()),
+            Self::Time(_, builder) => Arc::new(builder.finish()),
+            Self::Flag(_, builder) => Arc::new(builder.finish()),
+            Self::Map(_, state) => Arc::new(state.0.finish()),
+        }
+    }
+}
+
+/// The arrays of the projected columns over `rows`.
+pub fn build<S: Shape>(columns: &[Column<S>], projection: &[usize], rows: &[S::Row<'_>]) -> Vec<ArrayRef> {
+    let array = |&index: &usize| {
+        let mut builder = columns[index].builder(rows.len());
+        for row in rows {
+            builder.push(row);
+        }
+        builder.finish()
+    };
+    projection.iter().map(array).collect()
+}
+
+/// The pairs of one row. Of repeated keys the last wins: readers disagree on a map that has both,
+/// and DuckDB refuses it.
+#[derive(Default)]
+pub struct Pairs {
+    text: String,
+    entries: Vec<(Range<usize>, Range<usize>)>,
+    /// Built only for a row with too many keys to compare each with each.
+    index: HashMap<String, usize>,
+}
+
+impl Pairs {
+    const FEW: usize = 32;
+
+    fn put(&mut self, key: &str, value: &str) -> bool {
+        let text = &self.text;
+        let known = if self.entries.len() < Self::FEW {
+            self.entries.iter().position(|(other, _)| other.len() == key.len() && text[other.clone()] == *key)
+        } else {
+            let unindexed = self.entries.iter().enumerate().skip(self.index.len());
+            self.index.extend(unindexed.map(|(position, (key, _))| (text[key.clone()].to_owned(), position)));
+            self.index.get(key).copied()
+        };
+        match known {
+            Some(position) => self.entries[position].1 = self.store(value),
+            None if self.entries.len() == PAIRS_MAX => return false,
+            None => {
+                let entry = (self.store(key), self.store(value));
+                self.entries.push(entry);
+            }
+        }
+        true
+    }
+
+    fn store(&mut self, text: &str) -> Range<usize> {
+        self.text.push_str(text);
+        self.text.len() - text.len()..self.text.len()
+    }
+
+    fn drain_into(&mut self, map: &mut MapBuilder<StringBuilder, StringBuilder>) {
+        for (key, value) in self.entries.drain(..) {
+            map.keys().append_value(&self.text[key]);
+            map.values().append_value(&self.text[value]);
+        }
+        map.append(true).expect("there is a value for each key");
+        self.text.clear();
+        self.index.clear();
+    }
+}

@@ -1,0 +1,140 @@
+//! `files`: what was read. A scan gives a tally for each stream of each block, and a view adds
+//! them up. Adding up an exported row gives that row, so the same view serves exports.
+
+use std::collections::BTreeMap;
+
+use arrow::datatypes::DataType;
+
+use super::Table;
+use super::column::{self, Column, ColumnInfo, Get, Shape, column};
+use super::common::{COMPONENT, FILE, RUN, STREAM};
+use crate::input::Part;
+use crate::klog::clock::YearSource;
+use crate::klog::record::Format;
+use crate::klog::time::Micros;
+use crate::read::{Block, Stream};
+
+/// Turns the table `tallies` into `files`.
+pub const FILES_VIEW: &str = include_str!("files.sql");
+
+pub static PERIOD: ColumnInfo = ColumnInfo {
+    name: "period",
+    description: "From 1 in each run. Streams that overlap in time, directly or through others, have the same",
+    data_type: DataType::Int64,
+};
+
+struct Tallies;
+
+struct Tally<'a> {
+    part: &'a Part,
+    stream: &'a Stream,
+    is_flattened: bool,
+    position: i64,
+    version: Option<String>,
+    verbosity: Option<i64>,
+    format: Option<Format>,
+    year_source: Option<YearSource>,
+    records: i64,
+    unparsed: i64,
+    times: Option<(Micros, Micros)>,
+    note: Option<&'a str>,
+}
+
+impl Shape for Tallies {
+    type Row<'a> = Tally<'a>;
+}
+
+#[rustfmt::skip]
+fn columns() -> Vec<Column<Tallies>> {
+    type Of = Get<Tallies>;
+    vec![
+        column("file", FILE, Of::Text(|row| Some(&row.part.name))),
+        column("run", RUN, Of::Text(|row| Some(&row.stream.run))),
+        column("stream", STREAM, Of::Text(|row| Some(&row.stream.name))),
+        column("component", COMPONENT, Of::Text(|row| row.stream.component.as_deref())),
+        column("version", "The first release that the stream names, such as `v1.28.13`",
+            Of::Text(|row| row.version.as_deref())),
+        column("bytes", "The size of the whole file as stored",
+            Of::Integer(|row| row.part.bytes.try_into().ok())),
+        column("wrapper", "What was taken off each line, outermost first and joined by `+`: `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `ci`, `grep`, `colour`, `indent` or `section`",
+            Of::Text(|row| row.stream.wrapper.as_deref())),
+        column("flattened", "Whether the file has lost its newlines",
+            Of::Flag(|row| row.is_flattened)),
+        column("year_source", "`option`, `runtime`, `preamble`, `trace`, `record` (another format's full date), `ci`, or `file_time`, which is a guess; NULL if no record lacks a year",
+            Of::Text(|row| row.year_source.map(YearSource::name))),
+        column("records", "Its rows in `lines`",
+            Of::Integer(|row| Some(row.records))),
+        column("unparsed", "Those of format `text`",
+            Of::Integer(|row| Some(row.unparsed))),
+        column("first_ts", "The earliest `ts`",
+            Of::Time(|row| Some(row.times?.0))),
+        column("last_ts", "The latest `ts`",
+            Of::Time(|row| Some(row.times?.1))),
+        column("note", "Why the file was skipped or only partly read",
+            Of::Text(|row| row.note)),
+        column("format", "That of the first record with a time",
+            Of::Text(|row| row.format.map(Format::name))),
+        column("verbosity", "The highest `-v` among the flags that it lists, which it does from `-v=1`",
+            Of::Integer(|row| row.verbosity)),
+        column("first_record_id", "Where the stream starts in file order",
+            Of::Integer(|row| Some(row.position))),
+    ]
+}
+
+pub fn table() -> Table {
+    let columns = columns();
+    let infos = columns.iter().map(Column::info).collect();
+    let build = move |block: &Block<'_>, frames: &[usize], projection: &[usize]| {
+        let tallies = tally(block, frames);
+        (column::build(&columns, projection, &tallies), tallies.len())
+    };
+    Table::new(
+        "files",
+        "One row per stream of each file, also of those that were skipped",
+        infos,
+        Some(Box::new(build)),
+    )
+}
+
+fn tally<'a>(block: &'a Block<'_>, frames: &[usize]) -> Vec<Tally<'a>> {
+    let new = |part: &'a Part, stream: u32, position| Tally {
+        part,
+        stream: &block.streams[stream as usize],
+        is_flattened: block.is_flattened,
+        position,
+        version: None,
+        verbosity: None,
+        format: None,
+        year_source: block.year_sources.iter().find(|(other, _)| *other == stream).map(|(_, source)| *source),
+        records: 0,
+        unparsed: 0,
+        times: None,
+        note: None,
+    };
+    let mut tallies = BTreeMap::new();
+    let origin = |&index: &usize| (block.log.part_of(block.frames[index].id).number, block.frames[index].stream);
+    for run in frames.chunk_by(|left, right| origin(left) == origin(right)) {
+        let first = &block.frames[run[0]];
+        let tally =
+            tallies.entry(origin(&run[0])).or_insert_with(|| new(block.log.part_of(first.id), first.stream, first.id));
+        for entry in run.iter().map(|&index| block.entry(index)) {
+            let (record, format) = (&entry.record, entry.record.format());
+            tally.records += 1;
+            tally.unparsed += i64::from(format == Format::Text);
+            tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
+            tally.version = tally.version.take().or_else(|| record.version().map(Into::into));
+            tally.verbosity = tally.verbosity.max(record.verbosity());
+            if let Some(ts) = entry.ts {
+                tally.times = Some(tally.times.map_or((ts, ts), |(first, last)| (first.min(ts), last.max(ts))));
+            }
+        }
+    }
+    // A file with no record has a row too.
+    let empty = block.starts.filter(|_| block.streams.len() == 1).map(|part| (part, None));
+    for (part, note) in empty.into_iter().chain(block.notes.iter().map(|(part, note)| (*part, Some(note.as_str())))) {
+        let tally = tallies.entry((part.number, 0)).or_insert_with(|| new(part, 0, part.record_id(0)));
+        tally.note = tally.note.or(note);
+        tally.position = part.record_id(0);
+    }
+    tallies.into_values().collect()
+}

@@ -1,0 +1,35 @@
+WITH totals AS (
+    SELECT file, run, stream,
+           max(component) AS component,
+           first_value(version ORDER BY first_record_id) FILTER (WHERE version IS NOT NULL) AS version,
+           max(bytes) AS bytes,
+           max(wrapper) AS wrapper,
+           bool_or(flattened) AS flattened,
+           max(year_source) AS year_source,
+           sum(records) AS records,
+           sum(unparsed) AS unparsed,
+           min(first_ts) AS first_ts,
+           max(last_ts) AS last_ts,
+           max(note) AS note,
+           first_value(format ORDER BY first_record_id) FILTER (WHERE format IS NOT NULL) AS format,
+           max(verbosity) AS verbosity,
+           min(first_record_id) AS first_record_id
+    FROM tallies
+    GROUP BY file, run, stream
+),
+spans AS (
+    SELECT *,
+           min(first_ts) OVER (PARTITION BY stream) AS stream_start
+    FROM totals
+),
+openings AS (
+    SELECT *,
+           coalesce(stream_start > max(last_ts) OVER earlier, true) AS opens_period
+    FROM spans
+    WINDOW earlier AS (PARTITION BY run ORDER BY stream_start, first_record_id
+                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+)
+SELECT * EXCLUDE (stream_start, opens_period),
+       sum(CAST(opens_period AS BIGINT)) OVER (PARTITION BY run ORDER BY stream_start, first_record_id) AS period
+FROM openings
+ORDER BY first_record_id

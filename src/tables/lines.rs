@@ -1,0 +1,52 @@
+//! `lines`: every record.
+
+use super::column::{Column, Get, Shape, column};
+use super::common::RecordTable;
+use crate::klog::header::Severity;
+use crate::klog::template;
+use crate::read::Entry;
+
+pub struct Lines;
+
+impl Shape for Lines {
+    type Row<'a> = Entry<'a>;
+}
+
+impl RecordTable for Lines {
+    const NAME: &'static str = "lines";
+    const DESCRIPTION: &'static str = "One row per record. Text that is not understood is a row too";
+    const MARKERS: &'static [&'static str] = &[];
+
+    #[rustfmt::skip]
+    fn columns() -> Vec<Column<Self>> {
+        vec![
+            column("severity", "`DEBUG`, `INFO`, `WARNING`, `ERROR` or `FATAL`. Kubernetes' JSON format writes warnings as `INFO`",
+                Get::<Self>::Text(|entry| entry.record.severity().map(Severity::name))),
+            column("pid", "The process id in a klog header",
+                Get::<Self>::Integer(|entry| entry.record.pid())),
+            column("source_file", "The source file that logged it",
+                Get::<Self>::Text(|entry| entry.record.source_file())),
+            column("source_line", "The line in that source file",
+                Get::<Self>::Integer(|entry| entry.record.source_line())),
+            column("message", "A structured record's message, unquoted; an audit event's URI; otherwise all the text after the header",
+                Get::<Self>::Decoded(|entry| Some(entry.record.message()))),
+            column("error", "The value of `err`, or of `error` in other formats than klog",
+                Get::<Self>::Decoded(|entry| entry.record.error())),
+            column("attrs", "The key and value pairs, unquoted; a JSON value stays JSON text",
+                Get::<Self>::Map(|entry, put| entry.record.each_attr(|key, value| put(key, &value.text())))),
+            column("raw", "The record as written, with its header, and without its wrapper and final line end",
+                Get::<Self>::Text(|entry| Some(entry.record.raw))),
+            column("line_count", "The physical lines that it takes",
+                Get::<Self>::Integer(|entry| Some(entry.frame.line_count.into()))),
+            column("format", "`klog`, `json`, `logrus`, `capnslog`, `audit`, `golog` (Go's own log and crashes), or `text` if not understood",
+                Get::<Self>::Text(|entry| Some(entry.record.format().name()))),
+            column("template", "The first line of the message, with numbers, addresses, paths and quoted text masked as `<*>`",
+                Get::<Self>::Written(|entry, out| template::write(&entry.record, out))),
+        ]
+    }
+
+    #[inline]
+    fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&Entry<'_>)) {
+        emit(entry);
+    }
+}
