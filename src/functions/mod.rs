@@ -1,0 +1,81 @@
+//! The SQL functions that klogq adds to DataFusion's.
+
+mod go_duration_ms;
+mod in_cidr;
+mod ms_between;
+mod path_value;
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::Result;
+use datafusion::execution::FunctionRegistry;
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+
+/// A function, declared once for the engine, the shell and the reference.
+#[derive(Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub usage: &'static str,
+    pub description: &'static str,
+    /// The types to which its arguments are cast.
+    arguments: fn() -> Vec<DataType>,
+    returns: DataType,
+    call: fn(&[ArrayRef]) -> Result<ArrayRef>,
+}
+
+pub static FUNCTIONS: [&Function; 4] =
+    [&go_duration_ms::FUNCTION, &ms_between::FUNCTION, &in_cidr::FUNCTION, &path_value::FUNCTION];
+
+/// Adds ours, and those of datafusion-functions-json.
+pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
+    for function in FUNCTIONS {
+        let signature = Signature::any((function.arguments)().len(), Volatility::Immutable);
+        registry.register_udf(Arc::new(ScalarUDF::new_from_impl(Registered { function, signature })))?;
+    }
+    datafusion_functions_json::register_all(registry)
+}
+
+#[derive(Debug)]
+struct Registered {
+    function: &'static Function,
+    signature: Signature,
+}
+
+impl PartialEq for Registered {
+    fn eq(&self, other: &Self) -> bool {
+        self.function.name == other.function.name
+    }
+}
+
+impl Eq for Registered {}
+
+impl std::hash::Hash for Registered {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.function.name.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Registered {
+    fn name(&self) -> &str {
+        self.function.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.function.returns.clone())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let typed = |(value, wanted): (&ColumnarValue, DataType)| {
+            // A strict cast, so that a mistyped time is an error and not a NULL.
+            value.cast_to(&wanted, None)?.into_array(args.number_rows)
+        };
+        let arrays = args.args.iter().zip((self.function.arguments)()).map(typed).collect::<Result<Vec<_>>>()?;
+        (self.function.call)(&arrays).map(ColumnarValue::Array)
+    }
+}

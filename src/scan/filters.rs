@@ -1,0 +1,118 @@
+//! From a query's filters to what a scan may skip. DataFusion still applies each filter itself.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{AsArray, RecordBatch, StringViewArray};
+use datafusion::catalog::Session;
+use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::logical_expr::expr::{InList, Like};
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+
+use crate::input::Log;
+use crate::klog::header::Severity;
+use crate::klog::time::Micros;
+use crate::read::Sieve;
+use crate::tables::Table;
+
+/// A sieve that passes at least the records whose rows `filter` keeps.
+pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
+    let of_lines = |sieve: Option<Sieve>| sieve.filter(|_| table.name == "lines");
+    let found = match filter {
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
+            Some(Sieve::all([sieve(table, left), sieve(table, right)]))
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
+            Some(Sieve::any([sieve(table, left), sieve(table, right)]))
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+            time(left, *op, right).or_else(|| of_lines(comparison(left, *op, right)))
+        }
+        Expr::InList(InList { expr, list, negated: false }) => of_lines(
+            list.iter().map(|item| comparison(expr, Operator::Eq, item)).collect::<Option<Vec<_>>>().map(Sieve::any),
+        ),
+        Expr::Like(Like { negated: false, expr, pattern, escape_char: None, case_insensitive: false }) => {
+            of_lines(text(pattern).and_then(|pattern| holding(expr, longest_literal(pattern))))
+        }
+        Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
+            ("contains" | "starts_with" | "ends_with", [value, part]) => {
+                of_lines(text(part).and_then(|part| holding(value, part)))
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    found.unwrap_or_default()
+}
+
+fn time(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
+    let ("ts", Expr::Literal(ScalarValue::TimestampMicrosecond(Some(moment), _), _)) = (column(left)?, right) else {
+        return None;
+    };
+    match op {
+        Operator::Gt | Operator::GtEq => Some(Sieve::Between(*moment, Micros::MAX)),
+        Operator::Lt | Operator::LtEq => Some(Sieve::Between(Micros::MIN, moment.saturating_add(1))),
+        _ => None,
+    }
+}
+
+fn comparison(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
+    let value = text(right)?;
+    let severities = |equal| {
+        Sieve::Severity(Severity::ALL.into_iter().filter(|severity| (severity.name() == value) == equal).collect())
+    };
+    match (column(left)?, op) {
+        ("severity", Operator::Eq) => Some(severities(true)),
+        ("severity", Operator::NotEq) => Some(severities(false)),
+        (_, Operator::Eq) => holding(left, value),
+        _ => None,
+    }
+}
+
+/// For a column that holds `part`. Each line of such a column is in the raw text as it stands,
+/// unless it was escaped there; so a record with a backslash always passes.
+fn holding(value: &Expr, part: &str) -> Option<Sieve> {
+    let line = part.split('\n').max_by_key(|line| line.len()).filter(|line| !line.is_empty())?;
+    match column(value)? {
+        "raw" => Some(Sieve::containing_any(&[line])),
+        "message" | "error" | "source_file" => Some(Sieve::containing_any(&[line, "\\"])),
+        _ => None,
+    }
+}
+
+/// The longest run of a LIKE pattern that has no wildcard and no escape.
+fn longest_literal(pattern: &str) -> &str {
+    pattern.split(['%', '_', '\\']).max_by_key(|run| run.len()).unwrap_or_default()
+}
+
+fn column(expr: &Expr) -> Option<&str> {
+    expr.try_as_col().map(|column| column.name.as_str())
+}
+
+fn text(expr: &Expr) -> Option<&str> {
+    expr.as_literal()?.try_as_str()?
+}
+
+/// Whether `filter` can be decided from a file's name.
+pub fn is_on_file(filter: &Expr) -> bool {
+    let columns = filter.column_refs();
+    !columns.is_empty() && columns.iter().all(|column| column.name == "file") && !filter.is_volatile()
+}
+
+/// The logs that have a file whose name passes the filters on `file`. The rest are never opened.
+pub fn prune(state: &dyn Session, logs: &[Arc<Log>], filters: &[Expr]) -> Result<Vec<Arc<Log>>> {
+    let Some(filter) = filters.iter().filter(|filter| is_on_file(filter)).cloned().reduce(Expr::and) else {
+        return Ok(logs.to_vec());
+    };
+    let names = StringViewArray::from_iter_values(logs.iter().flat_map(|log| &log.parts).map(|part| &part.name));
+    let batch = RecordBatch::try_from_iter([("file", Arc::new(names) as _)])?;
+    let filter = datafusion::logical_expr::expr_rewriter::unnormalize_col(filter);
+    let passes = state
+        .create_physical_expr(filter, &DFSchema::try_from(batch.schema())?)
+        .and_then(|filter| filter.evaluate(&batch));
+    // A filter that cannot be decided here, such as one with a subquery, prunes nothing.
+    let Ok(passes) = passes.and_then(|passes| passes.into_array(batch.num_rows())) else { return Ok(logs.to_vec()) };
+    let mut passes = passes.as_boolean().iter();
+    let is_wanted =
+        |log: &&Arc<Log>| passes.by_ref().take(log.parts.len()).flatten().fold(false, |any, passes| any | passes);
+    Ok(logs.iter().filter(is_wanted).cloned().collect())
+}
