@@ -1,0 +1,69 @@
+-- A verdict for each stream, worst first, with the figures behind it.
+--
+-- FAILING: a trace has a failed step, a webhook failed closed, or there was a fatal record or a panic.
+-- DEGRADED: a stall lasted 2 s or more, or requests timed out in a log that cannot hold traces.
+-- UNKNOWN: the log cannot hold traces, as from 1.31 without -v=2, or does not say that it can.
+-- NULL: nothing failed, and the stream is not an API server's, so the rules do not apply.
+WITH streams AS (
+    SELECT run, stream, max(period) AS period, max(component) AS component, max(format) AS format,
+           max(version) AS version, max(verbosity) AS verbosity, min(first_record_id) AS position,
+           min(first_ts) AS first_ts, max(last_ts) AS last_ts, sum(records) AS records
+    FROM files
+    WHERE records > unparsed
+    GROUP BY run, stream
+),
+slow AS (
+    SELECT stream, sum(traces) AS traces, sum(failed) AS failed_traces, max(worst_ms) AS worst_ms,
+           count(*) FILTER (WHERE is_stall) AS stalls,
+           sum(duration_ms) FILTER (WHERE is_stall) AS stalled_ms,
+           max(duration_ms) FILTER (WHERE is_stall) AS longest_stall_ms
+    FROM episodes
+    GROUP BY stream
+),
+events AS (
+    SELECT stream, 'timeout' AS what FROM timeouts
+    UNION ALL SELECT stream, policy FROM webhook_failures
+    UNION ALL SELECT stream, kind FROM traces
+    UNION ALL SELECT stream, 'crash' FROM lines
+              WHERE severity = 'FATAL' OR message LIKE 'Observed a panic%' OR message LIKE 'apiserver panic''d%'
+),
+counts AS (
+    SELECT stream,
+           count(*) FILTER (WHERE what = 'timeout') AS timeouts,
+           count(*) FILTER (WHERE what = 'open') AS failed_open,
+           count(*) FILTER (WHERE what = 'closed') AS failed_closed,
+           count(*) FILTER (WHERE what = 'request') AS slow_requests,
+           count(*) FILTER (WHERE what = 'crash') AS crashes
+    FROM events
+    GROUP BY stream
+),
+figures AS (
+    SELECT run, period, streams.stream, component, format, version, first_ts, last_ts, records, position,
+           coalesce(traces, 0) AS traces, coalesce(failed_traces, 0) AS failed_traces, worst_ms,
+           coalesce(stalls, 0) AS stalls, coalesce(stalled_ms, 0) AS stalled_ms, longest_stall_ms,
+           coalesce(timeouts, 0) AS timeouts, coalesce(crashes, 0) AS crashes,
+           coalesce(failed_open, 0) AS failed_open, coalesce(failed_closed, 0) AS failed_closed,
+           coalesce(slow_requests > 0, false)
+               OR coalesce(component, 'kube-apiserver') IN ('kube-apiserver', 'kubelite', 'k3s')
+                  AND format IN ('klog', 'json', 'logrus', 'golog') AS is_api_server,
+           coalesce(traces > 0 OR verbosity >= 2 OR try_cast(split_part(version, '.', 2) AS INT) < 31, false) AS can_trace
+    FROM streams
+    LEFT JOIN slow ON slow.stream = streams.stream
+    LEFT JOIN counts ON counts.stream = streams.stream
+),
+verdicts AS (
+    SELECT *,
+           CASE
+               WHEN failed_traces + failed_closed + crashes > 0 THEN 'FAILING'
+               WHEN longest_stall_ms >= 2000 OR timeouts > 0 AND NOT can_trace THEN 'DEGRADED'
+               WHEN is_api_server AND can_trace THEN 'OK'
+               WHEN is_api_server THEN 'UNKNOWN'
+           END AS verdict
+    FROM figures
+)
+SELECT verdict, stream, stalls, stalled_ms, longest_stall_ms, worst_ms, traces, failed_traces, timeouts,
+       failed_open, failed_closed, crashes, component, version, first_ts, last_ts, records, run, period, format,
+       is_api_server, can_trace
+FROM verdicts
+ORDER BY CASE verdict WHEN 'FAILING' THEN 1 WHEN 'DEGRADED' THEN 2 WHEN 'UNKNOWN' THEN 3 WHEN 'OK' THEN 4 END,
+         longest_stall_ms DESC NULLS LAST, position;

@@ -1,0 +1,7 @@
+-- The clients that waited, who are victims and seldom culprits. NULL is the server itself.
+SELECT agent, count(*) AS traces, round(sum(duration_ms), 3) AS total_ms, max(duration_ms) AS worst_ms,
+       count(DISTINCT client_ip) AS addresses, count(error) AS failed
+FROM episode_traces
+WHERE parent_record_id IS NULL
+GROUP BY agent
+ORDER BY total_ms DESC, agent;

@@ -1,0 +1,26 @@
+-- The Service behind each address that a webhook call could not reach, and how new it was.
+--
+-- The owner is the latest earlier allocation of that IP by an API server of the same run and period.
+-- @param stream text = null  Only this stream
+WITH events AS (
+    SELECT record_id, run, stream, ts, ip, concat(namespace, '/', service) AS owner, NULL AS webhook, NULL AS dial_port
+    FROM allocations
+    UNION ALL
+    SELECT record_id, run, stream, ts, dial_ip, NULL, webhook, dial_port
+    FROM webhook_failures
+    WHERE dial_ip IS NOT NULL
+),
+dials AS (
+    SELECT record_id, stream, ts, ip, webhook, dial_port,
+           last_value(owner) IGNORE NULLS OVER so_far AS service,
+           max(CASE WHEN owner IS NOT NULL THEN ts END) OVER so_far AS allocated_ts
+    FROM events
+    JOIN (SELECT DISTINCT stream, period FROM files) AS periods USING (stream)
+    WINDOW so_far AS (PARTITION BY run, period, ip ORDER BY ts, record_id ROWS UNBOUNDED PRECEDING)
+)
+SELECT count(*) AS calls, webhook, ip AS dial_ip, dial_port, service,
+       min(ms_between(allocated_ts, ts)) AS first_after_ms, max(ms_between(allocated_ts, ts)) AS last_after_ms, stream
+FROM dials
+WHERE webhook IS NOT NULL AND ($stream IS NULL OR stream = $stream)
+GROUP BY stream, webhook, ip, dial_port, service
+ORDER BY min(record_id);

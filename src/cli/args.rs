@@ -1,0 +1,243 @@
+//! The command line as it is typed. Help, completions and the man page all come from here.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use super::values::{Moment, parse_size};
+use crate::input::RunBy;
+use crate::klog::clock::Zone;
+use crate::output::Format;
+
+const INPUT: &str = "A file, directory, glob, archive, export or URL, or - for standard input";
+
+const EXAMPLES: &str = "\
+Examples:
+  klogq report apiserver.log                        What went wrong
+  klogq run slowest-traces must-gather.tar.gz       A saved query
+  klogq query 'SELECT * FROM episodes' kind-logs/   Your own SQL
+  klogq export logs/ --to tables/                   Parquet for a notebook
+  kubectl logs -n kube-system POD | klogq           The shell, on a pipe
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 an input was only partly read, 4 --fail-on was met.";
+
+/// SQL for Kubernetes control-plane logs. With no command, opens a shell on the inputs.
+#[derive(Debug, Parser)]
+#[command(name = "klogq", version, after_help = EXAMPLES, subcommand_precedence_over_arg = true, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[arg(value_name = "INPUT", help = INPUT)]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub showing: Showing,
+    #[command(flatten)]
+    pub running: Running,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Run SQL, and print the results
+    #[command(after_help = "Example:\n  klogq query 'SELECT verb, count(*) FROM traces GROUP BY 1' apiserver.log")]
+    Query {
+        /// One or more statements
+        #[arg(allow_hyphen_values = true)]
+        sql: String,
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        parameters: Parameters,
+    },
+    /// Run a saved query by name, or a .sql file
+    #[command(after_help = "Example:\n  klogq run slowest-traces -p limit=5 apiserver.log")]
+    Run {
+        /// A name from `klogq queries`, or a file that ends in .sql
+        query: String,
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        parameters: Parameters,
+    },
+    /// List the saved queries, or print one
+    #[command(after_help = "Example:\n  klogq queries stalls > mine.sql")]
+    Queries {
+        /// The query to print
+        name: Option<String>,
+    },
+    /// Write DIR/TABLE.parquet for each table
+    #[command(after_help = "Example:\n  klogq export logs/ --to tables/ --tables traces,episodes")]
+    Export {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// A directory, or an s3:// or gs:// prefix
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        to: PathBuf,
+        /// Only these tables
+        #[arg(long, value_name = "TABLE,...", value_delimiter = ',')]
+        tables: Vec<String>,
+    },
+    /// Say what went wrong, on one screen
+    #[command(after_help = "Example:\n  klogq report kind-logs/ --format markdown --fail-on failing")]
+    Report {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// Also write a page with a timeline
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+        /// Exit with status 4 at this verdict or a worse one
+        #[arg(long, value_name = "VERDICT")]
+        fail_on: Option<FailOn>,
+    },
+    /// Say what differs between two runs
+    #[command(after_help = "Example:\n  klogq diff good.log bad.log")]
+    Diff {
+        /// The good run
+        base: PathBuf,
+        /// The run in question
+        other: PathBuf,
+    },
+    /// Show a record among its neighbours, and a trace as a tree
+    #[command(after_help = "Example:\n  klogq show apiserver.log:247")]
+    Show {
+        /// With FILE:LINE and no input, that file is read
+        #[arg(value_name = "FILE:LINE|RECORD_ID")]
+        target: String,
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The records to show on each side
+        #[arg(long, short = 'C', value_name = "N", default_value_t = 3)]
+        context: u32,
+    },
+    /// Print the completions for a shell
+    #[command(after_help = "Example:\n  klogq completions bash > ~/.local/share/bash-completion/completions/klogq")]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Example:\n  klogq man > ~/.local/share/man/man1/klogq.1")]
+    Man,
+    /// Serve queries as part of a cluster, with the secret in KLOGQ_CLUSTER_TOKEN
+    #[command(after_help = "Example:\n  klogq worker --listen 0.0.0.0:7171 --root s3://ci-logs/runs")]
+    Worker {
+        /// HOST:PORT, or a port on loopback
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7171")]
+        listen: String,
+        /// A directory or URL prefix that it may read; give it once for each
+        #[arg(long, value_name = "PATH", required = true)]
+        root: Vec<PathBuf>,
+        /// Serve TLS with this certificate, in PEM
+        #[arg(long, value_name = "FILE", requires = "tls_key")]
+        tls_cert: Option<PathBuf>,
+        /// The certificate's key, in PEM
+        #[arg(long, value_name = "FILE", requires = "tls_cert")]
+        tls_key: Option<PathBuf>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Inputs {
+    #[arg(id = "input", value_name = "INPUT", help = INPUT)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Parameters {
+    /// The value of $NAME
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUE", value_parser = crate::saved::argument)]
+    pub values: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum FailOn {
+    Degraded,
+    Failing,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// The year of each stream's first record, whatever the log says
+    #[arg(long, global = true, value_name = "YYYY", value_parser = clap::value_parser!(u16).range(1970..=9999))]
+    pub year: Option<u16>,
+    /// The zone that the logs were written in: Asia/Kolkata, +05:30
+    #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true, value_parser = |text: &str| Zone::try_from(text.to_owned()))]
+    pub tz: Option<Zone>,
+    /// Only records from then on: 2026-05-06, '2026-05-06 14:02', 14:02 today, or 2h ago
+    #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
+    pub since: Option<Moment>,
+    /// Only records before then
+    #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
+    pub until: Option<Moment>,
+    /// What makes a run, if not a bundle or else a directory
+    #[arg(long, global = true, value_name = "WHAT", value_parser = one_of(&[("file", RunBy::File), ("directory", RunBy::Directory), ("input", RunBy::Input)]))]
+    pub run_by: Option<RunBy>,
+    /// Let s3:// and gs:// ask the machine's metadata service for credentials
+    #[arg(long, global = true)]
+    pub instance_credentials: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Showing {
+    /// How results are written [default: table, or by the name of --output]
+    #[arg(long, short = 'f', global = true, value_parser = formats())]
+    pub format: Option<Format>,
+    /// Write to this file; .parquet works too
+    #[arg(long, short = 'o', global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// In CSV and TSV, put no ' before text that a spreadsheet would run
+    #[arg(long, global = true)]
+    pub exact: bool,
+    /// The rows of a table that a terminal shows; 0 for all
+    #[arg(long, global = true, value_name = "N", default_value_t = 40)]
+    pub max_rows: usize,
+    /// Show one field a line
+    #[arg(long, short = 'x', global = true)]
+    pub expanded: bool,
+    /// Show whole results in $PAGER
+    #[arg(long, global = true)]
+    pub pager: bool,
+    /// No progress, notes or warnings; damage is still told
+    #[arg(long, short = 'q', global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Resources")]
+pub struct Running {
+    /// How many threads compute [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// For sorts, joins and groups: 256MB, 4GB [default: half the memory]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    pub memory_limit: Option<usize>,
+    /// Scan on these workers, with the secret in KLOGQ_CLUSTER_TOKEN
+    #[arg(long, global = true, value_name = "ADDR,...", value_delimiter = ',')]
+    pub workers: Vec<String>,
+    /// The certificate that signed the workers', for https:// addresses
+    #[arg(long, global = true, value_name = "FILE")]
+    pub tls_ca: Option<PathBuf>,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static>(choices: &[(&'static str, T)]) -> impl TypedValueParser<Value = T> + use<T> {
+    let choices = choices.to_vec();
+    let names = PossibleValuesParser::new(choices.iter().map(|(name, _)| *name));
+    names.try_map(move |given| {
+        choices.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("not one of the choices")
+    })
+}
+
+/// Parquet is not for standard output, so only a file's name asks for it.
+fn formats() -> impl TypedValueParser<Value = Format> {
+    one_of(
+        &Format::ALL
+            .iter()
+            .filter(|(format, ..)| *format != Format::Parquet)
+            .map(|(format, name, _)| (*name, *format))
+            .collect::<Vec<_>>(),
+    )
+}

@@ -1,0 +1,61 @@
+//! The `klogq` command: from arguments to work, and from its outcome to an exit status.
+
+mod args;
+mod commands;
+#[cfg(test)]
+mod reference;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use self::args::Cli;
+use crate::console::say_error;
+use crate::error::{Context, Kind, Result};
+
+/// Planning recurses, and SQL may nest as far as its limits. Only the part that is used is real.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Damaged = 3,
+    FailOnMet = 4,
+    Interrupted = 130,
+}
+
+/// The whole program. It is public only so that the binary can call it.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // Each spill is an open file, since it has no name to be found by.
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(cli)).about("a thread");
+    let status = thread.and_then(|thread| thread.join().unwrap_or(Ok(Status::Failed))).unwrap_or_else(|error| {
+        let status = match error.kind() {
+            Kind::ClosedPipe => return Status::Done,
+            Kind::Failed => Status::Failed,
+            Kind::Usage => Status::Usage,
+            Kind::Interrupted => Status::Interrupted,
+        };
+        say_error(&error);
+        status
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(cli: Cli) -> Result<Status> {
+    let threads =
+        cli.running.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime =
+        runtime.worker_threads(threads).thread_stack_size(STACK_BYTES / 8).enable_all().build().about("a thread")?;
+    let status = runtime.block_on(commands::run(cli));
+    // A read that was interrupted may still be waiting, and is not waited for.
+    runtime.shutdown_background();
+    status
+}

@@ -1,0 +1,82 @@
+//! Sizes and times as people type them.
+
+use crate::klog::clock::Zone;
+use crate::klog::duration::Duration;
+use crate::klog::time::{DAY, Dated, Micros, time_of_day};
+
+/// The value of `--since` or `--until`, before the zone and the present are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    At(Dated),
+    Today(Micros),
+    Ago(Micros),
+}
+
+impl Moment {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let today = || {
+            let whole = if text.len() == 5 { format!("{text}:00") } else { text.to_owned() };
+            time_of_day(whole.as_bytes())
+                .filter(|(_, length)| *length == whole.len())
+                .map(|(of_day, _)| Self::Today(of_day))
+        };
+        let ago = || {
+            let (days, rest) =
+                text.split_once('d').map_or(Some((0, text)), |(days, rest)| Some((days.parse::<u16>().ok()?, rest)))?;
+            let rest = if rest.is_empty() && !text.is_empty() { Duration(0) } else { Duration::parse(rest)? };
+            (rest.0 >= 0).then(|| Self::Ago(Micros::from(days) * DAY + rest.micros()))
+        };
+        let moment = Dated::parse_loosely(text).map(Self::At).or_else(today).or_else(ago);
+        moment.ok_or_else(|| {
+            "give a date (2026-05-06), a time ('2026-05-06 14:02', 14:02) or a span (90m, 2h, 7d)".to_owned()
+        })
+    }
+
+    /// A time with no zone is in `zone`, or else in UTC.
+    pub fn resolve(self, zone: Option<Zone>, now: Micros) -> Micros {
+        let utc = |local| zone.and_then(|zone| zone.to_utc(local, None)).unwrap_or(local);
+        match self {
+            Self::At(dated) => dated.utc().unwrap_or_else(|| utc(dated.local)),
+            Self::Today(of_day) => utc((now + (now - utc(now))).div_euclid(DAY) * DAY + of_day),
+            Self::Ago(span) => now - span,
+        }
+    }
+}
+
+/// `256MB`, `4g`, `1.5GiB`. All are powers of 1024, as for a container's memory.
+pub fn parse_size(text: &str) -> Result<usize, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let power =
+        ["", "k", "m", "g", "t"].iter().position(|prefix| *prefix == unit.trim_end_matches('b').trim_end_matches('i'));
+    let bytes =
+        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024_f64.powi(power as i32));
+    bytes
+        .filter(|bytes| *bytes >= f64::from(1 << 20))
+        .map(|bytes| bytes as usize)
+        .ok_or_else(|| "give a size of at least 1MB, such as 256MB or 4GB".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::klog::time::{HOUR, MINUTE};
+
+    #[test]
+    fn a_moment_is_a_date_a_time_or_a_span() {
+        let now = 100 * DAY + 20 * HOUR;
+        let at = |text, zone| Moment::parse(text).map(|moment| moment.resolve(zone, now)).ok();
+        assert_eq!(at("1970-01-03", None), Some(2 * DAY));
+        assert_eq!(at("1970-01-03 04:05", None), Some(2 * DAY + 4 * HOUR + 5 * MINUTE));
+        assert_eq!(at("1970-01-03T04:05+01:00", Some(Zone::Fixed(5 * HOUR))), Some(2 * DAY + 3 * HOUR + 5 * MINUTE));
+        assert_eq!(at("01:00", Some(Zone::Fixed(5 * HOUR))), Some(101 * DAY - 4 * HOUR));
+        assert_eq!(at("1d12h", None), Some(now - 36 * HOUR));
+        assert_eq!([at("", None), at("soon", None), at("1970-02-30", None)], [None; 3]);
+    }
+
+    #[test]
+    fn sizes_are_powers_of_1024() {
+        assert_eq!(["256MB", "0.25GiB", "256m"].map(parse_size), [Ok(256 << 20), Ok(256 << 20), Ok(256 << 20)]);
+        assert!(["256", "lots", "-1GB"].map(parse_size).iter().all(Result::is_err));
+    }
+}

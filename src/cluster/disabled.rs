@@ -1,0 +1,34 @@
+//! What stands in for cluster mode in a build without the `cluster` feature.
+
+use datafusion::execution::SessionStateBuilder;
+
+#[path = "settings.rs"]
+mod settings;
+
+pub use self::settings::{WorkerSettings, Workers};
+use crate::error::{Error, Result};
+
+/// Cannot be made, so its methods are never called.
+pub enum Cluster {}
+
+fn absent() -> Error {
+    Error::usage("this klogq was built without cluster mode; install it with `--features cluster`")
+}
+
+impl Cluster {
+    pub fn new(_: Workers) -> Result<Self> {
+        Err(absent())
+    }
+
+    pub fn plan_with(&self, _: SessionStateBuilder) -> SessionStateBuilder {
+        match *self {}
+    }
+
+    pub async fn check(&self) -> Result<()> {
+        match *self {}
+    }
+}
+
+pub async fn serve(_: WorkerSettings, _: impl FnOnce(std::net::SocketAddr)) -> Result<()> {
+    Err(absent())
+}

@@ -1,0 +1,55 @@
+//! What a worker may read.
+
+use std::path::PathBuf;
+
+use crate::error::{Context, Error, Result};
+use crate::input::{Location, Log, remote};
+
+#[derive(Debug, Default)]
+pub struct Roots {
+    /// With every link resolved.
+    directories: Vec<PathBuf>,
+    /// Each ends in a slash.
+    prefixes: Vec<String>,
+    instance_credentials: bool,
+}
+
+impl Roots {
+    pub fn new(roots: &[PathBuf], instance_credentials: bool) -> Result<Self> {
+        let mut all = Self { instance_credentials, ..Self::default() };
+        for root in roots {
+            if remote::is_url(root) {
+                all.prefixes.push(format!("{}/", remote::display(root).trim_end_matches('/')));
+            } else {
+                all.directories.push(std::fs::canonicalize(root).about(root.display())?);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Fails unless every file of `log` is under a root, and pins each path to what it resolves to.
+    /// A file that is not there gets the same answer as one outside, so that nothing can be probed.
+    pub fn confine(&self, log: &mut Log) -> Result<()> {
+        for part in &mut log.parts {
+            let is_allowed = match &mut part.location {
+                Location::File { path, .. } => std::fs::canonicalize(&*path).is_ok_and(|real| {
+                    *path = real;
+                    self.directories.iter().any(|directory| path.starts_with(directory))
+                }),
+                Location::Remote(object) => {
+                    object.bucket.instance_credentials = self.instance_credentials;
+                    let url = format!("{}/{}/", remote::display(object.bucket.url.as_ref()), object.key);
+                    object.bucket.is_plain()
+                        && object.path().is_ok()
+                        && self.prefixes.iter().any(|prefix| url.starts_with(prefix))
+                }
+                Location::Spooled(_) => false,
+                Location::Nowhere => true,
+            };
+            if !is_allowed {
+                return Err(Error::new(format!("{}: not under a --root of this worker", part.name)));
+            }
+        }
+        if log.parts.is_empty() { Err(Error::new("a log with no file")) } else { Ok(()) }
+    }
+}

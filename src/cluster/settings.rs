@@ -1,0 +1,30 @@
+//! What the command line says of a cluster.
+
+#![cfg_attr(
+    not(feature = "cluster"),
+    expect(dead_code, reason = "the options exist so that they can be refused with a reason")
+)]
+
+use std::path::PathBuf;
+
+/// The workers that a session uses.
+#[derive(Clone, Debug)]
+pub struct Workers {
+    /// `HOST:PORT`, or `https://HOST:PORT` for TLS.
+    pub addresses: Vec<String>,
+    /// The certificate that signed theirs.
+    pub authority: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct WorkerSettings {
+    pub listen: String,
+    /// The directories and URL prefixes under which it reads.
+    pub roots: Vec<PathBuf>,
+    /// Its certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    /// The certificate that signed those of the other workers.
+    pub authority: Option<PathBuf>,
+    pub memory_limit: Option<usize>,
+    pub instance_credentials: bool,
+}

@@ -1,0 +1,157 @@
+//! `klogq show`: a record among its neighbours, and a trace as a tree with a waterfall.
+
+use std::fmt::Write;
+
+use super::Console;
+use crate::error::{Error, Result};
+use crate::output::escape;
+use crate::output::grid::{cut, pad};
+use crate::output::style::{BOLD, CYAN, DIM, Paint, RED};
+use crate::report::{Row, Waterfall, fetch, millis};
+use crate::saved::{Query, Value, Values};
+
+const BAR_WIDTH: usize = 24;
+/// A neighbour is there to be recognised, not read.
+const NEIGHBOUR_LINES_MAX: usize = 3;
+
+const BY_ID: &str = "SELECT record_id, file, stream, line, ts FROM lines WHERE record_id = $id";
+/// In a flattened log every record is on line 1, and the first is shown.
+const BY_LINE: &str = "SELECT record_id, file, stream, line, ts, line + line_count AS next_line FROM lines
+    WHERE (file = $file OR ends_with(file, '/' || $file) OR ends_with(file, '!' || $file)) AND line <= $line
+    QUALIFY row_number() OVER (PARTITION BY file ORDER BY line DESC, record_id) = 1";
+const AROUND: &str = "
+    (SELECT record_id, line, raw FROM lines WHERE stream = $stream AND record_id < $id ORDER BY record_id DESC LIMIT $count)
+    UNION ALL
+    (SELECT record_id, line, raw FROM lines WHERE stream = $stream AND record_id >= $id ORDER BY record_id LIMIT $count + 1)
+    ORDER BY record_id";
+const TRACE: &str = "SELECT * EXCLUDE (attrs) FROM traces WHERE record_id = $id";
+
+impl Console {
+    /// `target` is `FILE:LINE` or a record id.
+    pub async fn show(&self, target: &str, neighbours: u32) -> Result<()> {
+        let (record, around, waterfall) = self.work(self.look_up(target, neighbours)).await?;
+        self.put(|paint, width| {
+            let place = format!("{}:{}", record.text("file"), record.text("line"));
+            let mut text = format!(
+                "{}  record {}  {}\n",
+                paint.with(BOLD, escape::line(&place)),
+                record.text("record_id"),
+                record.text("ts")
+            );
+            around.iter().for_each(|row| {
+                write_record(&mut text, row, row.text("record_id") == record.text("record_id"), paint, width)
+            });
+            waterfall.iter().for_each(|waterfall| write_waterfall(&mut text, waterfall, paint, width.unwrap_or(120)));
+            text
+        })
+        .await
+    }
+
+    async fn look_up(&self, target: &str, neighbours: u32) -> Result<(Row, Vec<Row>, Option<Waterfall>)> {
+        let record = self.find(target).await?;
+        let id = record.integer("record_id");
+        let values = [
+            ("id", Value::Int(id)),
+            ("stream", Value::Text(record.text("stream"))),
+            ("count", Value::Int(neighbours.into())),
+        ];
+        let (around, traces) = (self.rows(AROUND, &values).await?, self.rows(TRACE, &values).await?);
+        let waterfall = match traces.first() {
+            Some(trace) => Some(Waterfall::of(&self.session, trace).await?),
+            None => None,
+        };
+        Ok((record, around, waterfall))
+    }
+
+    async fn find(&self, target: &str) -> Result<Row> {
+        let mut found = match (target.parse(), split_place(target)) {
+            (Ok(id), _) => self.rows(BY_ID, &[("id", Value::Int(id))]).await?,
+            (_, Some((file, line))) => {
+                let mut found =
+                    self.rows(BY_LINE, &[("file", Value::Text(file.to_owned())), ("line", Value::Int(line))]).await?;
+                let has_exact = found.iter().any(|row| row.text("file") == file);
+                found.retain(|row| row.integer("next_line") > line && (!has_exact || row.text("file") == file));
+                found
+            }
+            _ => return Err(Error::usage(format!("`{target}` is neither FILE:LINE nor a record id"))),
+        };
+        match found.len() {
+            0 => Err(Error::new(format!("{target}: there is no such record in the inputs"))),
+            1 => Ok(found.remove(0)),
+            _ => Err(Error::new(format!(
+                "{target}: could be in {} or in {}; give more of the path",
+                found[0].text("file"),
+                found[1].text("file")
+            ))),
+        }
+    }
+
+    async fn rows(&self, sql: &str, values: &[(&str, Value)]) -> Result<Vec<Row>> {
+        let values: Values = values.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
+        Ok(fetch(&self.session, &Query::parse("show", sql)?, &values, usize::MAX).await?.rows)
+    }
+}
+
+/// The file and the line of `FILE:LINE`.
+pub fn split_place(target: &str) -> Option<(&str, i64)> {
+    target.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
+}
+
+fn write_record(text: &mut String, row: &Row, is_target: bool, paint: Paint, width: Option<usize>) {
+    let raw = row.text("raw").replace('\t', "    ");
+    let (total, shown) = (raw.lines().count(), if is_target { usize::MAX } else { NEIGHBOUR_LINES_MAX });
+    for (index, line) in raw.lines().take(shown).enumerate() {
+        let number = pad(&if index == 0 { row.text("line") } else { String::new() }, 7, true);
+        let line = escape::line(line);
+        let _ = match is_target {
+            true => writeln!(text, "{} {}", paint.with(CYAN, format!(">{number} │")), paint.with(BOLD, line)),
+            false => writeln!(
+                text,
+                "{} {}",
+                paint.with(DIM, format!(" {number} │")),
+                cut(&line, width.map_or(usize::MAX, |width| width.saturating_sub(11)))
+            ),
+        };
+    }
+    if total > shown {
+        let _ = writeln!(text, "{}", paint.with(DIM, format!("{:8} │ … {} more", "", total - shown)));
+    }
+}
+
+fn write_waterfall(text: &mut String, waterfall: &Waterfall, paint: Paint, width: usize) {
+    let _ = writeln!(text, "\n{}  {}", paint.with(BOLD, escape::line(&waterfall.title)), millis(waterfall.duration_ms));
+    let bars = &waterfall.bars;
+    let mut open = Vec::new();
+    let branch = |(index, bar): (usize, &crate::report::Bar)| {
+        let has_sibling =
+            bars[index + 1..].iter().take_while(|later| later.depth >= bar.depth).any(|later| later.depth == bar.depth);
+        open.resize(bar.depth.saturating_sub(1), "   ");
+        let label = format!("{}{}{}", open.concat(), if has_sibling { "├─ " } else { "└─ " }, escape::line(&bar.name));
+        open.push(if has_sibling { "│  " } else { "   " });
+        label
+    };
+    let labels: Vec<_> = bars.iter().enumerate().map(branch).collect();
+    let left = labels
+        .iter()
+        .map(|label| label.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(width.saturating_sub(BAR_WIDTH + 22).max(16));
+    for (bar, label) in bars.iter().zip(labels) {
+        let start = ((bar.start * BAR_WIDTH as f64) as usize).min(BAR_WIDTH - 1);
+        let length = ((bar.length * BAR_WIDTH as f64).round() as usize).clamp(1, BAR_WIDTH - start);
+        let drawn = format!("{}{}", " ".repeat(start), if bar.cause.is_empty() { "░" } else { "█" }.repeat(length));
+        let line = format!(
+            "{} {:>8} │{}│ {}",
+            pad(&cut(&label, left), left, false),
+            bar.duration,
+            paint.with(CYAN, pad(&drawn, BAR_WIDTH, false)),
+            bar.cause
+        );
+        let _ = writeln!(text, "{}", line.trim_end());
+        if !bar.error.is_empty() {
+            let _ = writeln!(text, "{}{}", "   ".repeat(bar.depth), paint.with(RED, escape::line(&bar.error)));
+        }
+    }
+    let _ = writeln!(text, "{}", paint.with(DIM, &waterfall.split));
+}

@@ -1,0 +1,171 @@
+//! DataFusion's errors in the user's words: where in the SQL, what was probably meant, and
+//! nothing of Rust or of the engine's insides.
+
+use std::sync::LazyLock;
+
+use datafusion::common::SchemaError;
+use datafusion::error::DataFusionError;
+use regex::Regex;
+use unicode_width::UnicodeWidthStr;
+
+use super::Statement;
+use crate::error::{Error, describe};
+
+const OUT_OF_MEMORY: &str = "the query needs more memory than the limit, in a step that cannot spill to disk. \
+    Raise --memory-limit, filter sooner, join on fewer rows, or use approx_percentile_cont and approx_distinct";
+
+/// The engine's words, and ours.
+const REWORDINGS: [(&str, &str); 16] = [
+    (r"(?s)\.?\s*This issue was likely caused by a bug.*", ""),
+    (r"(?s)\s*You might need to add explicit type casts\.\s*Candidate functions:.*", " Add a cast."),
+    (
+        r"(?:Error during planning|Execution error|Arrow error|Cast error|Compute error|Invalid argument error|Schema error|Parser error|External error|Internal error|Object Store error|Parquet error|Optimizer rule '\w+' failed|sql parser error|type_coercion|caused by): ?",
+        "",
+    ),
+    (r"This feature is not implemented: ", "not supported: "),
+    (r"datafusion\.public\.", ""),
+    (r#"(?:Utf8View|Utf8)\("([^"]*)"\)"#, "'$1'"),
+    (r"(?:Int64|Float64)\(([-0-9.]+)\)", "$1"),
+    (r#"Timestamp\([^()]*(?:\([^()]*\))?\)"#, "timestamp"),
+    (r"Map\((?:[^()]|\([^()]*\))*\)", "map"),
+    (r"\b(?:Utf8View|LargeUtf8|Utf8|String)\b", "text"),
+    (r"\bU?Int(?:64|32|16|8)\b", "integer"),
+    (r"\bFloat(?:64|32)\b", "float"),
+    (r"TypeSignatureClass::|NativeType::|DataType: ", ""),
+    (r" at Line: \d+, Column: \d+", ""),
+    (r"^Expected: ", "expected "),
+    (r"found: EOF", "but the SQL ends"),
+];
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        in_sql(&error, "")
+    }
+}
+
+/// As [`in_sql`], and suggests one of `tables` for a table that is not there.
+pub fn with_tables(error: &DataFusionError, statement: &Statement, tables: &[String]) -> Error {
+    let text = plain(error.find_root());
+    match text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) {
+        Some(name) if name.contains(['/', '.']) => {
+            Error::new(format!("{name}: no such table, and no such CSV, JSON or Parquet file"))
+        }
+        Some(name) => {
+            let hint = Some(did_you_mean(name, tables.iter().map(String::as_str))).filter(|hint| !hint.is_empty());
+            let hint = hint.unwrap_or_else(|| format!(" The tables are {}.", tables.join(", ")));
+            Error::new(format!("there is no table `{name}`.{hint}{}", pointer(error, &statement.source, Some(name))))
+        }
+        None => statement.explain(error),
+    }
+}
+
+pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
+    let first = error.iter().next().unwrap_or(error);
+    let (message, word) = match first.find_root() {
+        DataFusionError::External(inner) if inner.is::<Error>() => {
+            return inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(""));
+        }
+        DataFusionError::ResourcesExhausted(_) => return Error::new(OUT_OF_MEMORY),
+        DataFusionError::IoError(inner) => return Error::new(describe(inner)),
+        DataFusionError::SchemaError(inner, _) => match &**inner {
+            SchemaError::FieldNotFound { field, valid_fields } => {
+                let names: Vec<_> = valid_fields.iter().map(|field| field.name.as_str()).collect();
+                (no_column(&field.name, &names, sql), Some(field.name.clone()))
+            }
+            other => (reworded(&other.to_string()), None),
+        },
+        root => {
+            let text = plain(root);
+            let function =
+                text.strip_prefix("Invalid function '").and_then(|rest| rest.split('\'').next()).map(str::to_owned);
+            (
+                text.replace("Invalid function", "there is no function").replace(".\nDid you mean", ". Did you mean"),
+                function,
+            )
+        }
+    };
+    Error::new(format!("{message}{}", pointer(first, sql, word.as_deref())))
+}
+
+/// ` Did you mean `x`?`, or nothing if no candidate is near.
+pub fn did_you_mean<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
+    let word = word.to_lowercase();
+    let likeness = |candidate: &str| {
+        let is_part = word.len() > 2 && (candidate.contains(&word) || candidate.len() > 3 && word.contains(candidate));
+        strsim::normalized_damerau_levenshtein(&word, candidate) + if is_part { 0.4 } else { 0.0 }
+    };
+    let best =
+        candidates.map(|candidate| (likeness(candidate), candidate)).max_by(|left, right| left.0.total_cmp(&right.0));
+    best.filter(|(likeness, _)| *likeness >= 0.55)
+        .map_or_else(String::new, |(_, candidate)| format!(" Did you mean `{candidate}`?"))
+}
+
+fn no_column(name: &str, known: &[&str], sql: &str) -> String {
+    let mut hint = did_you_mean(name, known.iter().copied());
+    if hint.is_empty() && sql.contains(&format!("\"{name}\"")) {
+        hint = format!(" Text takes single quotes: '{name}'.");
+    } else if hint.is_empty() && !known.is_empty() {
+        let mut seen = std::collections::HashSet::new();
+        hint = format!(
+            " The columns are {}.",
+            known.iter().copied().filter(|name| seen.insert(*name)).collect::<Vec<_>>().join(", ")
+        );
+    }
+    format!("there is no column `{name}`.{hint}")
+}
+
+fn plain(error: &DataFusionError) -> String {
+    reworded(&match error {
+        DataFusionError::SQL(inner, _) => inner.to_string(),
+        other => other.strip_backtrace(),
+    })
+}
+
+fn reworded(text: &str) -> String {
+    static RULES: LazyLock<[(Regex, &str); REWORDINGS.len()]> = LazyLock::new(|| {
+        REWORDINGS.map(|(pattern, words)| (Regex::new(pattern).expect("the pattern is valid"), words))
+    });
+    RULES.iter().fold(text.to_owned(), |text, (pattern, words)| pattern.replace_all(&text, *words).into_owned())
+}
+
+/// The line of the SQL at fault, with a mark under the place.
+fn pointer(error: &DataFusionError, sql: &str, word: Option<&str>) -> String {
+    let by_span =
+        error.diagnostic().and_then(|diagnostic| diagnostic.span).filter(|span| span.start.line > 0).map(|span| {
+            let width =
+                if span.end.line == span.start.line { span.end.column.saturating_sub(span.start.column) } else { 1 };
+            (span.start.line as usize, span.start.column as usize, width as usize)
+        });
+    let text = error.find_root().to_string();
+    let by_message = || {
+        let (line, column) = text.rsplit_once("Line: ")?.1.split_once(", Column: ")?;
+        Some((line.parse().ok()?, column.trim_end_matches(|end: char| !end.is_ascii_digit()).parse().ok()?, 1))
+    };
+    let by_word = || {
+        let word = word?;
+        let found = |(number, line): (usize, &str)| {
+            Some((number, line[..line.find(word)?].chars().count() + 1, word.chars().count()))
+        };
+        (1..).zip(sql.lines()).find_map(found)
+    };
+    let at_end = || {
+        Some((sql.trim_end().lines().count(), sql.trim_end().lines().last()?.chars().count() + 1, 1))
+            .filter(|_| text.contains("EOF"))
+    };
+    let Some((number, column, width)) = by_message().or(by_span).or_else(by_word).or_else(at_end) else {
+        return String::new();
+    };
+    let Some(line) = sql.lines().nth(number.saturating_sub(1)) else { return String::new() };
+    // A long line is shown from a little before the place.
+    let skipped = column.saturating_sub(61);
+    let shown: String =
+        line.chars().skip(skipped).take(100).map(|character| if character == '\t' { ' ' } else { character }).collect();
+    let before: String = shown.chars().take(column.saturating_sub(1) - skipped).collect();
+    let gutter = number.to_string();
+    format!(
+        "\n  {gutter} | {shown}\n  {} | {}{}",
+        " ".repeat(gutter.len()),
+        " ".repeat(before.width()),
+        "^".repeat(width.clamp(1, 40))
+    )
+}

@@ -1,0 +1,184 @@
+//! From SQL text to statements with their parameters bound.
+//!
+//! A parameter replaces its placeholder in the parsed tree, as a literal. No value is ever part of
+//! text that is parsed.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion::error::DataFusionError;
+use datafusion::sql::parser::{self, CopyToSource, DFParserBuilder};
+use datafusion::sql::sqlparser::ast::{
+    self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitMut, visit_expressions_mut,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::explain;
+use crate::error::{Error, Result};
+use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
+use crate::saved::{Type, Value, Values};
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub(super) ast: parser::Statement,
+    /// All the text that it was parsed from, for errors to point into.
+    pub(super) source: Arc<str>,
+}
+
+impl Statement {
+    pub fn parse(sql: &str, values: &Values) -> Result<Vec<Self>> {
+        check_nesting(sql)?;
+        let parser = DFParserBuilder::new(sql).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
+        let parsed =
+            parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| explain::in_sql(&error, sql))?;
+        let source: Arc<str> = sql.into();
+        parsed
+            .into_iter()
+            .map(|mut ast| bind(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
+            .collect()
+    }
+
+    /// An error met while running it, in the user's words.
+    pub fn explain(&self, error: &DataFusionError) -> Error {
+        explain::in_sql(error, &self.source)
+    }
+
+    /// Whether it gives rows to print.
+    pub fn has_result(&self) -> bool {
+        use ast::Statement::{CreateSchema, CreateTable, CreateView, Deallocate, Drop, Insert, Prepare, Set};
+        match &self.ast {
+            parser::Statement::Statement(statement) => !matches!(
+                **statement,
+                CreateSchema { .. }
+                    | CreateTable { .. }
+                    | CreateView { .. }
+                    | Deallocate { .. }
+                    | Drop { .. }
+                    | Insert { .. }
+                    | Prepare { .. }
+                    | Set { .. }
+            ),
+            other => matches!(other, parser::Statement::Explain(_)),
+        }
+    }
+
+    /// The query and the target of a `COPY ... TO` with no options, which klogq's own writers serve.
+    pub fn as_plain_copy(&self) -> Option<(Self, PathBuf)> {
+        let parser::Statement::CopyTo(copy) = &self.ast else { return None };
+        if !copy.options.is_empty() || !copy.partitioned_by.is_empty() || copy.stored_as.is_some() {
+            return None;
+        }
+        let query = match &copy.source {
+            CopyToSource::Query(query) => Self {
+                ast: parser::Statement::Statement(Box::new(ast::Statement::Query(query.clone()))),
+                ..self.clone()
+            },
+            CopyToSource::Relation(name) => {
+                Self::parse(&format!("SELECT * FROM {name}"), &Values::new()).ok()?.pop()?
+            }
+        };
+        Some((query, copy.target.clone().into()))
+    }
+}
+
+/// Whether `sql` ends with a semicolon that is not in a string or a comment; `None` if it has
+/// nothing but comments.
+pub fn is_complete(sql: &str) -> Option<bool> {
+    match Tokenizer::new(&GenericDialect, sql).tokenize() {
+        Ok(tokens) => {
+            tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))).map(|last| *last == Token::SemiColon)
+        }
+        Err(error) => Some(!error.message.contains("Unterminated") && !error.message.contains("EOF")),
+    }
+}
+
+/// Planning recurses on the depth of a statement, and a chain of operators is as deep as it is long.
+fn check_nesting(sql: &str) -> Result<()> {
+    let (mut depth, mut operators) = (0_usize, 0);
+    for token in Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default() {
+        match token {
+            Token::LParen | Token::LBracket => depth += 1,
+            Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
+            Token::SemiColon => operators = 0,
+            Token::Word(word) => {
+                use Keyword::{AND, AT, EXCEPT, INTERSECT, IS, JOIN, LIKE, NOT, OR, UNION};
+                operators += usize::from(matches!(
+                    word.keyword,
+                    AND | AT | EXCEPT | INTERSECT | IS | JOIN | LIKE | NOT | OR | UNION
+                ));
+            }
+            Token::Plus
+            | Token::Minus
+            | Token::Mul
+            | Token::Div
+            | Token::Mod
+            | Token::StringConcat
+            | Token::DoubleColon
+            | Token::Arrow => operators += 1,
+            _ => {}
+        }
+        if depth > SQL_DEPTH_MAX {
+            return Err(Error::new(format!("the SQL nests deeper than the limit of {SQL_DEPTH_MAX} brackets")));
+        }
+        if operators > SQL_OPERATORS_MAX {
+            return Err(Error::new(format!(
+                "the statement has more than the limit of {SQL_OPERATORS_MAX} operators; IN (...) takes a list of any length"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn bind(statement: &mut parser::Statement, values: &Values) -> Result<()> {
+    match statement {
+        parser::Statement::Statement(statement) if !matches!(**statement, ast::Statement::Prepare { .. }) => {
+            bind_in(statement, values)
+        }
+        parser::Statement::Explain(explain) => bind(&mut explain.statement, values),
+        parser::Statement::CopyTo(parser::CopyToStatement { source: CopyToSource::Query(query), .. }) => {
+            bind_in(query, values)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn bind_in(node: &mut impl VisitMut, values: &Values) -> Result<()> {
+    let missing = visit_expressions_mut(node, |expr| {
+        if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(placeholder), .. }) = expr {
+            let name = placeholder.trim_start_matches('$');
+            match values.get(name) {
+                Some(value) => *expr = literal(value),
+                None => return ControlFlow::Break(name.to_owned()),
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    missing.break_value().map_or(Ok(()), |name| {
+        Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")))
+    })
+}
+
+fn literal(value: &Value) -> Expr {
+    let text = ast::Value::SingleQuotedString;
+    let (value, of_type) = match value {
+        Value::Text(value) => return Expr::value(text(value.clone())),
+        Value::Int(value) => return Expr::value(ast::Value::Number(value.to_string(), false)),
+        Value::Bool(value) => return Expr::value(ast::Value::Boolean(*value)),
+        Value::Float(value) => (text(value.to_string()), Type::Float),
+        Value::Timestamp(moment) => {
+            (text(chrono::DateTime::from_timestamp_micros(*moment).unwrap_or_default().to_rfc3339()), Type::Timestamp)
+        }
+        Value::Null(of_type) => (ast::Value::Null, *of_type),
+    };
+    let data_type = match of_type {
+        Type::Text => DataType::Text,
+        Type::Int => DataType::BigInt(None),
+        Type::Float => DataType::Double(ExactNumberInfo::None),
+        Type::Bool => DataType::Boolean,
+        Type::Timestamp => DataType::Timestamp(Some(6), TimezoneInfo::WithTimeZone),
+    };
+    Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(Expr::value(value)), data_type, array: false, format: None }
+}

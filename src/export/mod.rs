@@ -1,0 +1,151 @@
+//! Tables to Parquet, as a directory that is all or nothing.
+//!
+//! Logs are read once for all the tables, and row groups are encoded on every thread.
+
+mod episode_traces;
+mod format;
+mod staging;
+mod upload;
+mod writer;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::datasource::MemTable;
+use datafusion::prelude::SessionContext;
+use futures::{StreamExt, TryStreamExt};
+
+pub use self::format::result_writer;
+use self::staging::Staging;
+use self::writer::Writers;
+use crate::engine::{Session, Statement};
+use crate::error::{Context, Error, Result};
+use crate::input::{ExportInfo, FORMAT_VERSION, Snapshot, remote};
+use crate::saved::Values;
+use crate::scan::{self, Want};
+use crate::tables::Table;
+use crate::tables::episodes::Finder;
+
+/// Writes the tables of these names, or all, and returns each with its row count.
+pub async fn write(session: &Session, target: &Path, names: &[String]) -> Result<Vec<(&'static str, usize)>> {
+    let tables = chosen(names)?;
+    let snapshot = session.catalog.snapshot().await?;
+    let info = ExportInfo {
+        format_version: FORMAT_VERSION,
+        id: format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id())),
+        tables: tables.iter().map(|table| table.name.to_owned()).collect(),
+        file_count: snapshot.file_count,
+    };
+    if let Some(url) = target.to_str().filter(|_| remote::is_url(target)) {
+        let destination = upload::Destination::check(url, &snapshot, session.catalog.instance_credentials()).await?;
+        let scratch = tempfile::Builder::new().prefix("klogq-").tempdir().about(std::env::temp_dir().display())?;
+        let counts = fill(session, &snapshot, scratch.path(), &tables, &info, url).await?;
+        return destination.upload(scratch.path(), &info).await.map(|()| counts);
+    }
+    for table in Table::all() {
+        session.protect_inputs(&target.join(format::file_name(table.name))).await?;
+    }
+    let staging = Staging::begin(target, &info)?;
+    let counts = fill(session, &snapshot, staging.path(), &tables, &info, &target.to_string_lossy()).await?;
+    staging.commit().map(|()| counts)
+}
+
+fn chosen(names: &[String]) -> Result<Vec<&'static Table>> {
+    if let Some(name) = names.iter().find(|name| Table::named(name).is_none()) {
+        let hint = crate::engine::did_you_mean(name, Table::all().iter().map(|table| table.name));
+        return Err(Error::usage(format!("there is no table `{name}`.{hint}")));
+    }
+    Ok(Table::all().iter().filter(|table| names.is_empty() || names.iter().any(|name| name == table.name)).collect())
+}
+
+async fn fill(
+    session: &Session,
+    snapshot: &Snapshot,
+    directory: &Path,
+    tables: &[&'static Table],
+    info: &ExportInfo,
+    label: &str,
+) -> Result<Vec<(&'static str, usize)>> {
+    let mut writers = Writers::new(directory, info, label);
+    if snapshot.exports.is_empty() && !session.catalog.is_spread {
+        from_logs(session, snapshot, tables, &mut writers).await?;
+    } else {
+        for table in tables {
+            let statement = Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::new())?.remove(0);
+            let (mut batches, index) = (session.execute(&statement).await?, writers.open(table)?);
+            while let Some(batch) = batches.try_next().await? {
+                writers.write(index, batch).await?;
+            }
+        }
+    }
+    writers.close().await?;
+    Ok(tables.iter().map(|table| (table.name, writers.rows(table))).collect())
+}
+
+async fn from_logs(
+    session: &Session,
+    snapshot: &Snapshot,
+    tables: &[&'static Table],
+    writers: &mut Writers<'_>,
+) -> Result<()> {
+    let (catalog, is) = (&session.catalog, |table: &Table, other: &Table| table.name == other.name);
+    let has_episodes = tables.iter().any(|table| table.is_derived());
+    let is_scanned = |table: &&Table| {
+        !table.is_derived()
+            && (tables.iter().any(|other| is(table, other)) || has_episodes && is(table, Table::traces()))
+    };
+    let scanned: Vec<_> = Table::all().iter().filter(is_scanned).collect();
+    let indexes = scanned.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
+    let wants = scanned
+        .iter()
+        .map(|table| Want::new(table, (0..table.columns.len()).collect(), &catalog.window.sieve()))
+        .collect();
+
+    let (mut finder, mut tallies) = (Finder::default(), Vec::new());
+    let mut batches =
+        scan::batches_in_order(snapshot.logs.clone(), wants, catalog.settings, Arc::clone(&catalog.monitor));
+    while let Some((want, batch)) = batches.try_next().await? {
+        if has_episodes && is(scanned[want], Table::traces()) {
+            finder.add(&batch);
+        }
+        if is(scanned[want], Table::files()) {
+            tallies.push(batch);
+            // Many small batches take far more room than their rows.
+            if tallies.len() == 256 {
+                tallies = vec![
+                    arrow::compute::concat_batches(&Table::files().schema, &tallies)
+                        .map_err(datafusion::error::DataFusionError::from)?,
+                ];
+            }
+        } else {
+            writers.write(indexes[want], batch).await?;
+        }
+    }
+    if let Some(want) = scanned.iter().position(|table| is(table, Table::files())) {
+        let view =
+            scan::files_view(Arc::new(MemTable::try_new(Arc::clone(&Table::files().schema), vec![tallies])?)).await?;
+        let rows =
+            SessionContext::new().read_table(view)?.sort_by(vec![datafusion::prelude::col("first_record_id")])?;
+        let mut rows = rows.execute_stream().await?;
+        while let Some(batch) = rows.next().await {
+            writers.write(indexes[want], batch?).await?;
+        }
+    }
+    writers.close().await?;
+
+    let episodes = Arc::new(finder.finish());
+    for table in tables.iter().filter(|table| table.is_derived()) {
+        if table.index_of("record_id").is_some() {
+            writers.add_episode_traces(table, &episodes)?;
+            continue;
+        }
+        let index = writers.open(table)?;
+        for batch in Arc::clone(&episodes).batches((0..table.columns.len()).collect(), Arc::clone(&table.schema)) {
+            writers.write(index, batch).await?;
+        }
+    }
+    if has_episodes && !tables.iter().any(|table| is(table, Table::traces())) {
+        writers.discard(Table::traces())?;
+    }
+    Ok(())
+}

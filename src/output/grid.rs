@@ -1,0 +1,77 @@
+//! Fitting columns of text to a width, as a terminal measures it.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Narrows the widest of the columns that may be cut, to no less than `least`, until all add up
+/// to `room`. False if they cannot.
+pub fn fit(widths: &mut [usize], may_cut: &[bool], room: usize, least: usize) -> bool {
+    let total = |cap: usize| {
+        widths.iter().zip(may_cut).map(|(&width, &cut)| if cut { width.min(cap) } else { width }).sum::<usize>()
+    };
+    let found = (least..=room.max(least)).rev().find(|&cap| total(cap) <= room);
+    for (width, _) in widths.iter_mut().zip(may_cut).filter(|(_, cut)| **cut) {
+        *width = (*width).min(found.unwrap_or(least));
+    }
+    found.is_some()
+}
+
+/// `text`, ending in `…` if it is wider than `width`.
+pub fn cut(text: &str, width: usize) -> Cow<'_, str> {
+    if text.len() <= width || text.width() <= width {
+        return text.into();
+    }
+    let mut kept = head(text, width.saturating_sub(1));
+    // A sequence can be wider than its characters, as an emoji with its selector is.
+    while kept.width() >= width && !kept.is_empty() {
+        kept = &kept[..kept.floor_char_boundary(kept.len() - 1)];
+    }
+    format!("{kept}…").into()
+}
+
+/// The longest start of `text` that fits `width`.
+pub fn head(text: &str, width: usize) -> &str {
+    let mut used = 0;
+    let overflows = |(_, character): &(usize, char)| {
+        used += character.width().unwrap_or(0);
+        used > width
+    };
+    &text[..text.char_indices().find(overflows).map_or(text.len(), |(at, _)| at)]
+}
+
+pub fn pad(text: &str, width: usize, to_right: bool) -> String {
+    let spaces = " ".repeat(width.saturating_sub(text.width()));
+    if to_right { spaces + text } else { format!("{text}{spaces}") }
+}
+
+/// Lines of at most `width`, broken at spaces where there are any.
+pub fn wrap(mut text: &str, width: usize) -> Vec<&str> {
+    let mut lines = Vec::new();
+    loop {
+        let fits = head(text, width.max(2));
+        if fits.len() == text.len() {
+            lines.push(text);
+            return lines;
+        }
+        let end = if text[fits.len()..].starts_with(' ') {
+            fits.len()
+        } else {
+            fits.rfind(' ').filter(|&space| space > 0).unwrap_or(fits.len())
+        };
+        lines.push(&text[..end]);
+        text = text[end..].strip_prefix(' ').unwrap_or(&text[end..]);
+    }
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: usize) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 row`, `2,000 rows`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}

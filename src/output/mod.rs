@@ -1,0 +1,60 @@
+//! Rows to text: a table for people, and CSV, TSV, JSON, Markdown and Parquet for programs.
+//!
+//! Only the table ever shortens anything. In every format, text from a log stays text.
+
+mod cell;
+pub mod escape;
+pub mod grid;
+mod sink;
+mod stream;
+pub mod style;
+mod table;
+
+use std::path::Path;
+
+pub use self::cell::json_rows;
+pub use self::sink::Sink;
+pub use self::stream::Printer;
+pub use self::table::{Expanded, TableOptions};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Tsv,
+    Json,
+    Jsonl,
+    Markdown,
+    Parquet,
+}
+
+impl Format {
+    /// Each with its name and its extensions.
+    pub const ALL: [(Self, &str, &[&str]); 7] = [
+        (Self::Table, "table", &["txt"]),
+        (Self::Csv, "csv", &["csv"]),
+        (Self::Tsv, "tsv", &["tsv"]),
+        (Self::Json, "json", &["json"]),
+        (Self::Jsonl, "jsonl", &["jsonl", "ndjson"]),
+        (Self::Markdown, "markdown", &["md", "markdown"]),
+        (Self::Parquet, "parquet", &["parquet"]),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().find(|(_, known, _)| *known == name).map(|(format, ..)| *format)
+    }
+
+    pub fn of_path(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+        Self::ALL.iter().find(|(.., extensions)| extensions.contains(&&*extension)).map(|(format, ..)| *format)
+    }
+
+    pub fn holds_one_result(self) -> bool {
+        matches!(self, Self::Json | Self::Parquet)
+    }
+}

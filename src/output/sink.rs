@@ -1,0 +1,120 @@
+//! Where output goes: standard output, a pager, or a file that appears only when it is whole.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempPath;
+
+use crate::error::{Context, Result};
+
+pub struct Sink {
+    name: String,
+    writer: BufWriter<Box<dyn Write + Send>>,
+    is_terminal: bool,
+    then: Then,
+}
+
+enum Then {
+    Nothing,
+    Rename(TempPath, PathBuf),
+    Await(Child),
+}
+
+impl Sink {
+    fn new(name: impl ToString, writer: impl Write + Send + 'static, then: Then) -> Self {
+        Self {
+            name: name.to_string(),
+            writer: BufWriter::with_capacity(64 << 10, Box::new(writer)),
+            is_terminal: false,
+            then,
+        }
+    }
+
+    /// Through a descriptor of its own: Rust's handle would flush each line, and hide a closed one.
+    pub fn stdout() -> Result<Self> {
+        let file = File::from(io::stdout().as_fd().try_clone_to_owned().about("standard output")?);
+        let (is_terminal, mut sink) = (file.is_terminal(), Self::new("standard output", file, Then::Nothing));
+        sink.is_terminal = is_terminal;
+        Ok(sink)
+    }
+
+    /// `$PAGER`, or `less`.
+    pub fn pager() -> Result<Self> {
+        let command =
+            std::env::var("PAGER").ok().filter(|pager| !pager.is_empty()).unwrap_or_else(|| "less -RSFX".to_owned());
+        let mut child = Command::new("sh").args(["-c", &command]).stdin(Stdio::piped()).spawn().about(&command)?;
+        let input = child.stdin.take().expect("its input is piped");
+        Ok(Self::new(command, input, Then::Await(child)))
+    }
+
+    pub fn file(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || path.starts_with("/dev") {
+            return Self::append(path);
+        }
+        // Through a symbolic link, to what it names.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).about(&name)?;
+        let directory = target.parent().unwrap_or(Path::new("."));
+        fs::metadata(directory).about(&name)?;
+        let permissions = existing.map_or_else(|| Permissions::from_mode(0o666), |metadata| metadata.permissions());
+        let temporary = tempfile::Builder::new().prefix(".klogq-").permissions(permissions).tempfile_in(directory);
+        let (file, temporary) = temporary.map_err(|error| io::Error::from(error.kind())).about(&name)?.into_parts();
+        Ok(Self::new(&name, file, Then::Rename(temporary, target)))
+    }
+
+    pub fn append(path: &Path) -> Result<Self> {
+        Ok(Self::new(path.display(), File::options().append(true).open(path).about(path.display())?, Then::Nothing))
+    }
+
+    /// Whether it may be drawn on the terminal, also by way of a pipe.
+    pub fn is_seen(&self) -> bool {
+        !matches!(self.then, Then::Rename(..))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The width to fit, if a terminal shows it as it comes.
+    pub fn width(&self) -> Option<usize> {
+        let width = || terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| width.0.into());
+        self.is_terminal.then(width)
+    }
+
+    pub fn writer(&mut self) -> &mut (dyn Write + Send) {
+        &mut self.writer
+    }
+
+    /// Writes all of `text`, and finishes.
+    pub fn put(mut self, text: &str) -> Result<()> {
+        self.writer.write_all(text.as_bytes()).about(&self.name)?;
+        self.finish()
+    }
+
+    /// Without this, a file is left as it was.
+    pub fn finish(mut self) -> Result<()> {
+        self.writer.flush().about(&self.name)?;
+        match std::mem::replace(&mut self.then, Then::Nothing) {
+            Then::Rename(temporary, target) => temporary.persist(target).map_err(|error| error.error).about(&self.name),
+            other => {
+                self.then = other;
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Drop for Sink {
+    /// The terminal is the pager's until the user leaves it.
+    fn drop(&mut self) {
+        if let Then::Await(child) = &mut self.then {
+            self.writer = BufWriter::new(Box::new(io::sink()));
+            let _ = child.wait();
+        }
+    }
+}

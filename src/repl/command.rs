@@ -1,0 +1,173 @@
+//! The dot commands.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::Shell;
+use crate::console;
+use crate::engine::did_you_mean;
+use crate::error::{Error, Result};
+use crate::output::style::Paint;
+use crate::output::{Expanded, Format, Sink, escape};
+use crate::saved::{self, Query};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Help,
+    Tables,
+    Schema,
+    Functions,
+    Open,
+    Report,
+    Queries,
+    Run,
+    Read,
+    Show,
+    Export,
+    Format,
+    Output,
+    MaxRows,
+    Expanded,
+    Pager,
+    Timer,
+    Quit,
+}
+
+/// Each with its name, its arguments and what it does.
+pub const COMMANDS: [(Command, &str, &str, &str); 18] = [
+    (Command::Help, ".help", "", "Show this list"),
+    (Command::Tables, ".tables", "", "List the tables"),
+    (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
+    (Command::Functions, ".functions", "", "List the functions that klogq adds to SQL"),
+    (Command::Open, ".open", "INPUT...", "Add inputs"),
+    (Command::Report, ".report", "[FILE.html]", "Say what went wrong"),
+    (Command::Queries, ".queries", "[NAME]", "List the saved queries, or print one"),
+    (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
+    (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),
+    (Command::Show, ".show", "FILE:LINE|RECORD_ID", "Show a record among its neighbours"),
+    (Command::Export, ".export", "DIR [TABLE]...", "Write tables as Parquet"),
+    (Command::Format, ".format", "table|csv|tsv|json|jsonl|markdown", "Set the format of results"),
+    (Command::Output, ".output", "[FILE]", "Send results to a file, or back to the screen"),
+    (Command::MaxRows, ".maxrows", "N", "Show at most N rows of a table; 0 for all"),
+    (Command::Expanded, ".expanded", "on|off|auto", "Show one field a line"),
+    (Command::Pager, ".pager", "on|off", "Show whole results in $PAGER"),
+    (Command::Timer, ".timer", "on|off", "Say how long each statement took"),
+    (Command::Quit, ".quit", "", "Leave; so does Ctrl-D"),
+];
+
+impl Command {
+    pub fn parse(line: &str) -> Result<(Self, Vec<String>)> {
+        let mut words = words(line).into_iter();
+        let name = words.next().unwrap_or_default();
+        // What SQLite and DuckDB call the same things.
+        let name = match name.as_str() {
+            ".exit" | ".q" => ".quit",
+            ".mode" => ".format",
+            other => other,
+        };
+        let unknown = || {
+            Error::new(format!(
+                "there is no command `{name}`.{} .help lists them",
+                did_you_mean(name, COMMANDS.iter().map(|known| known.1))
+            ))
+        };
+        Ok((COMMANDS.iter().find(|known| known.1 == name).ok_or_else(unknown)?.0, words.collect()))
+    }
+
+    fn usage(self) -> Error {
+        let (_, name, arguments, _) = COMMANDS[self as usize];
+        Error::new(format!("write: {name} {arguments}"))
+    }
+}
+
+impl Shell<'_> {
+    pub(super) async fn command(&mut self, command: Command, arguments: &[String]) -> Result<ControlFlow<()>> {
+        let (console, words) = (&mut *self.console, arguments.iter().map(String::as_str).collect::<Vec<_>>());
+        let stdout = Sink::stdout()?;
+        let (paint, width) = (Paint::new(stdout.width().is_some()), stdout.width());
+        match (command, &words[..]) {
+            (Command::Quit, _) => return Ok(ControlFlow::Break(())),
+            (Command::Help, _) => stdout.put(&help())?,
+            (Command::Tables, []) => stdout.put(&console::tables(&console.session, width))?,
+            (Command::Schema, _) => stdout.put(&console::schema(&console.session, arguments, paint, width).await?)?,
+            (Command::Functions, []) => stdout.put(&console::functions(width))?,
+            (Command::Queries, []) => stdout.put(&console::queries(width))?,
+            (Command::Queries, [name]) => {
+                stdout.put(&super::highlight::sql(&escape::lines(&Query::find(name)?.sql), paint))?
+            }
+            (Command::Open, [_, ..]) => {
+                words.iter().try_for_each(|input| console.session.catalog.add_input(&path(input)))?
+            }
+            (Command::Report, [] | [_]) => _ = console.report(words.first().map(|page| path(page)).as_deref()).await?,
+            (Command::Run, [name, rest @ ..]) => {
+                self.run(&Query::find(&path(name).to_string_lossy())?, &parameters(rest)?).await?
+            }
+            (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
+            (Command::Show, [target]) => console.show(target, 3).await?,
+            (Command::Export, [directory, tables @ ..]) => {
+                let tables: Vec<_> = tables.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+                console.export(&path(directory), &tables).await?;
+            }
+            _ => set(&mut console.display, command, &words)?,
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+fn set(display: &mut console::Display, command: Command, words: &[&str]) -> Result<()> {
+    match (command, words) {
+        (Command::Format, [name]) => {
+            let format =
+                Format::named(name).filter(|format| *format != Format::Parquet).ok_or_else(|| command.usage())?;
+            display.format = Some(format).filter(|format| *format != Format::Table);
+        }
+        (Command::Output, [] | ["stdout"]) => (display.output, display.appends) = (None, false),
+        (Command::Output, [file]) => {
+            // A name that gives a format wins over one that was set for the screen.
+            let format = display.format.filter(|_| Format::of_path(Path::new(file)).is_none());
+            let next = console::Display { output: Some(path(file)), appends: false, format, ..display.clone() };
+            *display = next.format().map(|_| next)?;
+        }
+        (Command::MaxRows, [rows]) => display.rows_max = rows.parse().map_err(|_| command.usage())?,
+        (Command::Expanded, ["on"] | []) => display.expanded = Expanded::On,
+        (Command::Expanded, ["off"]) => display.expanded = Expanded::Off,
+        (Command::Expanded, ["auto"]) => display.expanded = Expanded::Auto,
+        (Command::Pager, ["on" | "off"] | []) => display.uses_pager = words != ["off"],
+        (Command::Timer, ["on" | "off"] | []) => display.shows_time = words != ["off"],
+        _ => return Err(command.usage()),
+    }
+    Ok(())
+}
+
+fn help() -> String {
+    let lines =
+        COMMANDS.map(|(_, name, arguments, meaning)| format!("{:42}{meaning}\n", format!("{name} {arguments}")));
+    format!(
+        "{}\nSQL ends with a semicolon. Tab completes, Ctrl-R searches the history, Ctrl-C stops a query.\n",
+        lines.concat()
+    )
+}
+
+fn parameters(words: &[&str]) -> Result<Vec<(String, String)>> {
+    words.iter().filter(|word| **word != "-p").map(|word| saved::argument(word).map_err(Error::new)).collect()
+}
+
+fn path(word: &str) -> PathBuf {
+    word.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| word.into(), |(rest, home)| home.join(rest))
+}
+
+/// Splits at spaces that are not quoted or escaped.
+fn words(line: &str) -> Vec<String> {
+    let (mut words, mut word, mut quote, mut characters) = (Vec::new(), None::<String>, None, line.chars());
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('\\', None) => word.get_or_insert_default().extend(characters.next()),
+            ('\'' | '"', None) => (quote, word) = (Some(character), Some(word.unwrap_or_default())),
+            (_, Some(open)) if character == open => quote = None,
+            (_, None) if character.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    words
+}

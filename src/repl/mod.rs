@@ -1,0 +1,179 @@
+//! The shell: statements and dot commands, typed or piped.
+
+mod command;
+mod complete;
+mod editor;
+mod highlight;
+
+use std::io::{self, IsTerminal, Read};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use rustyline::error::ReadlineError;
+
+use self::command::Command;
+use self::editor::Editor;
+use crate::console::{Console, say_error};
+use crate::engine::is_complete;
+use crate::error::{Context, Error, Result};
+use crate::input::remote;
+use crate::output::style::{BOLD, DIM, Paint};
+use crate::output::{Sink, escape};
+use crate::saved::Query;
+
+pub const HINT: &str = "See all with .pager on, .expanded on or .maxrows 0";
+const INPUTS_NAMED_MAX: usize = 3;
+/// `.read` inside `.read`.
+const READ_DEPTH_MAX: usize = 16;
+
+pub struct Shell<'a> {
+    console: &'a mut Console,
+    /// The lines of a statement that has not reached its semicolon.
+    pending: String,
+    depth: usize,
+}
+
+/// Takes statements from the keyboard, or from standard input if that is not the log.
+pub async fn run(console: &mut Console) -> Result<()> {
+    let log_is_piped = console.session.catalog.input_names().iter().any(|name| name.as_os_str() == "-");
+    let mut shell = Shell { console, pending: String::new(), depth: 0 };
+    if log_is_piped {
+        let no_keyboard = |_| {
+            Error::usage(
+                "the log is on standard input and there is no terminal to type at; give the SQL with `klogq query SQL`",
+            )
+        };
+        std::fs::File::open("/dev/tty").map_err(no_keyboard)?;
+        shell.console.work(shell.console.session.catalog.snapshot()).await?;
+    } else if !io::stdin().is_terminal() {
+        let mut script = Vec::new();
+        io::stdin().read_to_end(&mut script).about("standard input")?;
+        return shell.script(&encoding_rs::UTF_8.decode(&script).0).await.map(drop);
+    }
+    shell.interact().await
+}
+
+impl Shell<'_> {
+    async fn interact(&mut self) -> Result<()> {
+        let mut editor = Editor::new()?;
+        if io::stdout().is_terminal() {
+            Sink::stdout()?.put(&banner(&self.console.session.catalog.input_names()))?;
+        }
+        loop {
+            editor.learn(&self.console.session, &self.pending).await;
+            let typed = match editor.read(if self.pending.is_empty() { "klogq> " } else { "  ...> " }) {
+                Ok(typed) => typed,
+                Err(ReadlineError::Interrupted) => {
+                    self.pending.clear();
+                    continue;
+                }
+                Err(ReadlineError::Eof) => return Ok(()),
+                Err(error) => return Err(Error::new(format!("the terminal: {error}"))),
+            };
+            // A paste may bring many lines at once.
+            for line in typed.lines() {
+                let Some(entry) = self.add_line(line) else { continue };
+                editor.remember(&entry);
+                match self.execute(&entry).await {
+                    Ok(ControlFlow::Break(())) => return Ok(()),
+                    Ok(ControlFlow::Continue(())) => {}
+                    Err(error) if error.kind() == crate::error::Kind::ClosedPipe => {}
+                    Err(error) => {
+                        say_error(&error);
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Runs statements and commands until one fails. The last needs no semicolon.
+    async fn script(&mut self, text: &str) -> Result<ControlFlow<()>> {
+        for line in text.lines() {
+            if let Some(entry) = self.add_line(line)
+                && Box::pin(self.execute(&entry)).await?.is_break()
+            {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        match std::mem::take(&mut self.pending) {
+            rest if rest.is_empty() => Ok(ControlFlow::Continue(())),
+            rest => Box::pin(self.execute(&rest)).await,
+        }
+    }
+
+    /// Returns a command, or a statement once it is whole.
+    fn add_line(&mut self, line: &str) -> Option<String> {
+        let word = line.trim().trim_end_matches(';');
+        if self.pending.is_empty() && (word.starts_with('.') || matches!(word, "exit" | "quit" | "help")) {
+            return Some(format!(".{}", word.trim_start_matches('.')));
+        }
+        self.pending.extend([line, "\n"]);
+        match is_complete(&self.pending) {
+            None => self.pending.clear(),
+            Some(true) => return Some(std::mem::take(&mut self.pending).trim_end().to_owned()),
+            Some(false) => {}
+        }
+        None
+    }
+
+    async fn execute(&mut self, entry: &str) -> Result<ControlFlow<()>> {
+        if entry.starts_with('.') {
+            let (command, arguments) = Command::parse(entry)?;
+            return self.command(command, &arguments).await;
+        }
+        self.run(&Query { name: "the SQL".to_owned(), sql: entry.to_owned(), ..Query::default() }, &[])
+            .await
+            .map(ControlFlow::Continue)
+    }
+
+    async fn run(&mut self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
+        let wrote = self.console.run(query, arguments).await?;
+        self.console.display.appends |= wrote && self.console.display.output.is_some();
+        Ok(())
+    }
+
+    /// A file with dot commands is a script. Any other is a query file, with its parameters.
+    async fn read(&mut self, path: &Path, arguments: &[(String, String)]) -> Result<ControlFlow<()>> {
+        let query = Query::read(path)?;
+        if !query.sql.lines().any(|line| Command::parse(line.trim()).is_ok()) {
+            return self.run(&query, arguments).await.map(ControlFlow::Continue);
+        }
+        if self.depth == READ_DEPTH_MAX {
+            return Err(Error::new(format!(
+                "{}: .read is nested deeper than the limit of {READ_DEPTH_MAX}",
+                path.display()
+            )));
+        }
+        self.depth += 1;
+        let outcome = self.script(&query.sql).await;
+        (self.depth, self.pending) = (self.depth - 1, String::new());
+        outcome
+    }
+}
+
+fn banner(inputs: &[std::path::PathBuf]) -> String {
+    let paint = Paint::new(true);
+    let name = |path: &std::path::PathBuf| match path.metadata() {
+        _ if path.as_os_str() == "-" => "standard input".to_owned(),
+        Ok(metadata) if metadata.is_file() => {
+            format!("{} ({})", path.display(), indicatif::DecimalBytes(metadata.len()))
+        }
+        _ => remote::display(path),
+    };
+    let mut names: Vec<_> = inputs.iter().take(INPUTS_NAMED_MAX).map(name).collect();
+    names.extend((inputs.len() > INPUTS_NAMED_MAX).then(|| format!("and {} more", inputs.len() - INPUTS_NAMED_MAX)));
+    let opened = if names.is_empty() { "no input yet; add one with .open PATH".to_owned() } else { names.join(", ") };
+    let tries = [
+        (".report", "what went wrong"),
+        (".run slowest-traces", "a saved query; .queries lists them"),
+        ("FROM lines LIMIT 5;", "SQL; Tab completes, .help has the rest"),
+    ];
+    let tries = tries.map(|(entry, meaning)| format!("  {entry:21}{}\n", paint.with(DIM, meaning)));
+    format!(
+        "{}: {}\n{}",
+        paint.with(BOLD, concat!("klogq ", env!("CARGO_PKG_VERSION"))),
+        escape::line(&opened),
+        tries.concat()
+    )
+}
