@@ -237,8 +237,9 @@ impl Clock {
         let local = match tick.reading {
             Reading::Utc(moment) => return Some(moment),
             Reading::Local(local) => {
-                if tick.evidence.is_some() && self.overrides.year.is_none() {
-                    self.follow(Yearless::of(local)?.1.month, shown);
+                if let Some(shown) = shown.filter(|_| tick.evidence.is_some() && self.overrides.year.is_none()) {
+                    (self.now.year, self.now.source, self.month) =
+                        (shown.year, shown.source, Some(Yearless::of(local)?.1.month));
                 }
                 local
             }

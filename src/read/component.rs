@@ -3,7 +3,7 @@
 use crate::klog::text::contains;
 
 /// A word in a name, and the component that it means.
-const NAMES: [(&str, &str); 11] = [
+const NAMES: [(&str, &str); 12] = [
     ("openshift-apiserver", "openshift-apiserver"),
     ("apiserver", "kube-apiserver"),
     ("cloud-controller-manager", "cloud-controller-manager"),
@@ -14,6 +14,7 @@ const NAMES: [(&str, &str); 11] = [
     ("kubelite", "kubelite"),
     ("kubelet", "kubelet"),
     ("coredns", "coredns"),
+    ("Last Start", "minikube"),
     ("etcd", "etcd"),
 ];
 

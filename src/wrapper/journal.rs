@@ -37,8 +37,8 @@ fn peel_text(line: &[u8]) -> Option<Layer<'_>> {
     // Behind `kubectl logs --timestamps`, any `two words: text` would pass for a host and a tag.
     let is_sure =
         has_pid || matches!(stamp, Stamp::Syslog(_)) || Head::of(content).is_some() || content.starts_with(b"Trace[");
-    let is_host =
-        host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte)) && Head::of(rest).is_none();
+    let is_host = host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte))
+        && !Head::of(rest).is_some_and(Head::is_logger);
     let source = &rest[..host.len() + 1 + ident];
     (is_sure && is_host).then(|| Layer {
         content: unescaped(content),
