@@ -10,7 +10,7 @@ pub const TRACE_STEPS_MAX: usize = 4096;
 pub const TRACE_DEPTH_MAX: usize = 64;
 /// Distinct keys in one `attrs` map.
 pub const PAIRS_MAX: usize = 4096;
-/// Brackets inside brackets in a value given to a JSON function or read from a JSON record.
+/// Brackets inside brackets in a JSON record.
 pub const JSON_DEPTH_MAX: usize = 128;
 /// Wrappers around one line.
 pub const WRAPPERS_MAX: usize = 5;

@@ -48,7 +48,11 @@ pub fn table_writer<W: Write + Send>(out: W, table: &Table, info: &ExportInfo) -
         ("klogq.columns", serde_json::Value::from(descriptions).to_string()),
     ];
     let metadata = info.to_metadata().into_iter().chain(own.map(|(key, value)| KeyValue::new(key.to_owned(), value)));
-    let mut properties = properties().set_key_value_metadata(Some(metadata.collect()));
+    let mut properties = properties()
+        .set_key_value_metadata(Some(metadata.collect()))
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_write_batch_size(8192)
+        .set_data_page_row_count_limit(usize::MAX);
     for column in table.visible_columns() {
         let path = || column.name.into();
         if matches!(column.data_type, DataType::Timestamp(..)) || matches!(column.name, "record_id" | "line") {
@@ -58,9 +62,9 @@ pub fn table_writer<W: Write + Send>(out: W, table: &Table, info: &ExportInfo) -
         } else if matches!(column.name, "raw" | "audit_id" | "trace_id") {
             properties = properties.set_column_dictionary_enabled(path(), false);
         }
-        // No filter is helped by the least and the greatest of free text.
-        if matches!(column.name, "raw" | "message" | "template" | "error") {
-            properties = properties.set_column_statistics_enabled(path(), EnabledStatistics::None);
+        // Only what follows file order is worth a least and a greatest, which for text are dear.
+        if column.data_type.is_numeric() || column.data_type.is_temporal() || column.name == "file" {
+            properties = properties.set_column_statistics_enabled(path(), EnabledStatistics::Chunk);
         }
     }
     // Readers are told of plain strings, since not all of them know Arrow's views.

@@ -19,7 +19,7 @@ use crate::tables::Table;
 use crate::tables::episodes::Episodes;
 
 /// The Arrow data of one row group. Each table holds up to this much, and each thread too.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 type Encoded = Result<Vec<ArrowColumnChunk>, ParquetError>;
 

@@ -3,19 +3,8 @@
 use super::text::{digits, number};
 use super::time::Micros;
 
-/// Longer names first, so that `ms` is not read as minutes. `Âµs` is `µs` decoded as Latin-1.
-const UNITS: [(&str, i64); 10] = [
-    ("ms", 1_000_000),
-    ("s", 1_000_000_000),
-    ("µs", 1_000),
-    ("μs", 1_000),
-    ("us", 1_000),
-    ("Âµs", 1_000),
-    ("\u{fffd}s", 1_000),
-    ("ns", 1),
-    ("m", 60_000_000_000),
-    ("h", 3_600_000_000_000),
-];
+/// With the micro sign, the Greek letter, neither, and the sign after two wrong decodings.
+const MICROSECONDS: [&str; 5] = ["µs", "μs", "us", "Âµs", "\u{fffd}s"];
 
 /// A span of time in whole nanoseconds, so that logged decimals are kept exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +49,16 @@ fn term(bytes: &[u8]) -> Option<(i64, &[u8])> {
         None => (&[][..], rest),
     };
     let whole = if whole.is_empty() && !fraction.is_empty() { 0 } else { number(whole)? };
-    let (name, unit) = UNITS.iter().find(|(name, _)| rest.starts_with(name.as_bytes()))?;
+    let (length, unit) = match rest {
+        [b'm', b's', ..] => (2, 1_000_000),
+        [b's', ..] => (1, 1_000_000_000),
+        [b'm', ..] => (1, 60_000_000_000),
+        [b'h', ..] => (1, 3_600_000_000_000),
+        [b'n', b's', ..] => (2, 1),
+        _ => (MICROSECONDS.iter().find(|name| rest.starts_with(name.as_bytes()))?.len(), 1_000),
+    };
     let part = fraction.iter().rev().fold(0, |part, digit| (part + i64::from(digit - b'0') * unit) / 10);
-    Some((whole.checked_mul(*unit)?.checked_add(part)?, &rest[name.len()..]))
+    Some((whole.checked_mul(unit)?.checked_add(part)?, &rest[length..]))
 }
 
 #[cfg(test)]

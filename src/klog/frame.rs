@@ -43,7 +43,7 @@ pub enum Head {
 
 impl Head {
     /// `None` for a line that only its context can place.
-    #[inline]
+    #[inline(always)]
     pub fn of(line: &[u8]) -> Option<Self> {
         match Header::parse(line) {
             Some(header) => Some(Self::Klog(header)),
@@ -133,6 +133,13 @@ impl Tail {
         }
     }
 
+    #[inline]
+    fn close_at_end(&mut self, line: &[u8]) {
+        if line.trim_ascii_end().ends_with(b"] END") {
+            *self = Self::Nothing;
+        }
+    }
+
     /// Whether `line`, which is not blank and has no [`Head`], belongs to the record.
     #[inline]
     pub fn takes(&mut self, line: &[u8]) -> bool {
@@ -142,9 +149,7 @@ impl Tail {
             Self::Lines => id.is_none(),
             Self::Trace(own) if id.is_some_and(|id| id != own) => false,
             Self::Trace(_) => {
-                if line.trim_ascii_end().ends_with(b"] END") {
-                    *self = Self::Nothing;
-                }
+                self.close_at_end(line);
                 true
             }
             Self::Preamble => {
@@ -179,10 +184,19 @@ pub fn frame(
     frames: &mut Vec<Frame>,
 ) -> usize {
     let (mut tail, mut next) = (Tail::Nothing, from);
+    // `Trace[4242]: ` of the open trace. Comparing it is cheaper than reading each line's id.
+    let mut marker: &[u8] = &[];
     let ends = memchr::memchr_iter(b'\n', &text[from..]).map(|end| from + end).chain([text.len()]);
     for (number, end) in (first_line..).zip(ends) {
         let start = std::mem::replace(&mut next, end + 1);
         let line = &text[start..end];
+        if matches!(tail, Tail::Trace(_))
+            && let (Some([b' ' | b'-' | b'[', ..]), Some(record)) = (line.strip_prefix(marker), frames.last_mut())
+        {
+            tail.close_at_end(line);
+            (record.end, record.line_count) = (end as u32, (number - record.line + 1) as u32);
+            continue;
+        }
         let head = match (Head::of(line), frames.last_mut()) {
             (Some(head), _) => head,
             (None, _) if line.trim_ascii().is_empty() => continue,
@@ -196,10 +210,20 @@ pub fn frame(
             return start;
         }
         tail = Tail::after(head, line);
+        if matches!(tail, Tail::Trace(_)) {
+            marker = trace_marker(head, line);
+        }
         let id = first_id + start as i64;
         frames.push(Frame { start: start as u32, end: end as u32, head, id, line: number, line_count: 1, stream: 0 });
     }
     text.len()
+}
+
+/// The `Trace[4242]: ` in the first line of a trace.
+fn trace_marker(head: Head, line: &[u8]) -> &[u8] {
+    let start = if let Head::Klog(header) = head { header.body_start() } else { find_trace_header(line).unwrap_or(0) };
+    let rest = &line[start..];
+    &rest[.."Trace[]: ".len() + digits(&rest["Trace[".len()..])]
 }
 
 /// The start of the last line with a [`Head`] that begins at or before `at`, else 0.

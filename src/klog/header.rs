@@ -52,7 +52,7 @@ pub struct Header {
 
 impl Header {
     /// Checks the shape alone: a header with an impossible date still starts a record.
-    #[inline]
+    #[inline(always)]
     pub fn parse(line: &[u8]) -> Option<Self> {
         let severity = match line.first()? {
             b'I' => Severity::Info,
@@ -61,18 +61,17 @@ impl Header {
             b'F' => Severity::Fatal,
             _ => return None,
         };
-        if !has_shape(&line[1..], b"9999 99:99:99.99") || !has_shape(&line[14..], b".999999 ") {
+        if !has_shape(&line[1..], b"9999 99:99:99.99") || !has_shape(&line[6..], b"99:99:99.999999 ") {
             return None;
         }
         let line = &line[..line.len().min(HEADER_BYTES_MAX)];
         let (pid_start, pid_end) = pid_range(line)?;
         let file_start = pid_end + 1;
         // A call site holds no space, so it ends at the first one or with the line.
-        let site = &line[file_start..];
-        let site = &site[..memchr::memchr2(b' ', b'\n', site).unwrap_or(site.len())];
-        let site = site.strip_suffix(b"]")?;
+        let (site, rest) = line[file_start..].split_at(printable_length(&line[file_start..]));
+        let site = site.strip_suffix(b"]").filter(|_| matches!(rest.first(), None | Some(b' ' | b'\n')))?;
         let colon = site.iter().rposition(|byte| !byte.is_ascii_digit())?;
-        if site[colon] != b':' || colon == 0 || colon + 1 == site.len() || !site.is_ascii() {
+        if site[colon] != b':' || colon == 0 || colon + 1 == site.len() {
             return None;
         }
         Some(Self {
@@ -115,6 +114,20 @@ impl Header {
     pub fn is_collapsed(self) -> bool {
         usize::from(self.pid_start) == CLOCK_END + 1
     }
+}
+
+/// The length of the printable ASCII at the start of `bytes`. It is too short for a call to
+/// `memchr` to pay, so eight bytes are tested at a time: one below `!` borrows into its top bit.
+#[inline]
+fn printable_length(bytes: &[u8]) -> usize {
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+        let stops = (word.wrapping_sub(0x2121_2121_2121_2121) | word) & 0x8080_8080_8080_8080;
+        if stops != 0 {
+            return 8 * index + stops.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len() + rest.iter().take_while(|byte| (b'!'..=0x7f).contains(byte)).count()
 }
 
 /// The digits of the process id, which a space follows.

@@ -7,7 +7,7 @@ use super::clock::{Evidence, Reading, YearSource};
 use super::foreign::{self, Attrs, Entry};
 use super::frame::{Head, find_trace_header};
 use super::header::Severity;
-use super::json::Object;
+use super::json::{self, Object};
 use super::pairs::{self, Pairs, Value};
 use super::text::{between, number, real_error};
 use super::time::Dated;
@@ -130,6 +130,11 @@ impl<'a> Record<'a> {
     pub fn error(&self) -> Option<Cow<'_, str>> {
         let foreign = || (self.format() != Format::Klog).then(|| self.attr("error"))?;
         self.attr("err").or_else(foreign).and_then(real_error)
+    }
+
+    /// Whether it is JSON that was left as text for nesting too deep.
+    pub fn is_too_deep(&self) -> bool {
+        self.head == Head::Json && self.format() == Format::Text && json::is_too_deep(self.raw)
     }
 
     /// The whole of a JSON record or an audit event.

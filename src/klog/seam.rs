@@ -13,16 +13,18 @@ const DOT: usize = 14;
 pub fn is_seamless(text: &[u8]) -> bool {
     const STRIDE: usize = 256;
     const REACH: usize = DOT + 9;
-    let exact = |part: &[u8], starts: usize| {
-        memchr::memchr2(0, b'\r', part).is_none()
-            && headers(part).all(|(at, _)| at == 0 || at > starts || part[at - 1] == b'\n')
-    };
+    if memchr::memchr2(0, b'\r', text).is_some() {
+        return false;
+    }
+    let exact =
+        |part: &[u8], starts: usize| headers(part).all(|(at, _)| at == 0 || at > starts || part[at - 1] == b'\n');
     let mut rest = text;
     while let Some(window) = rest.first_chunk::<{ STRIDE + REACH }>() {
         let mut suspect = false;
         for at in 0..STRIDE {
-            let clock = (window[at + DOT - 2] == b':') & (window[at + DOT + 8] == b' ') & (window[at + 9] == b':');
-            suspect |= (clock & (window[at] != b'\n')) | (window[at] == 0) | (window[at] == b'\r');
+            // For a header that starts at `at + 1`: a colon of its clock, and the space after it.
+            let is_clock = (window[at + 9] == b':') & (window[at + DOT + 1] == b'.') & (window[at + DOT + 8] == b' ');
+            suspect |= is_clock & (window[at] != b'\n');
         }
         if suspect && !exact(&rest[..rest.len().min(STRIDE + 256)], STRIDE) {
             return false;

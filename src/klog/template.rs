@@ -3,6 +3,8 @@
 //! The mask is decided word by word from the record alone. Nothing is learned from other records,
 //! so a template is the same in any run and on any thread.
 
+use std::cell::RefCell;
+
 use super::record::Record;
 
 const MASK: &str = "<*>";
@@ -14,13 +16,34 @@ pub fn write(record: &Record<'_>, out: &mut String) {
     let message = record.message();
     if let Some(trace) = message.starts_with("Trace[").then(|| record.trace()).flatten() {
         out.push_str("Trace ");
-        return mask(&trace.name(), out);
+        return mask_again(&trace.name(), out);
     }
     // From 1.31 this one message wraps errors of every kind, which were messages before.
     match (message == "Unhandled Error").then(|| record.error()).flatten() {
         Some(error) => mask(&error, out),
-        None => mask(&message, out),
+        None => mask_again(&message, out),
     }
+}
+
+/// As [`mask`]. Logs repeat themselves, and comparing a text costs a fraction of masking it.
+fn mask_again(text: &str, out: &mut String) {
+    const SLOTS: usize = 1024;
+    thread_local!(static RECENT: RefCell<Vec<(String, String)>> = RefCell::new(vec![Default::default(); SLOTS]));
+    let (words, _) = text.as_bytes().as_chunks::<8>();
+    if text.len() > TEMPLATE_BYTES_MAX {
+        return mask(text, out);
+    }
+    let mix = |hash: u64, word: &[u8; 8]| hash.rotate_left(7) ^ u64::from_le_bytes(*word);
+    let slot = (words.iter().fold(text.len() as u64, mix).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % SLOTS;
+    RECENT.with_borrow_mut(|recent| {
+        let (known, template) = &mut recent[slot];
+        if known != text {
+            text.clone_into(known);
+            template.clear();
+            mask(text, template);
+        }
+        out.push_str(template);
+    });
 }
 
 /// Appends the first line of `text`, with runs of spaces collapsed as in a flattened log.

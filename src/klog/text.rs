@@ -12,6 +12,14 @@ pub fn number(bytes: &[u8]) -> Option<i64> {
     if bytes.is_empty() {
         return None;
     }
+    if bytes.len() <= 18 {
+        let digit = |byte: &u8| byte.wrapping_sub(b'0');
+        let fold = |(value, is_number): (i64, bool), byte| {
+            (value.wrapping_mul(10).wrapping_add(digit(byte).into()), is_number & (digit(byte) <= 9))
+        };
+        let (value, is_number) = bytes.iter().fold((0, true), fold);
+        return is_number.then_some(value);
+    }
     bytes.iter().try_fold(0_i64, |value, byte| {
         let digit = byte.is_ascii_digit().then(|| i64::from(byte - b'0'))?;
         value.checked_mul(10)?.checked_add(digit)
@@ -28,6 +36,21 @@ pub fn has_shape<const N: usize>(bytes: &[u8], shape: &[u8; N]) -> bool {
             matches & (byte.wrapping_sub(lowest) <= span)
         })
     })
+}
+
+/// Like `memchr`, for a byte that is expected so soon that a call would not pay.
+#[inline]
+pub fn find_near(needle: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
+        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        if zeros != 0 {
+            return Some(8 * index + zeros.trailing_zeros() as usize / 8);
+        }
+    }
+    rest.iter().position(|&byte| byte == needle).map(|at| 8 * words.len() + at)
 }
 
 /// `bytes` before and after the first `separator`.

@@ -6,6 +6,7 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use super::block::Block;
+use crate::klog::frame::Head;
 use crate::klog::header::Severity;
 use crate::klog::time::Micros;
 
@@ -16,6 +17,8 @@ pub enum Sieve {
     /// The raw text holds this.
     Contains(String),
     Severity(Vec<Severity>),
+    /// It has no klog header.
+    Foreign,
     /// The time is at or after the first moment and before the second.
     Between(Micros, Micros),
     All(Vec<Sieve>),
@@ -50,7 +53,7 @@ impl Sieve {
         match self {
             Self::Between(..) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().any(Self::needs_times),
-            Self::Everything | Self::Contains(_) | Self::Severity(_) => false,
+            Self::Everything | Self::Contains(_) | Self::Severity(_) | Self::Foreign => false,
         }
     }
 
@@ -63,18 +66,46 @@ impl Sieve {
                 let longest = |needles: &Vec<&str>| needles.iter().map(|needle| needle.len()).max();
                 sieves.iter().filter_map(Self::needles).max_by_key(longest)
             }
-            Self::Everything | Self::Severity(_) | Self::Between(..) => None,
+            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) => None,
         }
     }
 
     /// The indexes of the frames that pass.
     pub fn select(&self, block: &Block<'_>) -> Vec<usize> {
-        self.narrow(block, (0..block.frames.len()).collect())
+        let Some(needles) = self.needles().filter(|_| !self.excludes_klog()) else {
+            return self.narrow(block, (0..block.frames.len()).collect());
+        };
+        // Go from hit to hit, which costs nothing for the records in between.
+        let (text, mut indexes) = (block.text.as_bytes(), Vec::new());
+        for finder in needles.iter().map(Finder::new) {
+            let mut next = 0;
+            while let Some(from) = block.frames.get(next).map(|frame| frame.start as usize)
+                && let Some(hit) = finder.find(&text[from..]).map(|at| from + at)
+            {
+                next += block.frames[next..].iter().take_while(|frame| frame.start as usize <= hit).count();
+                indexes.push(next - 1);
+            }
+        }
+        indexes.sort_unstable();
+        indexes.dedup();
+        // A hit that straddles two records passes one too many, which a sieve may.
+        let is_text = |sieve: &Self| matches!(sieve, Self::Contains(_));
+        if is_text(self) || matches!(self, Self::Any(sieves) if sieves.iter().all(is_text)) {
+            indexes
+        } else {
+            self.narrow(block, indexes)
+        }
+    }
+
+    fn excludes_klog(&self) -> bool {
+        matches!(self, Self::All(sieves) if sieves.iter().any(|sieve| *sieve == Self::Foreign || sieve.excludes_klog()))
     }
 
     fn narrow(&self, block: &Block<'_>, mut indexes: Vec<usize>) -> Vec<usize> {
         match self {
             Self::Everything => {}
+            Self::Foreign => indexes.retain(|&index| !matches!(block.frames[index].head, Head::Klog(_))),
+            Self::Contains(_) if indexes.is_empty() => {}
             Self::Contains(needle) => retain_containing(block, needle, &mut indexes),
             Self::Severity(wanted) => {
                 indexes.retain(|&index| {

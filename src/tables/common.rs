@@ -23,6 +23,8 @@ pub trait RecordTable: Shape + Sized {
     const DESCRIPTION: &'static str;
     /// One of these is in the text of every record that gives a row; empty if all do.
     const MARKERS: &'static [&'static str];
+    /// Whether no record with a klog header gives a row.
+    const IS_FOREIGN: bool = false;
     const HINT_IF_EMPTY: Option<&'static str> = None;
 
     fn columns() -> Vec<Column<Self>>;
@@ -96,8 +98,9 @@ pub fn table<T: RecordTable>() -> Table {
         };
         (projection.iter().filter_map(array).collect(), rows.len())
     };
+    let marked = (!T::MARKERS.is_empty()).then(|| Sieve::containing_any(T::MARKERS));
     Table {
-        sieve: if T::MARKERS.is_empty() { Sieve::Everything } else { Sieve::containing_any(T::MARKERS) },
+        sieve: Sieve::all([T::IS_FOREIGN.then_some(Sieve::Foreign), marked].into_iter().flatten()),
         hint_if_empty: T::HINT_IF_EMPTY,
         ..Table::new(T::NAME, T::DESCRIPTION, infos::<T>(), Some(Box::new(build)))
     }

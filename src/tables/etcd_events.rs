@@ -22,6 +22,7 @@ impl RecordTable for EtcdEvents {
     const NAME: &'static str = "etcd_events";
     const DESCRIPTION: &'static str = "One row per slow operation, leader change or compaction in etcd's log";
     const MARKERS: &'static [&'static str] = etcd::MARKERS;
+    const IS_FOREIGN: bool = true;
     const HINT_IF_EMPTY: Option<&'static str> = Some("these come from etcd's own log, which must be among the inputs");
 
     #[rustfmt::skip]

@@ -122,7 +122,9 @@ fn tally<'a>(block: &'a Block<'_>, frames: &[usize]) -> Vec<Tally<'a>> {
             tally.records += 1;
             tally.unparsed += i64::from(format == Format::Text);
             tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
-            tally.version = tally.version.take().or_else(|| record.version().map(Into::into));
+            if tally.version.is_none() {
+                tally.version = record.version().map(Into::into);
+            }
             tally.verbosity = tally.verbosity.max(record.verbosity());
             if let Some(ts) = entry.ts {
                 tally.times = Some(tally.times.map_or((ts, ts), |(first, last)| (first.min(ts), last.max(ts))));

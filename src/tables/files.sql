@@ -33,3 +33,5 @@ SELECT * EXCLUDE (stream_start, opens_period),
        sum(CAST(opens_period AS BIGINT)) OVER (PARTITION BY run ORDER BY stream_start, first_record_id) AS period
 FROM openings
 ORDER BY first_record_id
+-- DataFusion drops the order of a view that has no limit.
+LIMIT 1000000000000

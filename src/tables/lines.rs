@@ -3,7 +3,9 @@
 use super::column::{Column, Get, Shape, column};
 use super::common::RecordTable;
 use crate::klog::header::Severity;
+use crate::klog::record::Format;
 use crate::klog::template;
+use crate::limits::JSON_DEPTH_MAX;
 use crate::read::Entry;
 
 pub struct Lines;
@@ -39,7 +41,7 @@ impl RecordTable for Lines {
             column("line_count", "The physical lines that it takes",
                 Get::<Self>::Integer(|entry| Some(entry.frame.line_count.into()))),
             column("format", "`klog`, `json`, `logrus`, `capnslog`, `audit`, `golog` (Go's own log and crashes), or `text` if not understood",
-                Get::<Self>::Text(|entry| Some(entry.record.format().name()))),
+                Get::<Self>::Text(|entry| Some(format(entry).name()))),
             column("template", "The first line of the message, with numbers, addresses, paths and quoted text masked as `<*>`",
                 Get::<Self>::Written(|entry, out| template::write(&entry.record, out))),
         ]
@@ -49,4 +51,11 @@ impl RecordTable for Lines {
     fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&Entry<'_>)) {
         emit(entry);
     }
+}
+
+fn format(entry: &Entry<'_>) -> Format {
+    if entry.record.is_too_deep() {
+        entry.exceeds("levels of JSON", JSON_DEPTH_MAX);
+    }
+    entry.record.format()
 }

@@ -116,6 +116,7 @@ impl RecordTable for AuditEvents {
     const NAME: &'static str = "audit_events";
     const DESCRIPTION: &'static str = "One row per audit event. A request has up to three, one for each stage";
     const MARKERS: &'static [&'static str] = audit::MARKERS;
+    const IS_FOREIGN: bool = true;
     const HINT_IF_EMPTY: Option<&'static str> =
         Some("the audit log is a file of its own (--audit-log-path); add it to the inputs");
 

@@ -1,5 +1,6 @@
 //! `traces` and `trace_steps`. Each part of a trace is parsed when a column first needs it.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::column::{Column, Get, Shape, column};
@@ -159,7 +160,8 @@ pub struct StepRow<'a> {
 /// What a step's row needs of its trace, with the trace's own lifetime out of the way.
 trait StepsOf {
     fn trace(&self) -> &Trace<'_>;
-    fn subject(&self) -> &Subject<'_>;
+    fn verb(&self) -> Option<Cow<'_, str>>;
+    fn resource(&self) -> Option<Cow<'_, str>>;
     fn start(&self) -> Option<Micros>;
     fn counted(&self, index: usize) -> Option<(Cause, Duration)>;
 }
@@ -169,8 +171,12 @@ impl StepsOf for Parsed<'_> {
         &self.trace
     }
 
-    fn subject(&self) -> &Subject<'_> {
-        self.subject()
+    fn verb(&self) -> Option<Cow<'_, str>> {
+        self.subject().verb()
+    }
+
+    fn resource(&self) -> Option<Cow<'_, str>> {
+        self.subject().resource()
     }
 
     fn start(&self) -> Option<Micros> {
@@ -200,9 +206,9 @@ impl RecordTable for TraceSteps {
             column("trace_name", "The trace's name",
                 Get::<Self>::Decoded(|row| Some(row.of.trace().name()))),
             column("verb", "The trace's verb",
-                Get::<Self>::Decoded(|row| row.of.subject().verb())),
+                Get::<Self>::Decoded(|row| row.of.verb())),
             column("resource", "The trace's resource",
-                Get::<Self>::Decoded(|row| row.of.subject().resource())),
+                Get::<Self>::Decoded(|row| row.of.resource())),
             column("step", "Its position in the trace, from 1",
                 Get::<Self>::Integer(|row| Some(row.index as i64 + 1))),
             column("parent_step", "The position of the span around it",

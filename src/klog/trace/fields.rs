@@ -3,46 +3,26 @@
 //! After a value that is a plain name, any key is accepted, so that a later release may add some.
 //! Free text ends only at a key that Kubernetes is known to write.
 
-use crate::klog::text::real_error;
+use crate::klog::text::{find_near, real_error};
 
 const KEY_BYTES_MAX: usize = 40;
 
 /// The fields in order.
 #[derive(Clone, Debug, Default)]
 pub struct Fields<'a> {
-    rest: &'a str,
+    /// The next key, and the text after its colon.
+    next: Option<(&'a str, &'a str)>,
     seen_client: bool,
 }
 
 impl<'a> Fields<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { rest: text, seen_client: false }
+        Self { next: split_key(text), seen_client: false }
     }
 
     /// The first field that holds an error.
     pub fn error(mut self) -> Option<&'a str> {
         self.find_map(|(key, value)| matches!(key, "err" | "error").then(|| real_error(value))?)
-    }
-
-    /// The offset of the comma that ends the value of `key` at the start of `text`.
-    #[inline]
-    fn value_end(&self, key: &str, text: &str) -> Option<usize> {
-        let bytes = text.as_bytes();
-        let key_after = |comma: usize| split_key(&text[comma + 1..]).map(|(key, _)| key);
-        let mut commas = memchr::memchr_iter(b',', bytes);
-        match key {
-            // A client chooses its user agent, and may put `,verb:` in it. The real key is the last.
-            "user-agent" => {
-                let last = |wanted| memchr::memrchr_iter(b',', bytes).find(|&comma| key_after(comma) == Some(wanted));
-                let real = if self.seen_client { last("verb") } else { last("audit-id").or_else(|| last("client")) };
-                real.or_else(|| commas.find(|&comma| key_after(comma).is_some_and(is_known)))
-            }
-            "err" | "error" | "encoder" => None,
-            "accept" | "url" | "key" | "name" | "Reason" | "mediaType" => {
-                commas.find(|&comma| key_after(comma).is_some_and(is_known))
-            }
-            _ => commas.find(|&comma| key_after(comma).is_some()),
-        }
     }
 }
 
@@ -51,23 +31,58 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let (key, text) = split_key(self.rest)?;
-        let (value, rest) = match self.value_end(key, text) {
-            Some(comma) => (&text[..comma], &text[comma + 1..]),
-            None => (text, ""),
+        let (key, text) = self.next?;
+        let end = match key {
+            "user-agent" => end_of_user_agent(text, self.seen_client),
+            "err" | "error" | "encoder" => None,
+            "accept" | "url" | "key" | "name" | "Reason" | "mediaType" => end_of_value(text, true),
+            _ => end_of_value(text, false),
         };
-        self.rest = rest;
+        self.next = end.map(|(_, next)| next);
         self.seen_client |= key == "client";
-        Some((key, value))
+        Some((key, end.map_or(text, |(comma, _)| &text[..comma])))
     }
 }
 
+/// The comma that ends a value, and the key after it with the rest.
+type End<'a> = (usize, (&'a str, &'a str));
+
+#[inline]
+fn end_of_value(text: &str, is_free_text: bool) -> Option<End<'_>> {
+    let mut at = 0;
+    loop {
+        at += find_near(b',', &text.as_bytes()[at..])? + 1;
+        match split_key(&text[at..]) {
+            Some(next) if !is_free_text || is_known(next.0) => return Some((at - 1, next)),
+            _ => {}
+        }
+    }
+}
+
+/// A client chooses its user agent, and may put `,verb:` in it. The real key is the last.
+fn end_of_user_agent(text: &str, follows_client: bool) -> Option<End<'_>> {
+    let last = |wanted: &str| {
+        let keyed = |comma: usize| Some((comma, split_key(&text[comma + 1..]).filter(|(key, _)| *key == wanted)?));
+        memchr::memrchr_iter(b',', text.as_bytes()).find_map(keyed)
+    };
+    let real = if follows_client { last("verb") } else { last("audit-id").or_else(|| last("client")) };
+    real.or_else(|| end_of_value(text, true))
+}
+
+const IN_KEY: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub(super) fn split_key(text: &str) -> Option<(&str, &str)> {
-    let in_key = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
-    let length = text.bytes().take(KEY_BYTES_MAX).position(|byte| !in_key(byte))?;
-    let is_key = text.as_bytes()[length] == b':' && text.as_bytes()[0].is_ascii_alphabetic();
-    is_key.then(|| (&text[..length], &text[length + 1..]))
+    let bytes = text.as_bytes();
+    let length = bytes[..bytes.len().min(KEY_BYTES_MAX)].iter().position(|&byte| !IN_KEY[usize::from(byte)])?;
+    (bytes[length] == b':' && bytes[0].is_ascii_alphabetic()).then(|| (&text[..length], &text[length + 1..]))
 }
 
 #[rustfmt::skip]

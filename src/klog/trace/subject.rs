@@ -4,10 +4,11 @@
 //! storage key, the Go type and the trace's name.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use super::Trace;
 use crate::klog::api::{Target, common_verb, split_uri};
-use crate::klog::text::{between, non_empty};
+use crate::klog::text::{between, find_near, non_empty};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -20,8 +21,8 @@ pub enum Kind {
 impl Kind {
     /// The kind of a trace or a span with this name.
     pub fn of(name: &str) -> Self {
-        let first = name.split(' ').next().unwrap_or(name);
-        let second = name[first.len()..].trim_start();
+        let (first, rest) = name.split_at(find_near(b' ', name.as_bytes()).unwrap_or(name.len()));
+        let second = rest.trim_ascii_start();
         if matches!(first, "Get" | "List" | "Create" | "Update" | "Patch" | "Delete" | "WatchList")
             && (second.is_empty() || second.starts_with('/'))
         {
@@ -53,6 +54,7 @@ pub struct Subject<'a> {
     url: Option<&'a str>,
     key: Option<&'a str>,
     go_type: Option<&'a str>,
+    target: OnceCell<Target<'a>>,
     pub client_ip: Option<&'a str>,
     pub user_agent: Option<&'a str>,
     pub audit_id: Option<&'a str>,
@@ -132,14 +134,14 @@ impl<'a> Subject<'a> {
     }
 
     fn target(&self) -> Target<'a> {
-        match self.url() {
+        *self.target.get_or_init(|| match self.url() {
             Some(path) => Target::of_path(path),
             None => self
                 .key
                 .or_else(|| between(self.name, "key=", ","))
                 .map(|key| self.target_of_key(key))
                 .unwrap_or_default(),
-        }
+        })
     }
 
     /// `/leases/shop/lock`, or `/example.com/widgets/shop/a` for a custom resource.
