@@ -1,6 +1,7 @@
 //! What stands in for cluster mode in a build without the `cluster` feature.
 
 use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::LogicalPlan;
 
 #[path = "settings.rs"]
 mod settings;
@@ -24,7 +25,7 @@ impl Cluster {
         match *self {}
     }
 
-    pub async fn check(&self) -> Result<()> {
+    pub async fn check(&self, _: &LogicalPlan) -> Result<()> {
         match *self {}
     }
 }

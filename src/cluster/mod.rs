@@ -11,8 +11,11 @@ mod worker;
 
 use std::sync::Arc;
 
-use datafusion::common::Result as DataFusionResult;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result as DataFusionResult, plan_err};
 use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::expr::NullTreatment;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion_distributed::{
     DesiredTaskCountEvent, DesiredTaskCountEventResponse, DistributedConfig, DistributedExt, DistributedLeafExec,
     ScaleUpLeafNodeEvent, ScaleUpLeafNodeEventResponse, SessionStateBuilderExt, WorkerResolver,
@@ -69,8 +72,10 @@ impl Cluster {
             .with_distributed_planner()
     }
 
-    /// Fails, by name, for a worker that is not there, refuses the token or is of another version.
-    pub async fn check(&self) -> Result<()> {
+    /// Fails for a plan that workers would answer wrongly, and by name for a worker that is not
+    /// there, refuses the token or is of another version.
+    pub async fn check(&self, plan: &LogicalPlan) -> Result<()> {
+        refuse_lossy(plan)?;
         futures::future::try_join_all(self.urls.iter().map(|url| self.channels.check(url))).await.map(drop)
     }
 }
@@ -80,6 +85,21 @@ impl WorkerResolver for Cluster {
     fn get_urls(&self) -> DataFusionResult<Vec<Url>> {
         Ok(self.urls.iter().cycle().take(self.urls.len().max(2)).cloned().collect())
     }
+}
+
+/// datafusion-proto leaves a window function's `IGNORE NULLS` and `FILTER` out of the plan that it sends.
+fn refuse_lossy(plan: &LogicalPlan) -> DataFusionResult<()> {
+    let is_lossy = |expr: &Expr| {
+        let Expr::WindowFunction(window) = expr else { return Ok(false) };
+        Ok(window.params.filter.is_some() || window.params.null_treatment == Some(NullTreatment::IgnoreNulls))
+    };
+    let check = |expr: &Expr| match expr.exists(is_lossy)? {
+        true => plan_err!(
+            "workers cannot run a window function with IGNORE NULLS or FILTER; use CASE in its argument, or leave out --workers"
+        ),
+        false => Ok(TreeNodeRecursion::Continue),
+    };
+    plan.apply_with_subqueries(|node| node.apply_expressions(check)).map(drop)
 }
 
 /// Gives each task of a scan its own logs.

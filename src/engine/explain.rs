@@ -102,8 +102,8 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -
 
 fn no_column(name: &str, known: &[&str], sql: &str) -> String {
     let mut hint = did_you_mean(name, known.iter().copied());
-    if hint.is_empty() && sql.contains(&format!("\"{name}\"")) {
-        hint = format!(" Text takes single quotes: '{name}'.");
+    if sql.contains(&format!("\"{name}\"")) {
+        hint = format!(" Text takes single quotes: '{name}'.{hint}");
     } else if hint.is_empty() && !known.is_empty() {
         let mut seen = std::collections::HashSet::new();
         hint = format!(

@@ -6,6 +6,7 @@ mod options;
 mod properties;
 mod runtime;
 mod statement;
+mod sugar;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -167,7 +168,7 @@ impl Session {
             self.protect_inputs(&PathBuf::from(&copy.output_url)).await?;
         }
         if let Some(cluster) = &self.cluster {
-            cluster.check().await?;
+            cluster.check(&logical).await?;
         }
         let in_file_order = keeps_file_order(&logical);
         let (mut state, logical) = self.context.execute_logical_plan(logical).await.map_err(explain)?.into_parts();
@@ -197,11 +198,10 @@ impl std::fmt::Debug for Session {
 
 /// Whether the rows of a plan are promised in file order: it has no join, grouping or sort.
 fn keeps_file_order(plan: &LogicalPlan) -> bool {
-    let reorders = |node: &LogicalPlan| {
-        Ok(matches!(
-            node,
-            LogicalPlan::Join(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) | LogicalPlan::Sort(_)
-        ))
-    };
-    !plan.exists(reorders).unwrap_or(true)
+    match plan {
+        // `files` groups and sorts inside, to give its rows in file order.
+        LogicalPlan::SubqueryAlias(view) if view.alias.table() == "files" => true,
+        LogicalPlan::Join(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) | LogicalPlan::Sort(_) => false,
+        other => other.inputs().into_iter().all(keeps_file_order),
+    }
 }

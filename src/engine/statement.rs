@@ -14,9 +14,10 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::parser::ParserError;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::explain;
+use super::{explain, sugar};
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
 use crate::saved::{Type, Value, Values};
@@ -30,8 +31,10 @@ pub struct Statement {
 
 impl Statement {
     pub fn parse(sql: &str, values: &Values) -> Result<Vec<Self>> {
-        check_nesting(sql)?;
-        let parser = DFParserBuilder::new(sql).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
+        let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
+        let tokens = tokens.map_err(|error| explain::in_sql(&ParserError::from(error).into(), sql))?;
+        check_nesting(&tokens)?;
+        let parser = DFParserBuilder::new(sugar::with_select(tokens)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
         let parsed =
             parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| explain::in_sql(&error, sql))?;
         let source: Arc<str> = sql.into();
@@ -96,10 +99,10 @@ pub fn is_complete(sql: &str) -> Option<bool> {
 }
 
 /// Planning recurses on the depth of a statement, and a chain of operators is as deep as it is long.
-fn check_nesting(sql: &str) -> Result<()> {
+fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
     let (mut depth, mut operators) = (0_usize, 0);
-    for token in Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default() {
-        match token {
+    for token in tokens {
+        match &token.token {
             Token::LParen | Token::LBracket => depth += 1,
             Token::RParen | Token::RBracket => depth = depth.saturating_sub(1),
             Token::SemiColon => operators = 0,
@@ -135,6 +138,7 @@ fn check_nesting(sql: &str) -> Result<()> {
 fn bind(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     match statement {
         parser::Statement::Statement(statement) if !matches!(**statement, ast::Statement::Prepare { .. }) => {
+            sugar::name_columns(statement);
             bind_in(statement, values)
         }
         parser::Statement::Explain(explain) => bind(&mut explain.statement, values),
