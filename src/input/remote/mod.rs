@@ -12,7 +12,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use futures::TryStreamExt;
-use object_store::{GetOptions, ObjectMeta};
+use object_store::path::Path as Key;
+use object_store::{GetOptions, ObjectMeta, ObjectStore};
 use serde::{Deserialize, Serialize};
 
 use self::reader::ObjectReader;
@@ -46,8 +47,8 @@ impl Object {
         bytes.map(Vec::from).map_err(|error| self.bucket.explain(&error))
     }
 
-    pub fn path(&self) -> io::Result<object_store::path::Path> {
-        object_store::path::Path::parse(&self.key).map_err(|error| fatal(error.to_string()))
+    pub fn path(&self) -> io::Result<Key> {
+        Key::parse(&self.key).map_err(|error| fatal(error.to_string()))
     }
 
     /// A weak tag cannot be matched by the server; it is compared on arrival instead.
@@ -82,17 +83,7 @@ pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> R
     let prefix = wildcard.map_or(&*key, |at| key[..at].rsplit_once('/').map_or("", |(directory, _)| directory));
     let prefix = Object { bucket: bucket.clone(), key: prefix.to_owned(), e_tag: None }.path().about(input)?;
     let (is_http, may_be_object) = (bucket.is_http(), wildcard.is_none() && !key.is_empty() && !key.ends_with('/'));
-    let listing = block_on(async move {
-        if is_http || may_be_object {
-            // A URL that is signed for GET refuses HEAD.
-            match store.get_opts(&prefix, GetOptions { head: !is_http, ..GetOptions::default() }).await {
-                Ok(object) => return Ok((vec![object.meta], true)),
-                Err(object_store::Error::NotFound { .. }) if !is_http => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok((store.list(Some(&prefix)).try_collect::<Vec<_>>().await?, false))
-    });
+    let listing = block_on(async move { look_up(&*store, &prefix, is_http, may_be_object).await });
     let (mut objects, is_named) = listing.map_err(|error| bucket.explain(&error)).about(input)?;
     objects.retain(|object| pattern.as_ref().is_none_or(|pattern| matches(pattern, object.location.as_ref())));
     objects.sort_by(|left, right| left.location.as_ref().split('/').cmp(right.location.as_ref().split('/')));
@@ -107,6 +98,37 @@ pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> R
         Found { is_named, ..Found::new(name, input, Location::Remote(object), meta.size, modified.timestamp_micros()) }
     };
     Ok(objects.into_iter().map(found).collect())
+}
+
+/// The object at `key`, with `true`, or else those under it.
+async fn look_up(
+    store: &dyn ObjectStore,
+    key: &Key,
+    is_http: bool,
+    may_be_object: bool,
+) -> object_store::Result<(Vec<ObjectMeta>, bool)> {
+    // A URL that is signed for GET refuses HEAD.
+    let object = async || {
+        Ok((vec![store.get_opts(key, GetOptions { head: !is_http, ..GetOptions::default() }).await?.meta], true))
+    };
+    let under = async || Ok((store.list(Some(key)).try_collect::<Vec<_>>().await?, false));
+    // The likelier is asked first: some servers fail a HEAD of a prefix, and some buckets deny listing.
+    if is_http {
+        object().await
+    } else if !may_be_object {
+        under().await
+    } else if key.extension().is_some() {
+        match object().await {
+            Err(object_store::Error::NotFound { .. }) => under().await,
+            Err(error) => under().await.ok().filter(|(objects, _)| !objects.is_empty()).ok_or(error),
+            found => found,
+        }
+    } else {
+        match under().await {
+            Ok((objects, _)) if !objects.is_empty() => Ok((objects, false)),
+            listed => object().await.or_else(|error| listed.and(Err(error))),
+        }
+    }
 }
 
 /// As for local paths, a pattern that matches a directory takes all that is under it.
