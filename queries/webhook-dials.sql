@@ -3,7 +3,10 @@
 -- The owner is the latest earlier allocation of that IP by an API server of the same run and period.
 -- @param stream text = null  Only this stream
 WITH events AS (
-    SELECT record_id, run, stream, ts, ip, concat(namespace, '/', service) AS owner, NULL AS webhook, NULL AS dial_port
+    SELECT record_id, run, stream, ts, ip,
+           -- With its time in front, the latest owner is the greatest. DataFusion's IGNORE NULLS is quadratic.
+           concat(to_char(ts, '%Y%m%d%H%M%S%6f '), namespace, '/', service) AS owner,
+           NULL AS webhook, NULL AS dial_port
     FROM allocations
     UNION ALL
     SELECT record_id, run, stream, ts, dial_ip, NULL, webhook, dial_port
@@ -12,7 +15,7 @@ WITH events AS (
 ),
 dials AS (
     SELECT record_id, stream, ts, ip, webhook, dial_port,
-           last_value(owner) IGNORE NULLS OVER so_far AS service,
+           split_part(max(owner) OVER so_far, ' ', 2) AS service,
            max(CASE WHEN owner IS NOT NULL THEN ts END) OVER so_far AS allocated_ts
     FROM events
     JOIN (SELECT DISTINCT stream, period FROM files) AS periods USING (stream)

@@ -71,12 +71,11 @@ impl Diff {
         let (problems, rest): (Vec<_>, Vec<_>) =
             changed_templates(&base, &other).into_iter().partition(|row| weight(row) > 0);
         let templates = |title, noun, rows: Vec<Row>| {
-            let summary = format!(
-                "{} of {noun}: the new first, then by how much the count changed",
-                count(rows.len(), "template")
-            );
+            let summary = format!("{} of {noun} changed; the new ones come first", count(rows.len(), "template"));
             Section::new(title, summary, answer("templates", rows), ["base>", "other>", "level", "example"], |row| {
-                let example = row.text("example").lines().next().unwrap_or_default().to_owned();
+                // A trace's template names the operation, where its example starts with a random id.
+                let shown = if row.text("example").starts_with("Trace[") { "template" } else { "example" };
+                let example = row.text(shown).lines().next().unwrap_or_default().to_owned();
                 [grouped(row.count("base")), grouped(row.count("other")), row.text("severity"), example]
             })
         };

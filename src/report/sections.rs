@@ -218,8 +218,7 @@ impl<'a> Stream<'a> {
 
     async fn leases(&self) -> Result<Option<Section>> {
         let answer = self.run_if(&["traces"], "leases-at-risk").await?;
-        let summary =
-            format!("{} failed or took 2.5s; lost leadership would not show here", count(answer.total, "request"));
+        let summary = format!("{} failed or took 2.5s or more", count(answer.total, "request"));
         Ok(Section::new("Leases", summary, answer, ["took>", "request", "error"], |row| {
             [exactly(row, "duration_ms"), request(row), row.text("error")]
         }))
@@ -272,14 +271,11 @@ impl<'a> Stream<'a> {
             .iter()
             .filter(|(number, category)| *number > 0 || *category == "unexplained")
             .map(|(number, category)| format!("{} {category}", grouped(*number)));
-        let summary = format!(
-            "{} warnings and errors = {}",
-            grouped(parts.iter().map(|(number, _)| number).sum()),
-            joined(" + ", terms)
-        );
+        let summary =
+            format!("{} records = {}", grouped(parts.iter().map(|(number, _)| number).sum()), joined(" + ", terms));
         answer.rows.retain(|row| row.text("category") == "unexplained");
         let left = answer.rows.len();
-        let section = Section::new("Errors", summary, answer, ["records>", "level", "example"], |row| {
+        let section = Section::new("Warnings", summary, answer, ["records>", "level", "example"], |row| {
             [
                 grouped(row.count("records")),
                 row.text("severity"),
@@ -290,44 +286,40 @@ impl<'a> Stream<'a> {
     }
 
     async fn latency(&self) -> Result<Option<Section>> {
-        let summary = "the latency of all requests in the audit log".to_owned();
-        Ok(Section::new(
-            "Audit",
-            summary,
-            self.run("latency-percentiles", ROWS_MAX).await?,
-            ["requests>", "p50>", "p99>", "request"],
-            |row| [grouped(row.count("requests")), took(row, "p50_ms"), took(row, "p99_ms"), request(row)],
-        )
-        .filter(|section| section.rows.iter().any(|row| row.float("p50_ms").is_some())))
+        let answer = self.run("latency-percentiles", ROWS_MAX).await?;
+        let Some(worst) = answer.rows.first().filter(|row| row.float("p99_ms").is_some()) else { return Ok(None) };
+        let summary = format!("over all requests, the worst p99 is {}, for {}", took(worst, "p99_ms"), request(worst));
+        Ok(Section::new("Audit", summary, answer, ["requests>", "p50>", "p99>", "request"], |row| {
+            [grouped(row.count("requests")), took(row, "p50_ms"), took(row, "p99_ms"), request(row)]
+        }))
     }
 
     async fn refusals(&self) -> Result<Option<Section>> {
-        let summary = "replies of 429 and 5xx in the audit log".to_owned();
-        Ok(Section::new(
-            "Refused",
-            summary,
-            self.run("failed-requests", ROWS_MAX).await?,
-            ["requests>", "status", "client", "example"],
-            |row| [grouped(row.count("requests")), row.text("status"), row.text("agent"), row.text("example")],
-        ))
+        let answer = self.run("failed-requests", usize::MAX).await?;
+        let summary = format!(
+            "{} in the audit log got 429 or 5xx",
+            count(answer.rows.iter().map(|row| row.count("requests")).sum(), "request")
+        );
+        Ok(Section::new("Refused", summary, answer, ["requests>", "status", "client", "example"], |row| {
+            [grouped(row.count("requests")), row.text("status"), row.text("agent"), row.text("example")]
+        }))
     }
 
     async fn etcd(&self) -> Result<Option<Section>> {
-        let summary = "from its own log; `etcd-during-stalls` sets these beside the stalls".to_owned();
-        Ok(Section::new(
-            "etcd",
-            summary,
-            self.run("etcd-summary", ROWS_MAX).await?,
-            ["events>", "kind", "median>", "worst>"],
-            |row| {
-                [
-                    grouped(row.count("events")),
-                    row.text("kind").replace('_', " "),
-                    took(row, "median_ms"),
-                    took(row, "worst_ms"),
-                ]
-            },
-        ))
+        let answer = self.run("etcd-summary", ROWS_MAX).await?;
+        let kinds = answer
+            .rows
+            .iter()
+            .map(|row| count(row.count("events"), &row.text("kind").replace('_', " ")).replace("applys", "applies"));
+        let summary = format!("its own log has {}", joined(", ", kinds));
+        Ok(Section::new("etcd", summary, answer, ["events>", "kind", "median>", "worst>"], |row| {
+            [
+                grouped(row.count("events")),
+                row.text("kind").replace('_', " "),
+                took(row, "median_ms"),
+                took(row, "worst_ms"),
+            ]
+        }))
     }
 }
 
@@ -351,10 +343,12 @@ fn with_service(failure: Row, dials: &[Row], early: &[Row]) -> Row {
             .iter()
             .find(is_same)
             .and_then(|call| call.float("early_s"))
-            .map(|seconds| format!("{named}, {} early", millis(seconds * 1000.0))),
+            .map(|seconds| format!("{named}, whose IP was allocated {} later", millis(seconds * 1000.0))),
         "connection_refused" | "timeout" | "unreachable" => {
             dials.iter().find(is_same).map(|dial| match dial.float("first_after_ms") {
-                Some(age) => format!("{}, {} old", dial.text("service"), millis(age)),
+                Some(age) => {
+                    format!("{} is {}, allocated {} earlier", dial.text("dial_ip"), dial.text("service"), millis(age))
+                }
                 None => joined(" at ", [named.clone(), format!("{}:{}", dial.text("dial_ip"), dial.text("dial_port"))]),
             })
         }

@@ -1,5 +1,7 @@
 //! The report on one screen.
 
+use std::borrow::Cow;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::{Diagnosis, Report, Section, Verdict};
@@ -10,9 +12,14 @@ use crate::output::style::{BOLD, DIM, GREEN, Paint, RED, YELLOW};
 const WIDTH_MAX: usize = 100;
 const SCREEN_LINES: usize = 50;
 const ROWS_MAX: usize = 7;
+/// These sections get this many rows before the others get any.
+const LEADING: [&str; 4] = ["stalls", "slowest-traces", "webhook-failures", "errors-by-template"];
+const HEAD_START: usize = 3;
 const STREAMS_MAX: usize = 100;
 /// Titles and the verdict stand in this margin.
 const MARGIN: usize = 10;
+/// Cutting this much from a row costs less than a further line.
+const REMARK_SLACK: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Screen {
@@ -39,22 +46,43 @@ impl Screen {
         Self { paint, width: width.unwrap_or(WIDTH_MAX).clamp(60, WIDTH_MAX) }
     }
 
-    /// With as many rows in each section as leave it within `height`.
+    /// With blank lines between sections if that leaves each a few rows, and else without.
     fn diagnosis(self, diagnosis: &Diagnosis, height: usize) -> Vec<String> {
-        let layout = |(rows, is_spaced): (usize, bool)| {
-            let mut lines = self.verdict(diagnosis.verdict, &diagnosis.why);
-            lines.extend([&diagnosis.stream, &diagnosis.heading].map(|text| self.aside(text)));
+        let spaced = self.share_rows(diagnosis, height, true);
+        let is_enough =
+            spaced.iter().zip(&diagnosis.sections).all(|(&rows, section)| rows >= section.table.cells.len().min(2));
+        if is_enough {
+            self.layout(diagnosis, &spaced, true)
+        } else {
+            self.layout(diagnosis, &self.share_rows(diagnosis, height, false), false)
+        }
+    }
+
+    /// Deals out rows in rounds while they fit. Sections whose summary says enough join in later.
+    fn share_rows(self, diagnosis: &Diagnosis, height: usize, is_spaced: bool) -> Vec<usize> {
+        let mut rows = vec![0; diagnosis.sections.len()];
+        for round in 0..ROWS_MAX + HEAD_START {
             for (index, section) in diagnosis.sections.iter().enumerate() {
-                lines.extend((is_spaced || index == 0).then(String::new));
-                lines.extend(self.section(section, rows));
+                let is_due = LEADING.contains(&section.query) || round >= HEAD_START;
+                if is_due && rows[index] < ROWS_MAX.min(section.table.cells.len()) {
+                    rows[index] += 1;
+                    rows[index] -= usize::from(self.layout(diagnosis, &rows, is_spaced).len() > height);
+                }
             }
-            lines.push(String::new());
-            lines.extend(self.command(&diagnosis.next));
-            lines
-        };
-        let mut layouts =
-            (3..=ROWS_MAX).rev().map(|rows| (rows, true)).chain((1..=3).rev().map(|rows| (rows, false))).map(layout);
-        layouts.find(|lines| lines.len() <= height).unwrap_or_else(|| layout((0, false)))
+        }
+        rows
+    }
+
+    fn layout(self, diagnosis: &Diagnosis, rows: &[usize], is_spaced: bool) -> Vec<String> {
+        let mut lines = self.verdict(diagnosis.verdict, &diagnosis.why);
+        lines.extend([&diagnosis.stream, &diagnosis.heading].map(|text| self.aside(text)));
+        for (index, (section, &rows)) in diagnosis.sections.iter().zip(rows).enumerate() {
+            lines.extend((is_spaced || index == 0).then(String::new));
+            lines.extend(self.section(section, rows));
+        }
+        lines.push(String::new());
+        lines.extend(self.command(&diagnosis.next));
+        lines
     }
 
     pub fn verdict(self, verdict: Verdict, text: &str) -> Vec<String> {
@@ -97,10 +125,15 @@ impl Screen {
         let cells: Vec<Vec<_>> =
             section.table.cells[..rows].iter().map(|row| row.iter().map(|cell| escape::line(cell)).collect()).collect();
         let has_text = |(column, _): &(usize, _)| cells.iter().any(|row| !row[*column].is_empty());
-        let columns: Vec<_> = section.table.columns().enumerate().filter(has_text).collect();
+        let mut columns: Vec<_> = section.table.columns().enumerate().filter(has_text).collect();
         let widest = |&(column, (label, _)): &(usize, (&str, bool))| {
             cells.iter().map(|row| row[column].width()).fold(label.len(), usize::max)
         };
+        // A remark goes under its row, rather than cut the row short.
+        let is_crowded = columns.iter().map(|column| widest(column) + 2).sum::<usize>() > self.width + REMARK_SLACK;
+        let remark = columns
+            .pop_if(|(_, (label, _))| is_crowded && matches!(*label, "error" | "behind it"))
+            .map(|(column, _)| column);
         let mut widths: Vec<_> = columns.iter().map(widest).collect();
         let may_cut: Vec<_> = columns.iter().map(|(_, (_, is_number))| !is_number).collect();
         grid::fit(&mut widths, &may_cut, self.width - 2 * columns.len(), 6);
@@ -116,7 +149,12 @@ impl Screen {
             format!("  {}", columns.iter().zip(&widths).map(cell).collect::<Vec<_>>().join("  ")).trim_end().to_owned()
         };
         let header = (rows > 0).then(|| self.paint.with(DIM, line(&|_, label| label.to_owned())));
-        header.into_iter().chain(cells.iter().map(|row| line(&|column, _| row[column].to_string()))).collect()
+        let under = |row: &[Cow<'_, str>]| {
+            let text = &row[remark.filter(|&column| !row[column].is_empty())?];
+            Some(format!("{:MARGIN$}{}", "", cut(&format!("└ {text}"), self.width - MARGIN)))
+        };
+        let lines = cells.iter().flat_map(|row| [Some(line(&|column, _| row[column].to_string())), under(row)]);
+        header.into_iter().chain(lines.flatten()).collect()
     }
 
     /// A command is never cut, since it is there to be pasted. It is continued as the shell allows.
