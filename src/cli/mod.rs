@@ -55,7 +55,7 @@ fn run(cli: Cli) -> Result<Status> {
     let runtime =
         runtime.worker_threads(threads).thread_stack_size(STACK_BYTES / 8).enable_all().build().about("a thread")?;
     let status = runtime.block_on(commands::run(cli));
-    // A read that was interrupted may still be waiting, and is not waited for.
-    runtime.shutdown_background();
+    // Threads must not outlive the allocator, but a read that was interrupted may wait for long.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     status
 }

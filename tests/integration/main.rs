@@ -1,1 +1,22 @@
-//! x
+//! Tests of the `klogq` binary, as its users run it. They are one program, since each would take
+//! long to link.
+
+mod cases;
+#[cfg(feature = "cluster")]
+mod cluster;
+mod commands;
+mod damage;
+mod docs;
+mod export;
+mod formats;
+mod inputs;
+mod limits;
+mod public;
+mod queries;
+mod questions;
+mod recordings;
+mod remote;
+mod report;
+mod shell;
+mod support;
+mod time;

@@ -1,0 +1,107 @@
+//! Arguments, query files, errors and `show`.
+
+use crate::support::{LOG, Run, Scratch, command, csv, klogq};
+
+#[test]
+fn parameters_are_values_and_never_sql() {
+    let scratch = Scratch::new();
+    let file = scratch.write("q.sql", "\u{feff}-- Mine.\n-- @param n int = 2\n-- @param s text = 'a b'\nCREATE VIEW v AS SELECT $t AS t; -- ; $none\nSELECT t, $n + 1 AS n, $s AS s, '$n' FROM v LIMIT $n");
+    assert_eq!(csv(&["run", &file, "-p", "t='; DROP VIEW v; --"]), ["'; DROP VIEW v; --,3,a b,$n"]);
+    klogq(&["run", &file]).says(1, "the parameter `t` has no value");
+    klogq(&["run", &file, "-p", "t=", "-p", "n=1 OR 1"]).says(1, "must be of type int");
+    klogq(&["run", "slowest-traces", LOG, "-p", "limt=3"]).says(1, "Did you mean `limit`?");
+}
+
+#[test]
+fn a_query_may_start_with_from() {
+    let sql = "WITH t AS (FROM (SELECT trim(' a') AS a, substring(upper('xyz') FROM 2) AS b)) FROM t WHERE a = 'a' UNION ALL FROM t";
+    assert_eq!(csv(&["query", sql]), ["a,YZ", "a,YZ"]);
+    assert_eq!(csv(&["query", "SELECT 1, 1, (SELECT 2), (SELECT 3)"]), ["1,1,2,3"]);
+}
+
+#[test]
+fn options_may_stand_anywhere() {
+    assert_eq!(
+        klogq(&["--format", "csv", "query", "-- first\nSELECT count(*) FROM traces", LOG, "--threads", "3"]).rows(),
+        ["33"]
+    );
+}
+
+#[test]
+fn errors_say_where_and_what_was_meant() {
+    for (arguments, status, words) in [
+        (
+            &["query", "SELECT verb,\n  durtion_ms FROM traces", LOG][..],
+            1,
+            "Did you mean `duration_ms`?\n  2 |   durtion_ms FROM traces\n    |   ^^^^^^^^^^",
+        ),
+        (&["query", "FROM trace", LOG], 1, "there is no table `trace`. Did you mean `traces`?"),
+        (&["query", "SELECT in_cidir('a', 'b')"], 1, "Did you mean 'in_cidr'?"),
+        (&["query", "SELECT * FROM lines WHERE", LOG], 1, "but the SQL ends"),
+        (&["query", "FROM lines WHERE severity = \"ERROR\"", LOG], 1, "single quotes"),
+        (&["query", "SELECT sum(message) FROM lines", LOG], 1, "sum"),
+        (&["query", "SELECT ts + attrs FROM lines", LOG], 1, "timestamp"),
+        (&["query", "FROM lines", "missing.log"], 1, "missing.log: No such file"),
+        (&["query", "FROM lines", "*.none"], 1, "no file matches"),
+        (&["run", "slowest", LOG], 1, "Did you mean `slowest-traces`?"),
+        (&["query", LOG, "SELECT 1 FROM lines"], 2, "swapped"),
+        (&["reprot", LOG], 2, "Did you mean `report`?"),
+        (&["query", "SELECT 1", "--format", "xml"], 2, "possible values"),
+        (&["query", "SELECT 1", "--tz", "Mars"], 2, "is not a zone"),
+    ] {
+        let run = klogq(arguments);
+        run.says(status, words);
+        assert!(
+            run.out.is_empty()
+                && ["Utf8", "Int64", "DataFusion", "datafusion", "Error(", "::"]
+                    .iter()
+                    .all(|inside| !run.err.contains(inside)),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn sql_on_standard_input_is_run() {
+    let script = b".format csv\nSELECT count(*) AS n\nFROM traces;\nSELECT ';' AS s";
+    assert_eq!(Run::fed(&mut command(&[LOG]), script).ok(), "n\n33\ns\n;\n");
+    assert_eq!(Run::fed(&mut command(&[LOG]), b"SELECT nope;\nSELECT 1;").says(1, "nope").out, "");
+}
+
+#[test]
+fn a_file_of_ones_own_can_be_joined() {
+    let scratch = Scratch::new();
+    let owners = scratch.write("owners.csv", "agent,team\nporter,gates\n");
+    assert_eq!(
+        csv(&[
+            "query",
+            &format!("SELECT team, count(*) FROM traces JOIN '{owners}' USING (agent) GROUP BY 1"),
+            "fixtures/fleet"
+        ]),
+        ["gates,2"]
+    );
+}
+
+#[test]
+fn show_draws_a_trace_among_its_neighbours() {
+    let shown = klogq(&["show", "fixtures/fleet/apiserver.log:18", "-C", "1"]).ok();
+    for part in [
+        "     15 │ I0309",
+        ">     16 │ I0309",
+        "     20 │ I0309",
+        "PUT leases depot/gate by porter  699ms",
+        "└─ GuaranteedUpdate etcd3",
+        "   └─ Txn call completed",
+        "█│ storage",
+    ] {
+        assert!(shown.contains(part), "{part}: {shown}");
+    }
+    assert!(klogq(&["show", "0", "fixtures/fleet"]).ok().contains(">      1 │ I0309 14:04:00"));
+    klogq(&["show", "fixtures/fleet/apiserver.log:999"]).says(1, "no such record");
+}
+
+#[test]
+fn completions_and_the_man_page_come_from_the_arguments() {
+    assert!(klogq(&["completions", "bash"]).ok().contains("--fail-on"));
+    assert!(klogq(&["man"]).ok().contains("memory\\-limit"));
+}

@@ -1,0 +1,108 @@
+//! Wrappers, bundles, rotation, pipes and files as people save them.
+
+use crate::support::{HEADER, LOG, Run, Scratch, command, gzip, klogq, log_of, names_in, rows, tar, zip};
+
+#[test]
+fn interleaved_writers_are_streams_of_their_own() {
+    let sql = "SELECT component, count(*), sum(line_count), max(attrs['who']), max(replace(error, chr(10), '|')) FROM lines WHERE format = 'klog' GROUP BY stream, component ORDER BY 4";
+    for name in names_in("fixtures/wrappers") {
+        assert_eq!(
+            rows(sql, &format!("fixtures/wrappers/{name}")),
+            ["kube-apiserver,3,8,a,first|second", "kube-apiserver,3,8,b,first|second"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_log_reads_the_same_however_it_was_saved() {
+    let sql = "SELECT ts, severity, source_file, replace(message, chr(10) || chr(10), chr(10)), attrs FROM lines WHERE format = 'klog'; SELECT * EXCLUDE (record_id, file, run, stream, line) FROM trace_steps";
+    let (scratch, clean) = (Scratch::new(), std::fs::read_to_string(LOG).unwrap());
+    let expected = rows(sql, LOG);
+    for (name, text) in [
+        ("crlf", clean.replace('\n', "\r\n")),
+        ("blank", clean.replace('\n', "\n\n")),
+        ("spaces", clean.replace('\n', "  \n")),
+        ("title", format!("\u{feff}The log of Tuesday\n{}", clean.trim_end())),
+        ("paste", format!("```\nme@yard:~$ kubectl logs x\n{clean}me@yard:~$ \n```\n")),
+        ("mes données/été.txt", clean.clone()),
+    ] {
+        assert!(rows(sql, &scratch.write(name, text)) == expected, "{name}");
+    }
+}
+
+#[test]
+fn a_bundle_counts_each_log_once_and_says_what_it_skipped() {
+    let (scratch, cri) = (Scratch::new(), |text: &str| format!("2024-03-09T14:02:07Z stderr F {HEADER} {text}\n"));
+    let pod = "kind/node/pods/kube-system_api-node_1/kube-apiserver";
+    scratch.write("kind/kind-version.txt", "kind v0.23.0");
+    scratch.write(&format!("{pod}/0.log"), cri("third"));
+    scratch.write(&format!("{pod}/0.log.20240309-130000.gz"), gzip(cri("first")));
+    scratch.write(&format!("{pod}/0.log.20240309-140000"), cri("second"));
+    scratch.write(
+        &format!("kind/node/containers/api-node_kube-system_kube-apiserver-{}.log", "a".repeat(64)),
+        cri("third"),
+    );
+    scratch.write("kind/node/x.INFO", log_of(&["info", "warning"]));
+    scratch.write("kind/node/x.WARNING", log_of(&["warning"]));
+    scratch.write("kind/node/x.ERROR", log_of(&["only here"]));
+    assert_eq!(
+        scratch.rows("SELECT message, run FROM lines", &["kind"]),
+        ["first", "second", "third", "only here", "info", "warning"].map(|text| format!("{text},kind"))
+    );
+    assert_eq!(
+        scratch.rows("SELECT DISTINCT stream FROM lines WHERE component = 'kube-apiserver'", &["kind"]),
+        [format!("{pod}/0.log")]
+    );
+    let notes = [
+        "skipped: not a log".to_owned(),
+        format!("skipped: a copy of {pod}/0.log"),
+        "skipped: its records are in kind/node/x.INFO".to_owned(),
+    ];
+    assert_eq!(scratch.rows("SELECT note FROM files WHERE note IS NOT NULL", &["kind"]), notes);
+    assert_eq!(scratch.rows("SELECT count(DISTINCT run) FROM lines", &["kind", "--run-by", "file"]), ["3"]);
+}
+
+#[test]
+fn a_record_may_straddle_rotated_files() {
+    let scratch = Scratch::new();
+    scratch.write("a.log.1", format!("{HEADER} \"x\" err=<\n\tone\n"));
+    scratch.write("a.log", "\ttwo\n > n=1\n");
+    assert_eq!(scratch.rows("SELECT file, stream, attrs['n'] FROM lines", &["a.log", "a.log.1"]), ["a.log.1,a.log,1"]);
+}
+
+#[test]
+fn an_archive_is_read_and_never_unpacked_by_name() {
+    let scratch = Scratch::new();
+    let inner = zip(&[("b.log", log_of(&["zipped"]).as_bytes())]);
+    scratch.write("in/bundle", gzip(tar(&[("z.zip", &inner), ("../escape.log", &gzip(log_of(&["packed"])))])));
+    assert_eq!(
+        scratch.rows("SELECT file, run, message FROM lines", &["in"]),
+        ["in/bundle!../escape.log,in/bundle,packed", "in/bundle!z.zip!b.log,in/bundle,zipped"]
+    );
+    assert_eq!(
+        (names_in(scratch.root()), names_in(scratch.path("in"))),
+        (vec!["in".to_owned()], vec!["bundle".to_owned()])
+    );
+}
+
+#[test]
+fn a_join_works_on_a_pipe() {
+    let sql = "SELECT count(*) FROM traces JOIN lines USING (record_id)";
+    assert_eq!(Run::fed(&mut command(&["query", sql, "-f", "csv"]), &gzip(std::fs::read(LOG).unwrap())).rows(), ["33"]);
+}
+
+#[test]
+fn a_named_fifo_is_read() {
+    let script =
+        format!("{} query 'SELECT count(*) FROM traces' -f csv <(sleep 0.3; cat {LOG})", crate::support::BINARY);
+    assert_eq!(Run::of(std::process::Command::new("bash").args(["-c", &script])).rows(), ["33"]);
+}
+
+#[test]
+fn an_empty_table_and_an_unknown_format_are_explained() {
+    klogq(&["query", "SELECT count(*) FROM traces", "fixtures/recorded/v1.31-text-v0/apiserver.log"]).says(0, "-v=2");
+    klogq(&["query", "FROM allocations", "fixtures/recorded/v1.22-text-v2/apiserver.log"]).says(0, "1.23");
+    assert_eq!(klogq(&["query", "FROM traces WHERE verb = 'none'", LOG]).err, "");
+    klogq(&["query", "FROM lines", "rustfmt.toml"]).says(0, "It starts: max_width");
+}

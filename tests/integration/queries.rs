@@ -1,0 +1,78 @@
+//! Every saved query, on a small cluster whose answers can be read off its three logs.
+
+use crate::support::{Scratch, saved, saved_queries};
+
+const FLEET: &str = "fixtures/fleet";
+
+#[rustfmt::skip]
+const KNOWN: [(&str, &[&str], &str, &[&str]); 41] = [
+    ("api-groups", &[], "api_group, after_s", &["depot.example,2.0"]),
+    ("auth-failures", &[], "requests, error", &["1,invalid bearer token"]),
+    ("call-sites", &["fixtures/cases/15-allocations.log"], "count(*), max(streams), max(of_streams)", &["11,1,2"]),
+    ("episode", &["-p", "episode=1"], "verb, agent", &["GET,porter", "LIST,clerk", "PUT,porter"]),
+    ("episodes", &[], "duration_ms, traces, clients, worst_ms, cause, is_stall", &["3300.0,3,2,2600.0,storage,true"]),
+    ("errors-by-source", &[], "max(source_file) FILTER (WHERE source_line = 210), sum(records)", &["dispatcher.go,11"]),
+    ("errors-by-template", &["-p", "stream=fixtures/fleet/apiserver.log"], "category, records", &["unexplained,1", "webhook,1", "webhook,1", "timeout,1"]),
+    ("etcd-during-stalls", &[], "episode, kind, events, worst_ms", &["1,slow_apply,1,212.4", "1,trace,1,212.6"]),
+    ("etcd-summary", &[], "kind, events, worst_ms", &["slow_fsync,2,2500.0", "slow_apply,2,991.0", "trace,1,212.6", "late_heartbeat,2,30.5", "compaction,1,1.25", "leader_change,1,"]),
+    ("expensive-lists", &[], "total_ms, lists, resource, agent, cluster_wide, unpaged, consistent", &["1002.0,2,pods,clerk,2,1,1"]),
+    ("failed-requests", &[], "requests, status, agent", &["1,429,clerk"]),
+    ("health", &[], "verdict, component", &["FAILING,kube-controller-manager", "DEGRADED,kube-apiserver", ",etcd"]),
+    ("ip-owner", &["-p", "ip=10.96.0.10", "-p", "at=2024-03-09 14:04:25"], "service", &["paint"]),
+    ("latency-by-resource", &[], "verb, resource, total_ms", &["GET,leases,2600.0", "LIST,pods,1000.0", "PUT,leases,699.0"]),
+    ("latency-percentiles", &[], "verb, requests, p50_ms", &["LIST,2,501.0", "PUT,1,700.0"]),
+    ("leader-election", &[], "event, lease, error", &["acquired,depot/gate,", "lost,depot/gate,timed out waiting for the condition", "exited,,"]),
+    ("lease-renewals", &[], "renewal_ms, lease", &["3300.0,gate"]),
+    ("leases-at-risk", &[], "duration_ms, verb, lease", &["2600.0,GET,gate"]),
+    ("marks", &["-p", "stream=fixtures/fleet/apiserver.log"], "kind, cause", &["allocation,", "allocation,", "trace,storage", "trace,response", "trace,storage", "error,", "error,"]),
+    ("out-of-order", &[], "earlier, worst_ms", &["1,1.0", "0,", "0,"]),
+    ("overview", &[], "component, version, records, warnings, traces, steps, spans", &["kube-apiserver,v1.28.13,16,2,3,3,1", "kube-controller-manager,v1.28.13,8,0,0,0,0", "etcd,,9,6,0,0,0"]),
+    ("request-story", &["-p", "audit_id=a-3"], "source, duration_ms", &["span,699.0", "trace,699.0", "step,690.0", "request,700.0", "etcd,212.4"]),
+    ("restarts", &[], "since_last_start_s, crash", &["70.0,leaderelection lost"]),
+    ("service-ips", &[], "service, ip, after_s", &["paint,10.96.0.10,20.0", "wash,10.96.0.10,30.0"]),
+    ("silences", &["-p", "limit=2"], "silent_s", &["59.74", "57.25"]),
+    ("slow-clients", &[], "agent, traces, total_ms", &["porter,2,3299.0", "clerk,1,1000.0"]),
+    ("slowest-traces", &["-p", "limit=2"], "duration_ms, line", &["2600.0,9", "1000.0,12"]),
+    ("stalls", &[], "episode, start_ts", &["1,2024-03-09T14:04:57.000000Z"]),
+    ("startup", &[], "serving_s, caches_synced_s, kube_dns_s", &["1.5,1.75,"]),
+    ("templates", &[], "max(records), sum(records)", &["3,33"]),
+    ("throttling", &[], "waits, total_ms, worst_ms", &["2,3250.0,2000.0"]),
+    ("time-by-cause", &[], "total_ms, storage_ms, response_ms, unaccounted_ms", &["4299.0,3190.0,990.0,119.0"]),
+    ("time-by-step", &[], "name, total_ms", &["About to write a response,2500.0", "Writing http response done,990.0", "Txn call completed,690.0"]),
+    ("timeouts", &[], "verb, url, overrun_ms", &["GET,/api/v1/nodes/yard,3.0"]),
+    ("top-talkers", &[], "requests, agent, lists, writes", &["2,clerk,2,0", "1,porter,0,1"]),
+    ("trace", &["-p", "record_id=1085"], "name, offset_ms, cause", &["About to write a response,0.0,storage"]),
+    ("trace-latency", &[], "traces, median_ms, over_1s", &["3,1000.0,2"]),
+    ("unexplained-traces", &["-p", "limit=1"], "unaccounted_ms, trace_id", &["100.0,1"]),
+    ("webhook-dials", &[], "calls, service, first_after_ms", &["1,depot/paint,30.0"]),
+    ("webhook-failures", &[], "reason, service", &["service_not_found,paint", "connection_refused,paint"]),
+    ("webhooks-before-service", &[], "service, early_s", &["paint,10.0"]),
+];
+
+#[test]
+fn every_saved_query_gives_its_known_rows() {
+    assert_eq!(saved_queries(), KNOWN.map(|(name, ..)| name));
+    let answer = |(name, more, columns, _): (&str, &[&str], &str, _)| {
+        saved(&[&[name, FLEET], more].concat(), &format!("SELECT {columns} FROM answer"))
+    };
+    let wrong: Vec<_> = KNOWN
+        .iter()
+        .map(|known| (known.0, answer(*known), known.3))
+        .filter(|(_, got, expected)| got != expected)
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn two_clusters_that_use_one_ip_never_match() {
+    let (scratch, log) = (Scratch::new(), std::fs::read_to_string(format!("{FLEET}/apiserver.log")).unwrap());
+    let without = |text: &str| {
+        log.lines().filter(|line| !line.contains(text)).map(|line| format!("{line}\n")).collect::<String>()
+    };
+    scratch.write("a/allocating.log", without("webhook"));
+    scratch.write("a/next-day.log", without("allocated").replace("0309", "0310").replace("09-Mar", "10-Mar"));
+    scratch.write("b/same-time.log", without("allocated"));
+    scratch.write("a/peer.log", without("allocated"));
+    let owners = saved(&["webhook-dials", scratch.root()], "SELECT split_part(stream, '/', -1), service FROM answer");
+    assert_eq!(owners, ["next-day.log,", "peer.log,depot/paint", "same-time.log,"]);
+}

@@ -1,0 +1,129 @@
+//! The shell, in a real pseudo-terminal.
+
+use std::process::Command;
+
+use rexpect::session::PtySession;
+
+use crate::support::{BINARY, LOG, Scratch, log_of};
+
+struct Terminal(PtySession);
+
+impl Terminal {
+    /// Runs a command line in which `klogq` is the binary, on a terminal of 80 columns.
+    fn start(line: &str, home: &Scratch) -> Self {
+        let mut command = Command::new("bash");
+        command.args(["-c", &format!("stty cols 80 rows 40; trap : INT; {}", line.replace("klogq", BINARY))]);
+        command
+            .env("XDG_STATE_HOME", home.root())
+            .env("TERM", "xterm")
+            .env("NO_COLOR", "1")
+            .env("PAGER", "sed s/^/paged:/");
+        Self(rexpect::session::spawn_command(command, Some(60_000)).unwrap())
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> String {
+        self.0.exp_string(text).unwrap()
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.0.send(keys).and_then(|_| self.0.flush()).unwrap();
+        self
+    }
+
+    /// Waits for the prompt, and types.
+    #[track_caller]
+    fn types(&mut self, keys: &str) -> &mut Self {
+        self.sees("klogq> ");
+        self.press(keys)
+    }
+}
+
+#[test]
+fn statements_span_lines_and_an_error_ends_only_the_query() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("klogq {LOG}; echo status $?"), &home);
+    terminal.sees(".report");
+    terminal.types("SELECT nope FROM traces;\r").sees("there is no column");
+    terminal.types("SELECT count(*) * 1000\r").sees("...> ");
+    terminal.press("FROM traces;\r").sees("33000");
+    terminal.types(".tables\r").sees("webhook_failures");
+    terminal.types(".schema allocations\r").sees("`IPv4` or `IPv6`");
+    terminal.types(".help\r").sees(".export");
+    terminal.types(".report\r").sees("FAILING");
+    terminal.types(".quit\r").sees("status 0");
+}
+
+#[test]
+fn a_table_fits_the_terminal_and_says_what_it_cut() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("klogq {LOG}"), &home);
+    terminal.types("SELECT line, repeat('x', 90) AS a, message FROM lines;\r").sees("line");
+    let table = terminal.sees("40 of 229 rows shown");
+    // The terminal library gives a character for each byte.
+    let table = String::from_utf8_lossy(&table.chars().map(|byte| byte as u8).collect::<Vec<_>>()).into_owned();
+    assert!(
+        table
+            .lines()
+            .filter(|line| line.starts_with('│'))
+            .map(|line| line.trim_end().chars().count())
+            .all(|width| (70..=80).contains(&width)),
+        "{table}"
+    );
+    terminal.types("FROM traces LIMIT 1;\r").sees("row 1");
+    terminal.types(".pager on\r").types("SELECT line FROM lines;\r").sees("paged:229 rows");
+}
+
+#[test]
+fn tab_completes_and_history_outlives_the_shell() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("klogq {LOG} -f csv; klogq {LOG} -f csv"), &home);
+    terminal
+        .types("sel\t count(*) * 7 from alloc\t where fami\t = 'IPv4' and in_ci\tip, '0.0.0.0/1') = false;\r")
+        .sees("count(*)");
+    terminal.types(".ru\t trace-lat\t\r").sees("median_ms");
+    terminal.types(".open fixtures/fle\t\r").types("SELECT 6 * 7 * 101;\r").sees("4242");
+    terminal.types("\x04").sees(".report");
+    terminal.types("\x1b[A\r").sees("4242");
+    terminal.types("\x12trace-l\r").sees("median_ms");
+    let history = std::fs::read_to_string(home.path("klogq/history")).unwrap();
+    assert!(
+        history.contains("select count(*) * 7 from allocations where family = 'IPv4' and in_cidr(ip")
+            && history.contains(".open fixtures/fleet/"),
+        "{history}"
+    );
+}
+
+#[test]
+fn ctrl_c_ends_a_long_query_and_not_the_shell() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("klogq {LOG}"), &home);
+    // The progress bar shows that the query is running.
+    terminal.types("SELECT sum(value % 7) FROM generate_series(1, 1000000000000);\r").sees(" B of ");
+    terminal.press("\x03").sees("interrupted");
+    terminal.types("SELECT 6 * 7 * 101;\r").sees("4242");
+}
+
+#[test]
+fn a_piped_log_leaves_the_keyboard_and_ctrl_c_stops_the_wait() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("(cat {LOG}; sleep 60) | klogq"), &home);
+    terminal.sees("waiting for the pipe");
+    terminal.press("\x03").types("SELECT count(*) * 1000 FROM traces;\r").sees("33000");
+}
+
+#[test]
+fn the_next_query_sees_a_grown_log_and_results_go_to_files() {
+    let home = Scratch::new();
+    let (log, out, copy) = (home.write("a.log", log_of(&["a"])), home.path("out.csv"), home.path("copy.jsonl"));
+    let script = home.write("s.sql", format!("CREATE VIEW v AS SELECT count(*) * 1111 AS n FROM lines;\n.output {out}\nFROM v;\nFROM v;\n.output\nCOPY v TO '{copy}';"));
+    let mut terminal = Terminal::start(&format!("klogq {log}"), &home);
+    terminal.types(&format!(".read {script}\r")).sees("wrote 1 row");
+    home.write("a.log", log_of(&["a", "b"]));
+    terminal.types(".timer on\r").types("FROM v;\r").sees("2222");
+    terminal.types(&format!(".export {} lines\r", home.path("export"))).sees("wrote 1 table");
+    assert_eq!(
+        [out, copy].map(|path| std::fs::read_to_string(path).unwrap()),
+        ["n\n1111\nn\n1111\n", "{\"n\":1111}\n"]
+    );
+}
