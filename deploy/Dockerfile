@@ -1,0 +1,13 @@
+# From the top of the repository: docker build -f deploy/Dockerfile -t klogq .
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY Cargo.toml Cargo.lock build.rs README.md ./
+COPY src src
+COPY queries queries
+RUN cargo build --locked --release --features cluster
+
+FROM debian:bookworm-slim
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
+COPY --from=build /src/target/release/klogq /usr/local/bin/
+USER 65534
+ENTRYPOINT ["klogq"]

@@ -1,0 +1,82 @@
+"""What klogq writes, as other programs read it. KLOGQ names the binary."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parents[2]
+RECORDING = ROOT / "fixtures/recorded/v1.29-text-v3"
+
+
+def klogq(*arguments):
+    return subprocess.check_output([os.environ["KLOGQ"], *map(str, arguments)], text=True)
+
+
+@pytest.fixture(scope="module")
+def export(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("export")
+    klogq("export", RECORDING, "--to", directory)
+    return directory
+
+
+def test_every_table_opens_everywhere_with_all_its_rows(export):
+    files = sorted(export.glob("*.parquet"))
+    assert len(files) == 12
+    for file in files:
+        rows = len(json.loads(klogq("query", f"FROM {file.stem}", RECORDING, "-f", "json")))
+        assert duckdb.sql(f"FROM '{file}'").to_arrow_table().num_rows == rows
+        assert len(pd.read_parquet(file)) == len(pl.read_parquet(file)) == rows
+
+
+def test_types_survive(export):
+    file = export / "episode_traces.parquet"
+    columns = ["ts", "duration_ms", "episode", "complete", "verb"]
+    in_duckdb = duckdb.sql(f"SELECT {', '.join(columns)}, attrs FROM '{file}'")
+    assert list(map(str, in_duckdb.types)) == [
+        "TIMESTAMP WITH TIME ZONE",
+        "DOUBLE",
+        "BIGINT",
+        "BOOLEAN",
+        "VARCHAR",
+        "MAP(VARCHAR, VARCHAR)",
+    ]
+    assert in_duckdb.filter("attrs['verb'] = verb").count("*").fetchone() == (33,)
+    in_pandas = pd.read_parquet(file)[columns[:4]].dtypes
+    assert list(map(str, in_pandas)) == ["datetime64[us, UTC]", "float64", "int64", "bool"]
+    in_polars = pl.read_parquet(file, columns=columns).dtypes
+    assert in_polars == [pl.Datetime("us", "UTC"), pl.Float64, pl.Int64, pl.Boolean, pl.String]
+
+
+def test_the_notebook_draws_both_plots(export):
+    command = [sys.executable, "-m", "nbconvert", "--execute", "--to=notebook", "--stdout"]
+    environment = {**os.environ, "KLOGQ_EXPORT": str(export)}
+    executed = subprocess.check_output([*command, ROOT / "examples/latency.ipynb"], env=environment)
+    assert executed.count(b'"image/png"') == 2
+
+
+def test_a_browser_draws_the_timeline_and_keeps_markup_as_text(tmp_path):
+    markup = "<img src=x onerror=alert(1)>"
+    log, page = tmp_path / "a.log", tmp_path / "report.html"
+    log.write_text((ROOT / "fixtures/fleet/apiserver.log").read_text().replace("porter", markup))
+    klogq("report", log, "--html", page)
+    # The page allows no script, so another one beside it looks at what the browser made of it.
+    probe = tmp_path / "probe.html"
+    probe.write_text("""<iframe src="report.html" width="1200" onload="
+        const page = this.contentDocument, bars = [...page.querySelectorAll('.timeline .bar')];
+        document.title = JSON.stringify([
+            bars.filter(bar => bar.getBoundingClientRect().width > 1).length,
+            page.querySelectorAll('img, script').length,
+            page.body.innerText.includes('onerror=alert(1)'),
+        ])"></iframe>""")
+    browser = ["chromium", "--headless", "--no-sandbox", "--allow-file-access-from-files"]
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
+    dom = subprocess.check_output([*browser, *offline, "--dump-dom", probe], text=True, timeout=120)
+    assert json.loads(re.findall("<title>(.*?)</title>", dom)[0]) == [6, 0, True]
