@@ -17,6 +17,7 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::input::Region;
 
+const PARTITION_BYTES_MIN: usize = 512 << 20;
 const SPILL_READ_BYTES: u64 = 128 << 10;
 
 /// The limit that was given, or half of the machine's or the container's memory.
@@ -31,11 +32,13 @@ pub fn memory_limit(given: Option<usize>) -> usize {
 
 pub fn config(memory_limit: usize) -> SessionConfig {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
-    // Each partition of a sort needs room to merge in, so a small limit allows only a few.
+    // Each partition of a sort needs room to merge in, so a small limit allows only a few. With one,
+    // the scan still uses every thread.
     let mut config = SessionConfig::new()
-        .with_target_partitions(threads.min(memory_limit / (64 << 20)).max(1))
+        .with_target_partitions(threads.min(memory_limit / PARTITION_BYTES_MIN).max(1))
         .with_information_schema(true);
     let options = config.options_mut();
+    options.execution.sort_spill_reservation_bytes = (memory_limit / 8).min(32 << 20);
     options.sql_parser.collect_spans = true;
     options.execution.time_zone = Some("UTC".to_owned());
     // Scans balance themselves, and dealing their batches out again would only cost a hand-over.
