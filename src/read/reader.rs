@@ -45,6 +45,8 @@ pub struct Demand {
     pub sieve: Sieve,
     pub line_numbers: bool,
     pub times: bool,
+    /// The wrappers' stamps even without times, for the survey that times depend on.
+    pub stamps: bool,
 }
 
 pub struct Reader {
@@ -208,7 +210,7 @@ impl Reader {
             block.text = Cow::Borrowed(text);
         } else {
             let framed = framed.unwrap_or_else(|| {
-                let mut demux = Demux::new(self.layout);
+                let mut demux = Demux::new(self.layout).with_stamps(self.demand.times || self.demand.stamps);
                 let framed = demux.read(bytes, place, true);
                 excess = demux.take_excess();
                 framed
@@ -263,7 +265,12 @@ impl Reader {
                 return Ok(survey);
             }
         }
-        let reader = Self::open(Arc::clone(&self.log), Settings::default(), Demand::default(), Arc::default())?;
+        let reader = Self::open(
+            Arc::clone(&self.log),
+            Settings::default(),
+            Demand { stamps: true, ..Demand::default() },
+            Arc::default(),
+        )?;
         let (mut survey, mut buffer) = (Survey::default(), Vec::new());
         for _ in 0..SURVEY_BYTES_MAX / reader.settings.block_bytes as u64 {
             if reader.next(&mut buffer, |block| survey.add(block))?.is_none() || is_done(&survey) {

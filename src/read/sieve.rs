@@ -90,11 +90,8 @@ impl Sieve {
         indexes.dedup();
         // A hit that straddles two records passes one too many, which a sieve may.
         let is_text = |sieve: &Self| matches!(sieve, Self::Contains(_));
-        if is_text(self) || matches!(self, Self::Any(sieves) if sieves.iter().all(is_text)) {
-            indexes
-        } else {
-            self.narrow(block, indexes)
-        }
+        let is_decided = is_text(self) || matches!(self, Self::Any(sieves) if sieves.iter().all(is_text));
+        if is_decided { indexes } else { self.narrow(block, indexes) }
     }
 
     fn excludes_klog(&self) -> bool {
@@ -117,14 +114,13 @@ impl Sieve {
             }
             Self::All(sieves) => return sieves.iter().fold(indexes, |indexes, sieve| sieve.narrow(block, indexes)),
             Self::Any(sieves) => {
-                let mut passed = Vec::new();
+                let mut passes = vec![false; block.frames.len()];
                 for sieve in sieves {
-                    let more = sieve.narrow(block, indexes.clone());
-                    indexes.retain(|index| more.binary_search(index).is_err());
-                    passed.extend(more);
+                    let is_dense = indexes.len() == passes.len();
+                    let passed = if is_dense { sieve.select(block) } else { sieve.narrow(block, indexes.clone()) };
+                    passed.into_iter().for_each(|index| passes[index] = true);
                 }
-                passed.sort_unstable();
-                return passed;
+                indexes.retain(|&index| passes[index]);
             }
         }
         indexes

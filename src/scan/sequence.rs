@@ -66,6 +66,7 @@ pub fn batches_in_order(
         sieve: Sieve::any(wants.iter().map(|want| want.demand.sieve.clone())),
         line_numbers: wants.iter().any(|want| want.demand.line_numbers),
         times: wants.iter().any(|want| want.demand.times),
+        stamps: false,
     };
     monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
     let logs_at_once = if logs.iter().any(|log| is_remote(log)) { threads.max(OBJECTS_AT_ONCE) } else { threads };

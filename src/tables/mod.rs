@@ -105,6 +105,7 @@ impl Table {
             sieve: Sieve::all([self.sieve.clone(), filter.clone()]),
             line_numbers: names().any(|name| name == "line"),
             times: names().any(is_time) || filter.needs_times(),
+            stamps: false,
         }
     }
 

@@ -3,7 +3,6 @@
 //! Each line is unwrapped, joined with its other pieces, given to the lane of whoever wrote it,
 //! and only then grouped into a record. In a mixed file the wrappers are learned as they appear.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 pub use super::lanes::Framed;
@@ -11,6 +10,7 @@ use super::lanes::{Lanes, Origin};
 use super::layout::{Layout, without_bom};
 use super::section::Banner;
 use super::stack::{Peeled, Stack};
+use super::{Piece, cri};
 use crate::klog::clock::Stamp;
 use crate::klog::frame::Head;
 use crate::klog::seam;
@@ -51,6 +51,7 @@ pub struct Demux {
     last_id: i64,
     position: u64,
     too_many_streams: bool,
+    wants_stamps: bool,
 }
 
 #[derive(Debug)]
@@ -76,7 +77,13 @@ impl Demux {
             last_id: -1,
             position: 0,
             too_many_streams: false,
+            wants_stamps: true,
         }
+    }
+
+    /// Lets it leave out stamps, for a scan that needs no time.
+    pub fn with_stamps(self, wants_stamps: bool) -> Self {
+        Self { wants_stamps, ..self }
     }
 
     /// Stream 0 is the file's own, and stream N has label N - 1.
@@ -97,6 +104,8 @@ impl Demux {
     /// returns the records that are whole.
     pub fn read(&mut self, text: &[u8], place: Place, is_last: bool) -> Framed {
         let (mut start, mut line) = (0, place.line);
+        self.lanes.reserve(text.len());
+        let is_cri = !self.layout.is_mixed && self.stack.names().eq(["cri"]);
         // A crash leaves a hole of NULs, after which a record starts with no newline before it.
         for end in memchr::memchr2_iter(b'\n', 0, text).chain([text.len()]) {
             let is_newline = text.get(end) == Some(&b'\n');
@@ -107,7 +116,9 @@ impl Demux {
                 while let [rest @ .., b'\r'] = content {
                     content = rest;
                 }
-                self.line(content, origin);
+                if !(is_cri && self.whole_cri_line(content, origin)) {
+                    self.line(content, origin);
+                }
             }
             (start, line) = (end + 1, line + i64::from(is_newline));
         }
@@ -122,24 +133,31 @@ impl Demux {
         self.lanes.take((!is_last).then_some(self.position))
     }
 
+    /// A shorter way for nearly every line of a node's logs. False if the line needs the long one.
+    #[inline]
+    fn whole_cri_line(&mut self, line: &[u8], origin: Origin) -> bool {
+        let is_whole = |piece: &Piece| piece.is_last && self.pieces[usize::from(piece.is_stderr)].is_none();
+        let Some((time, _, text)) = cri::split(line).filter(|(_, piece, _)| is_whole(piece)) else { return false };
+        let head = Head::of(text);
+        if head.is_some_and(Head::is_logger) {
+            self.inner = Stack::default();
+        } else if !text.starts_with(b"Trace[") {
+            return false;
+        }
+        self.push(self.section.1, text, head, self.wants_stamps.then(|| cri::stamp(time)).flatten(), origin);
+        true
+    }
+
     #[inline]
     fn line(&mut self, line: &[u8], mut origin: Origin) {
         let mut peeled = Peeled::new(line);
         if !self.unwrap(&mut peeled, self.stack, &mut origin) {
             return;
         }
-        if let Some(head) = Head::of(&peeled.text).filter(|head| head.is_logger()) {
+        if Head::of(&peeled.text).is_some_and(Head::is_logger) {
             self.inner = Stack::default();
             if peeled.stack.is_empty() && self.stack.is_loose() && !self.layout.stack.is_loose() {
                 self.stack = Stack::default();
-            }
-            if peeled.source.is_none()
-                && !peeled.stack.is_empty()
-                && matches!(peeled.text, Cow::Borrowed(_))
-                && !line.ends_with(b"==")
-            {
-                // The common case of a wrapped file: nothing more can apply.
-                return self.push(self.section.1, &peeled.text, Some(head), peeled.stamp, origin);
             }
         } else if !self.look_deeper(&mut peeled, line, &mut origin) {
             return;

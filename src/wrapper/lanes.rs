@@ -81,6 +81,14 @@ impl Lanes {
         self.lanes.len()
     }
 
+    /// Makes room for a stretch of text, so that the first lane need not grow by steps.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.queue.reserve(bytes / 128);
+        if let [only] = &mut self.lanes[..] {
+            only.text.reserve(bytes);
+        }
+    }
+
     /// Adds a lane whose records belong to `stream`, and returns its number.
     pub fn add(&mut self, stream: u32) -> usize {
         self.lanes.push(Lane { stream, ..Lane::default() });
@@ -96,7 +104,7 @@ impl Lanes {
         self.lanes[lane].tail = Tail::Nothing;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, number: usize, line: &[u8], head: Option<Head>, stamp: Option<Stamp>, origin: Origin) {
         if head.is_none() && self.extend(number, line, origin) {
             return;

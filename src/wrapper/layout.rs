@@ -115,6 +115,9 @@ struct Votes {
 impl Votes {
     fn add(&mut self, line: &[u8]) {
         self.lines += 1;
+        if line.starts_with(b"Trace[") && Head::of(line).is_none() {
+            return;
+        }
         let head = Head::of(line);
         let is_bare = head.is_some_and(Head::is_logger) || Banner::of(line).is_some();
         let Some(stack) = is_bare.then(Stack::default).or_else(|| Stack::reveal(line, true)) else {
