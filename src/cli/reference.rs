@@ -1,1 +1,128 @@
+//! The reference pages are made from the declarations that they describe. These tests fail when a
+//! page is out of date, and rewrite it when `KLOGQ_BLESS` is set.
 
+use clap::CommandFactory;
+
+use super::args::Cli;
+use crate::functions::FUNCTIONS;
+use crate::repl::COMMANDS;
+use crate::saved::Query;
+use crate::tables::{Table, type_name};
+
+const MARKER: &str = "<!-- The rest is generated: KLOGQ_BLESS=1 cargo test --all-features --lib reference -->\n";
+
+fn check(page: &str, generated: &str) {
+    let path = format!("docs/{page}.md");
+    let text = std::fs::read_to_string(&path).unwrap();
+    let wanted = format!("{}{MARKER}{generated}", text.split_once(MARKER).unwrap().0);
+    if std::env::var_os("KLOGQ_BLESS").is_some() {
+        std::fs::write(path, wanted).unwrap();
+    } else {
+        assert!(text == wanted, "{path} is out of date; set KLOGQ_BLESS=1 to rewrite it");
+    }
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let row = |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+    format!(
+        "\n{}|{}\n{}",
+        row(header.map(str::to_owned)),
+        "---|".repeat(N),
+        rows.into_iter().map(row).collect::<String>()
+    )
+}
+
+#[test]
+fn tables() {
+    let columns = |columns: Vec<&crate::tables::ColumnInfo>| {
+        let row = |column: &crate::tables::ColumnInfo| {
+            [format!("`{}`", column.name), type_name(&column.data_type).to_owned(), column.description.to_owned()]
+        };
+        table(["column", "type", "meaning"], columns.into_iter().map(row))
+    };
+    let common = Table::traces().index_of("ts").unwrap() + 1;
+    let mut text = format!(
+        "\n## Common columns\n\nEvery table but `files` and `episodes` starts with these.\n{}",
+        columns(Table::traces().columns[..common].iter().collect())
+    );
+    for each in Table::all() {
+        let skipped = if each.index_of("ts").is_some() { common } else { 0 };
+        // Besides its own, `episode_traces` has those of `traces`, which are not listed twice.
+        let is_own = |column: &&crate::tables::ColumnInfo| {
+            !each.is_derived() || skipped == 0 || Table::traces().index_of(column.name).is_none()
+        };
+        text += &format!(
+            "\n## `{}`\n\n{}.\n{}",
+            each.name,
+            each.description,
+            columns(each.visible_columns().skip(skipped).filter(is_own).collect())
+        );
+    }
+    let functions = FUNCTIONS.map(|function| [format!("`{}`", function.usage), function.description.to_owned()]);
+    check("tables", &format!("{text}\n## Functions\n{}", table(["function", "gives"], functions)));
+}
+
+#[test]
+fn queries() {
+    let row = |query: Query| {
+        let parameter = |parameter: &crate::saved::Parameter| match parameter.default.as_deref() {
+            None => format!("**`{}`**", parameter.name),
+            Some("null") => format!("`{}`", parameter.name),
+            Some(default) => format!("`{}={default}`", parameter.name),
+        };
+        [
+            format!("[`{0}`](../queries/{0}.sql)", query.name),
+            query.description.clone(),
+            query.parameters.iter().map(parameter).collect::<Vec<_>>().join(", "),
+        ]
+    };
+    check("queries", &table(["query", "answers", "parameters"], Query::built_in().map(row)));
+}
+
+#[test]
+fn commands() {
+    let arguments = |command: &clap::Command, is_global| {
+        let row = |argument: &clap::Arg| {
+            let value = argument
+                .get_value_names()
+                .filter(|_| argument.get_action().takes_values())
+                .map(|names| format!(" {}", names[0]));
+            let names = argument
+                .get_short()
+                .map(|short| format!("-{short}, "))
+                .into_iter()
+                .chain(argument.get_long().map(|long| format!("--{long}")));
+            let choices: Vec<_> =
+                argument.get_possible_values().iter().map(|choice| format!("`{}`", choice.get_name())).collect();
+            let choices = if choices.is_empty() { String::new() } else { format!(": {}", choices.join(", ")) };
+            [
+                format!("`{}`", names.chain(value).collect::<String>().trim()),
+                format!("{}{choices}", argument.get_help().unwrap()),
+            ]
+        };
+        let rows: Vec<_> =
+            command.get_arguments().filter(|argument| argument.is_global_set() == is_global).map(row).collect();
+        if rows.is_empty() { String::new() } else { table(["argument", "meaning"], rows) }
+    };
+    let cli = Cli::command();
+    let command = |command: &clap::Command| {
+        format!(
+            "\n## `klogq {}`\n\n{}.\n{}",
+            command.get_name(),
+            command.get_about().unwrap(),
+            arguments(command, false)
+        )
+    };
+    let dots = COMMANDS.map(|(_, name, arguments, meaning)| {
+        [format!("`{}`", format!("{name} {arguments}").trim()), meaning.to_owned()]
+    });
+    let commands: String = cli.get_subcommands().map(command).collect();
+    check(
+        "commands",
+        &format!(
+            "\n## Options of every command\n{}{commands}\n## Shell commands\n{}",
+            arguments(&cli, true),
+            table(["command", "meaning"], dots)
+        ),
+    );
+}

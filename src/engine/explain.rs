@@ -15,7 +15,11 @@ const OUT_OF_MEMORY: &str = "the query needs more memory than the limit, in a st
     Raise --memory-limit, filter sooner, join on fewer rows, or use approx_percentile_cont and approx_distinct";
 
 /// The engine's words, and ours.
-const REWORDINGS: [(&str, &str); 16] = [
+const REWORDINGS: [(&str, &str); 17] = [
+    (
+        r"(?s)Function '(\w+)' failed to match any signature.*?received (\w+).*",
+        "$1 does not take an argument of type $2",
+    ),
     (r"(?s)\.?\s*This issue was likely caused by a bug.*", ""),
     (r"(?s)\s*You might need to add explicit type casts\.\s*Candidate functions:.*", " Add a cast."),
     (

@@ -56,7 +56,7 @@ pub fn is_compressed(head: &[u8]) -> bool {
 
 /// Whether the stored bytes are not the text itself.
 pub fn is_encoded(head: &[u8]) -> bool {
-    is_compressed(head) || utf_16(head).is_some()
+    is_compressed(head) || utf_16(head).is_some() || ends_lines_with_cr(head)
 }
 
 /// The bytes with all compression removed, and the first of them. A fault in the data is left
@@ -93,7 +93,23 @@ pub fn text(stored: Reader) -> Reader {
         Some(encoding) => {
             Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(reader))
         }
+        None if ends_lines_with_cr(&head) => Box::new(CarriageReturns(reader)),
         None => reader,
+    }
+}
+
+/// As the old Mac OS did, and some copies from a terminal do.
+fn ends_lines_with_cr(head: &[u8]) -> bool {
+    !head.contains(&b'\n') && head.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'))
+}
+
+struct CarriageReturns(Reader);
+
+impl Read for CarriageReturns {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(count)
     }
 }
 

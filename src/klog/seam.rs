@@ -6,14 +6,14 @@ use super::header::Header;
 /// Where the `.` of the seconds stands in a header.
 const DOT: usize = 14;
 
-/// Whether `text` can be framed by its newlines as it stands: it has no NUL, no carriage return
-/// and no header that does not start a line.
+/// Whether `text` can be framed by its newlines as it stands: it has no NUL, no carriage return,
+/// no unbreakable space and no header that does not start a line.
 ///
 /// Every byte of a plain log passes through here, so the inner loop has no branch and vectorises.
 pub fn is_seamless(text: &[u8]) -> bool {
     const STRIDE: usize = 256;
     const REACH: usize = DOT + 9;
-    if memchr::memchr2(0, b'\r', text).is_some() {
+    if memchr::memchr3_iter(0, b'\r', 0xa0, text).any(|at| text[at] != 0xa0 || text[..at].ends_with(&[0xc2])) {
         return false;
     }
     let exact =

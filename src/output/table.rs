@@ -18,12 +18,12 @@ use super::style::{BOLD, DIM, Paint};
 const MEASURED_ROWS: usize = 1000;
 /// One long cell does not pad every row beyond this.
 const PADDING_MAX: usize = 200;
-/// Rather than cut cells narrower than this, each field gets a line.
-const CELL_WIDTH_MIN: usize = 8;
+/// Rather than cut cells narrower than this, columns are left out.
+const CELL_WIDTH_MIN: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Expanded {
-    /// When the columns cannot fit side by side.
+    /// For a single row whose columns cannot fit side by side.
     #[default]
     Auto,
     On,
@@ -92,17 +92,21 @@ impl TableWriter {
     }
 
     pub fn finish(mut self, out: &mut dyn Write) -> io::Result<()> {
+        let columns = self.names.len();
         let layout = self.flush(out)?;
+        let columns_shown = if layout.is_expanded { columns } else { layout.widths.len() };
         if !layout.is_expanded {
             let rule = rule(&layout.widths, ["└", "┴", "┘"]);
             writeln!(out, "{}", self.options.paint.with(DIM, rule))?;
         }
         let rows = count(self.total, "row");
-        let footer = match (self.shown < self.total, self.was_cut) {
-            (true, _) => format!("{} of {rows} shown. {}", self.shown, self.options.hint),
-            (false, true) => format!("{rows}; … marks cut text. {}", self.options.hint),
-            (false, false) => rows,
-        };
+        let mut footer = if self.shown < self.total { format!("{} of {rows} shown", self.shown) } else { rows };
+        if columns_shown < columns {
+            footer += &format!(", without the columns {}", self.names[columns_shown..].join(", "));
+        }
+        if self.shown < self.total || columns_shown < columns || self.was_cut {
+            footer += &format!(". {}", self.options.hint);
+        }
         let lines = grid::wrap(&footer, self.options.width.unwrap_or(usize::MAX));
         writeln!(out, "{}", self.options.paint.with(DIM, lines.join("\n")))
     }
@@ -138,24 +142,27 @@ impl TableWriter {
             widths.chain([self.names[column].width()]).max().unwrap_or(0)
         };
         let mut widths: Vec<_> = (0..self.names.len()).map(width).collect();
-        let fits = match self.options.width {
+        let mut shown = widths.len();
+        match self.options.width {
+            // Columns are left out from the right, until the rest fit with text enough to recognise.
             Some(width) => {
-                grid::fit(&mut widths, &self.may_cut, width.saturating_sub(3 * self.names.len() + 1), CELL_WIDTH_MIN)
+                let fits = |shown: usize, widths: &mut [usize]| {
+                    grid::fit(widths, &self.may_cut, width.saturating_sub(3 * shown + 1), CELL_WIDTH_MIN)
+                };
+                shown =
+                    (1..=shown).rev().find(|&shown| fits(shown, &mut widths[..shown].to_vec())).unwrap_or(shown.min(1));
+                widths.truncate(shown);
+                fits(shown, &mut widths);
             }
-            None => {
-                widths.iter_mut().for_each(|width| *width = (*width).min(PADDING_MAX));
-                true
-            }
-        };
-        let is_expanded = self.options.expanded == Expanded::On || self.options.expanded == Expanded::Auto && !fits;
+            None => widths.iter_mut().for_each(|width| *width = (*width).min(PADDING_MAX)),
+        }
+        let is_expanded = self.options.expanded == Expanded::On
+            || self.options.expanded == Expanded::Auto && shown < self.names.len() && self.total == 1;
         if !is_expanded {
             let paint = self.options.paint;
             writeln!(out, "{}", paint.with(DIM, rule(&widths, ["┌", "┬", "┐"])))?;
             self.write_row(&self.names.iter().cloned().map(Some).collect(), &widths, true, out)?;
             writeln!(out, "{}", paint.with(DIM, rule(&widths, ["├", "┼", "┤"])))?;
-        } else if !fits && self.options.expanded == Expanded::Auto && self.options.rows_max.is_some() {
-            // A line for each field: show about as many lines as the table would have had.
-            self.waiting.truncate((2 * self.waiting.len().max(20) / (self.names.len() + 1)).max(3));
         }
         Ok(Layout { widths, places, is_expanded })
     }

@@ -11,6 +11,8 @@ use std::path::Path;
 
 use rustyline::error::ReadlineError;
 
+#[cfg(test)]
+pub use self::command::COMMANDS;
 use self::command::Command;
 use self::editor::Editor;
 use crate::console::{Console, say_error};

@@ -272,7 +272,7 @@ impl<'a> Stream<'a> {
             .filter(|(number, category)| *number > 0 || *category == "unexplained")
             .map(|(number, category)| format!("{} {category}", grouped(*number)));
         let summary =
-            format!("{} records = {}", grouped(parts.iter().map(|(number, _)| number).sum()), joined(" + ", terms));
+            format!("{} = {}", count(parts.iter().map(|(number, _)| number).sum(), "record"), joined(" + ", terms));
         answer.rows.retain(|row| row.text("category") == "unexplained");
         let left = answer.rows.len();
         let section = Section::new("Warnings", summary, answer, ["records>", "level", "example"], |row| {
@@ -337,6 +337,7 @@ fn milestones(row: &Row) -> String {
 /// Adds the Service that a webhook's calls were meant for, and how its allocation lay to them.
 fn with_service(failure: Row, dials: &[Row], early: &[Row]) -> Row {
     let is_same = |other: &&Row| other.text("webhook") == failure.text("webhook");
+    let is_alike = |dial: &&Row| ["policy", "reason"].iter().all(|column| dial.text(column) == failure.text(column));
     let named = joined("/", [failure.text("namespace"), failure.text("service")]);
     let behind = match failure.text("reason").as_str() {
         "service_not_found" => early
@@ -345,7 +346,7 @@ fn with_service(failure: Row, dials: &[Row], early: &[Row]) -> Row {
             .and_then(|call| call.float("early_s"))
             .map(|seconds| format!("{named}, whose IP was allocated {} later", millis(seconds * 1000.0))),
         "connection_refused" | "timeout" | "unreachable" => {
-            dials.iter().find(is_same).map(|dial| match dial.float("first_after_ms") {
+            dials.iter().filter(is_same).find(is_alike).map(|dial| match dial.float("first_after_ms") {
                 Some(age) => {
                     format!("{} is {}, allocated {} earlier", dial.text("dial_ip"), dial.text("service"), millis(age))
                 }

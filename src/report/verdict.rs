@@ -36,7 +36,7 @@ pub(super) fn why(figures: &Row, longest_stall: Option<&Row>) -> String {
         Some(figures.count(column)).filter(|&number| number > 0).map(|number| format!("{} {rest}", count(number, noun)))
     };
     let failures = [
-        some("crashes", "record", "of a fatal error or a panic"),
+        some("crashes", "fatal record", "or panic").map(|text| text.replace("records or panic", "records or panics")),
         some("failed_traces", "slow request", "failed")
             .map(|text| if figures.flag("is_api_server") { text } else { text.replace("request", "operation") }),
         some("failed_closed", "webhook call", "failed closed"),

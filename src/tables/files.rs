@@ -56,7 +56,7 @@ fn columns() -> Vec<Column<Tallies>> {
             Of::Text(|row| row.version.as_deref())),
         column("bytes", "The size of the whole file as stored",
             Of::Integer(|row| row.part.bytes.try_into().ok())),
-        column("wrapper", "What was taken off each line, outermost first and joined by `+`: `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `ci`, `grep`, `colour`, `indent` or `section`",
+        column("wrapper", "What was taken off each line, outermost first and joined by `+`: `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `ci`, `grep`, `colour`, `nbsp`, `indent` or `section`",
             Of::Text(|row| row.stream.wrapper.as_deref())),
         column("flattened", "Whether the file has lost its newlines",
             Of::Flag(|row| row.is_flattened)),

@@ -24,7 +24,7 @@ use std::borrow::Cow;
 use crate::klog::clock::Stamp;
 
 /// Tried in this order, so the more particular of two similar wrappers comes first.
-const ALL: [&Wrapper; 17] = [
+const ALL: [&Wrapper; 18] = [
     &cri::CRI,
     &docker::JSON_FILE,
     &journal::JSON,
@@ -37,6 +37,7 @@ const ALL: [&Wrapper; 17] = [
     &compose::COMPOSE,
     &grep::NUMBERED,
     &terminal::COLOUR,
+    &terminal::NO_BREAK,
     &terminal::BULLET,
     &stern::JSON,
     &stern::TEXT,

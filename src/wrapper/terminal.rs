@@ -1,4 +1,4 @@
-//! What a terminal or a paste adds: colour, indentation and quotation marks.
+//! What a terminal or a paste adds: colour, indentation, quotation marks and odd spaces.
 
 use super::{Layer, Trust, Wrapper};
 
@@ -7,6 +7,9 @@ pub const COLOUR: Wrapper = Wrapper { name: "colour", trust: Trust::Likely, peel
 pub const BULLET: Wrapper = Wrapper { name: "indent", trust: Trust::Likely, peel: peel_bullet };
 /// One space or tab. The stack repeats it, and so keeps the indentation that the log itself has.
 pub const INDENT: Wrapper = Wrapper { name: "indent", trust: Trust::Loose, peel: peel_indent };
+
+/// A web page keeps the spaces of a header by making them unbreakable.
+pub const NO_BREAK: Wrapper = Wrapper { name: "nbsp", trust: Trust::Likely, peel: peel_no_break };
 
 const ESCAPE: u8 = 0x1b;
 
@@ -24,6 +27,12 @@ fn peel_colour(line: &[u8]) -> Option<Layer<'_>> {
         }
     }
     (content.len() < line.len()).then(|| Layer { content: content.into(), ..Layer::default() })
+}
+
+fn peel_no_break(line: &[u8]) -> Option<Layer<'_>> {
+    memchr::memchr(0xa0, line)?;
+    let text = str::from_utf8(line).ok().filter(|text| text.contains('\u{a0}'))?;
+    Some(Layer { content: text.replace('\u{a0}', " ").into_bytes().into(), ..Layer::default() })
 }
 
 fn peel_bullet(line: &[u8]) -> Option<Layer<'_>> {

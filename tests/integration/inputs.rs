@@ -21,6 +21,8 @@ fn a_log_reads_the_same_however_it_was_saved() {
     let expected = rows(sql, LOG);
     for (name, text) in [
         ("crlf", clean.replace('\n', "\r\n")),
+        ("cr", clean.replace('\n', "\r")),
+        ("web", clean.replace("   ", "\u{a0}\u{a0} ")),
         ("blank", clean.replace('\n', "\n\n")),
         ("spaces", clean.replace('\n', "  \n")),
         ("title", format!("\u{feff}The log of Tuesday\n{}", clean.trim_end())),
