@@ -77,7 +77,7 @@ def memory(bench: Bench) -> None:
 
 
 def tenfold(bench: Bench) -> None:
-    bench.shell("for _ in {1..10}; do cat $LOG; done >ten")
+    bench.shell("for _ in {1..10}; do cat $LOG; done >ten; sync")
     log = bench.scratch / "ten"
     bench.query("scan, ten times the log", SCAN, log)
     bench.time("export, ten times", bench.klogq, "export", "-q", log, "--to", f"{log}.out", runs=1)

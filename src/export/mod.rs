@@ -11,7 +11,9 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use datafusion::datasource::MemTable;
+use datafusion::error::DataFusionError;
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
 
@@ -25,6 +27,8 @@ use crate::saved::Values;
 use crate::scan::{self, Want};
 use crate::tables::Table;
 use crate::tables::episodes::Finder;
+
+const TALLIES_MERGED: usize = 128;
 
 /// Writes the tables of these names, or all, and returns each with its row count.
 pub async fn write(session: &Session, target: &Path, names: &[String]) -> Result<Vec<(&'static str, usize)>> {
@@ -101,7 +105,7 @@ async fn from_logs(
         .map(|table| Want::new(table, (0..table.columns.len()).collect(), &catalog.window.sieve()))
         .collect();
 
-    let (mut finder, mut tallies) = (Finder::default(), Vec::new());
+    let (mut finder, mut tallies, mut merged) = (Finder::default(), Vec::new(), 0);
     let mut batches =
         scan::batches_in_order(snapshot.logs.clone(), wants, catalog.settings, Arc::clone(&catalog.monitor));
     while let Some((want, batch)) = batches.try_next().await? {
@@ -110,12 +114,10 @@ async fn from_logs(
         }
         if is(scanned[want], Table::files()) {
             tallies.push(batch);
-            // Many small batches take far more room than their rows.
-            if tallies.len() == 256 {
-                tallies = vec![
-                    arrow::compute::concat_batches(&Table::files().schema, &tallies)
-                        .map_err(datafusion::error::DataFusionError::from)?,
-                ];
+            if tallies.len() - merged == TALLIES_MERGED {
+                let recent = tallies.split_off(merged);
+                tallies.push(merge(&recent)?);
+                merged += 1;
             }
         } else {
             writers.write(indexes[want], batch).await?;
@@ -148,4 +150,14 @@ async fn from_logs(
         writers.discard(Table::traces())?;
     }
     Ok(())
+}
+
+/// A batch of a row or two holds the whole buffers that its text was built in, also once joined
+/// with others, until its views are collected.
+fn merge(batches: &[RecordBatch]) -> Result<RecordBatch, DataFusionError> {
+    let batch = arrow::compute::concat_batches(&Table::files().schema, batches)?;
+    let compact = |column: &ArrayRef| {
+        column.as_string_view_opt().map_or_else(|| Arc::clone(column), |texts| Arc::new(texts.gc()))
+    };
+    Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(compact).collect())?)
 }
