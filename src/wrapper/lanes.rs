@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::string::FromUtf8Error;
 
 use crate::klog::clock::Stamp;
 use crate::klog::frame::{Frame, Head, Tail};
@@ -152,8 +153,29 @@ impl Lanes {
         true
     }
 
+    /// Gives up a lone lane's text as it stands, which saves copying and checking each record.
+    fn take_whole(&mut self) -> Option<Framed> {
+        let [lane @ Lane { dropped: 0, .. }] = &mut self.lanes[..] else { return None };
+        let is_whole = |text: &String| self.queue.iter().all(|record| text.get(record.bytes.clone()).is_some());
+        let text = match String::from_utf8(std::mem::take(&mut lane.text)) {
+            Ok(text) if is_whole(&text) => text,
+            other => {
+                lane.text = other.map_or_else(FromUtf8Error::into_bytes, String::into_bytes);
+                return None;
+            }
+        };
+        (lane.tail, self.departed) = (Tail::Nothing, self.departed + self.queue.len());
+        let frame =
+            |record: &Queued| Frame { start: record.bytes.start as u32, end: record.bytes.end as u32, ..record.frame };
+        let frames = self.queue.iter().map(frame).collect();
+        Some(Framed { text, frames, stamps: self.queue.drain(..).map(|record| record.stamp).collect() })
+    }
+
     /// Takes the records that are whole when the file has been read up to `position`; all, if `None`.
     pub fn take(&mut self, position: Option<u64>) -> Framed {
+        if let Some(all) = position.is_none().then(|| self.take_whole()).flatten() {
+            return all;
+        }
         let mut framed = Framed::default();
         framed.text.reserve(self.lanes.first().map_or(0, |lane| lane.text.len()));
         framed.frames.reserve(self.queue.len());
