@@ -48,7 +48,7 @@ def test_types_survive(export):
         "VARCHAR",
         "MAP(VARCHAR, VARCHAR)",
     ]
-    assert in_duckdb.filter("attrs['verb'] = verb").count("*").fetchone() == (33,)
+    assert in_duckdb.filter("attrs['verb'] = verb").count("*").fetchall() == [(33,)]
     in_pandas = pd.read_parquet(file)[columns[:4]].dtypes
     assert list(map(str, in_pandas)) == ["datetime64[us, UTC]", "float64", "int64", "bool"]
     in_polars = pl.read_parquet(file, columns=columns).dtypes
