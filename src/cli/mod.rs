@@ -7,9 +7,11 @@ mod reference;
 mod values;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Runtime;
 
 use self::args::Cli;
 use crate::console::say_error;
@@ -55,7 +57,15 @@ fn run(cli: Cli) -> Result<Status> {
     let runtime =
         runtime.worker_threads(threads).thread_stack_size(STACK_BYTES / 8).enable_all().build().about("a thread")?;
     let status = runtime.block_on(commands::run(cli));
-    // Threads must not outlive the allocator, but a read that was interrupted may wait for long.
-    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    shut_down(runtime);
     status
+}
+
+/// Cancels the tasks that a failed, interrupted or limited query left behind.
+fn shut_down(runtime: Runtime) {
+    // Some tasks of DataFusion and datafusion-distributed panic on finding that one which they wait
+    // for was cancelled. The outcome is settled by now, so that is no fault of the command.
+    std::panic::set_hook(Box::new(|_| {}));
+    // Threads must not outlive the allocator, but a read that was interrupted may wait for long.
+    runtime.shutdown_timeout(Duration::from_secs(1));
 }
