@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
-use std::sync::Arc;
 
 use super::rotation::{self, Age};
 use super::{Found, Location, Log, Part};
@@ -203,7 +202,8 @@ fn skip_excerpts(files: &mut [Found]) {
 
 /// The lines of a file that are not klog's preamble, as far as it can be read.
 fn lines(part: &Part) -> impl Iterator<Item = Vec<u8>> + use<> {
-    let monitor = Arc::default();
-    let reader = part.open(&monitor).map(|opened| BufReader::new(opened.into_reader(&monitor)).split(b'\n'));
-    reader.into_iter().flatten().map_while(Result::ok).filter(|line| !line.starts_with(b"Log line format: "))
+    BufReader::new(part.text())
+        .split(b'\n')
+        .map_while(Result::ok)
+        .filter(|line| !line.starts_with(b"Log line format: "))
 }

@@ -106,7 +106,7 @@ pub(super) fn extract(files: &mut Vec<Found>, monitor: &Monitor) -> Result<Vec<E
 }
 
 fn is_log(file: &Found) -> bool {
-    file.skipped.is_none() && file.part.looks_like_a_log()
+    file.skipped.is_none() && file.part.is_log()
 }
 
 fn info_of(file: &Found) -> Result<Option<ExportInfo>> {

@@ -11,6 +11,7 @@ mod exported;
 mod location;
 pub mod remote;
 mod rotation;
+mod sniff;
 mod spool;
 
 use std::io::{self, Read};
@@ -23,9 +24,9 @@ pub use self::bundle::RunBy;
 pub use self::discover::Inputs;
 pub use self::exported::{Export, ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
 pub use self::location::{Location, Region, is_fatal};
+pub use self::sniff::SAMPLE_BYTES;
 use crate::klog::time::Micros;
 use crate::monitor::Monitor;
-use crate::wrapper::layout::Layout;
 
 /// A `record_id` is its file's number above this many bits of the record's offset in the file.
 pub const OFFSET_BITS: u32 = 40;
@@ -81,6 +82,11 @@ impl Log {
         self.parts.iter().map(|part| part.bytes).sum()
     }
 
+    /// Whether it is read even if it holds no record.
+    pub fn is_read_anyway(&self) -> bool {
+        self.is_named || self.parts.len() > 1
+    }
+
     pub fn modified(&self) -> Micros {
         self.parts.last().map_or(0, |part| part.modified)
     }
@@ -95,21 +101,6 @@ impl Log {
 impl Part {
     pub fn record_id(&self, offset: u64) -> i64 {
         (self.number << OFFSET_BITS) + offset as i64
-    }
-
-    /// Whether its start holds a record.
-    fn looks_like_a_log(&self) -> bool {
-        let (monitor, mut sample) = (Arc::default(), Vec::new());
-        // What cannot be read is judged by as much as could.
-        let _ = self
-            .open(&monitor)
-            .and_then(|opened| opened.into_reader(&monitor).take(256 << 10).read_to_end(&mut sample));
-        Layout::sniff(&sample).is_log
-    }
-
-    /// A member's identity is its archive's.
-    fn is_wanted(&self) -> bool {
-        matches!(self.location, Location::Spooled(_)) || self.looks_like_a_log()
     }
 
     pub fn open(&self, monitor: &Arc<Monitor>) -> io::Result<Opened> {
@@ -128,10 +119,12 @@ impl Snapshot {
     pub fn input_at(&self, path: &Path) -> Option<&str> {
         let target = location::identity(&std::fs::metadata(path).ok()?);
         let is_target = |part: &&Part| part.identity == Some(target);
-        let logs = self
-            .logs
-            .iter()
-            .filter_map(|log| log.parts.iter().find(is_target).filter(|part| log.is_named || part.is_wanted()));
+        // A member's identity is its archive's, which is an input whatever the member holds.
+        let is_read = |log: &Log, part: &Part| {
+            log.is_read_anyway() || matches!(part.location, Location::Spooled(_)) || part.is_log()
+        };
+        let logs =
+            self.logs.iter().filter_map(|log| log.parts.iter().find(is_target).filter(|part| is_read(log, part)));
         let exports = self.exports.iter().filter_map(|(export, _)| export.tables.values().find(is_target));
         logs.chain(exports).next().map(|part| part.name.as_str())
     }

@@ -10,11 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use crate::error::{Context, Error, Result, describe};
-use crate::input::{Log, Opened, Region, is_fatal};
+use crate::input::{Log, Opened, Region, SAMPLE_BYTES, is_fatal};
 use crate::monitor::Monitor;
-
-/// How much of the start of a log decides its layout.
-pub const SAMPLE_BYTES: usize = 256 << 10;
 
 pub struct Feed {
     log: Arc<Log>,

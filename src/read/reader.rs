@@ -1,14 +1,13 @@
 //! One open log, from which any number of threads take blocks.
 
 use std::borrow::Cow;
-use std::io::Read;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, Stream};
 use super::cutter::{Cut, Cutter, HEADROOM};
-use super::feed::{Chunk, Feed, SAMPLE_BYTES};
+use super::feed::{Chunk, Feed};
 use super::survey::Survey;
 use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
@@ -17,7 +16,7 @@ use crate::error::Result;
 use crate::input::Log;
 use crate::klog::clock::Overrides;
 use crate::klog::frame::{self, Frame};
-use crate::klog::record::Format;
+use crate::klog::record::{Format, Record};
 use crate::klog::seam;
 use crate::limits::{RECORD_BYTES_MAX, SURVEY_BYTES_MAX};
 use crate::monitor::{Level, Monitor};
@@ -87,9 +86,9 @@ impl Reader {
     pub fn open(log: Arc<Log>, settings: Settings, demand: Demand, monitor: Arc<Monitor>) -> Result<Self> {
         let (feed, sample) = Feed::open(Arc::clone(&log), Arc::clone(&monitor))?;
         let layout = Layout::sniff(&sample);
-        let is_log = layout.is_log || log.is_named || log.parts.len() > 1 || has_late_record(&log, &sample);
-        let not_a_log = || if sample.is_empty() { "empty" } else { "skipped: not a log" }.to_owned();
         let first = &log.parts[0];
+        let is_log = log.is_read_anyway() || first.holds_a_record(&sample, &layout);
+        let not_a_log = || if sample.is_empty() { "empty" } else { "skipped: not a log" }.to_owned();
         let stream = Stream {
             name: log.stream.clone(),
             run: if layout.is_dump && log.dump_is_run { log.stream.as_str() } else { &log.run }.into(),
@@ -287,29 +286,9 @@ impl Reader {
 }
 
 fn has_record(framed: &Framed) -> bool {
-    let format = |frame: &Frame| {
-        crate::klog::record::Record::new(&framed.text[frame.start as usize..frame.end as usize], frame.head).format()
-    };
+    let format =
+        |frame: &Frame| Record::new(&framed.text[frame.start as usize..frame.end as usize], frame.head).format();
     framed.frames.iter().any(|frame| format(frame) != Format::Text)
-}
-
-/// Whether a text file that starts with something else, as a dump does, turns into a log.
-fn has_late_record(log: &Log, sample: &[u8]) -> bool {
-    let is_text = |bytes: &[u8]| str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none());
-    if sample.len() < SAMPLE_BYTES || !is_text(sample) {
-        return false;
-    }
-    let monitor = Arc::default();
-    let Ok(opened) = log.parts[0].open(&monitor) else { return false };
-    let (mut reader, mut window) = (opened.into_reader(&monitor), Vec::new());
-    // A window is short enough for all its lines to be looked at.
-    while reader.by_ref().take(16 << 10).read_to_end(&mut window).is_ok_and(|length| length > 0) {
-        if Layout::sniff(&window).is_log {
-            return true;
-        }
-        window.drain(..window.len().saturating_sub(512));
-    }
-    false
 }
 
 fn first_line(sample: &[u8]) -> Option<String> {

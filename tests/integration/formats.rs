@@ -78,6 +78,21 @@ fn output_replaces_a_file_whole_and_never_an_input() {
 }
 
 #[test]
+fn output_replaces_nothing_in_a_directory_that_was_read_as_a_log() {
+    let scratch = Scratch::new();
+    scratch.write("dump.txt", "{\n    \"kind\": \"PodList\"\n}\n".repeat(20_000) + &log_of(&["late"]));
+    scratch.write("b.log.1", log_of(&["rotated"]));
+    scratch.write("b.log", "the rest of it\n");
+    assert_eq!(
+        scratch.rows("SELECT message FROM lines WHERE format = 'klog'", &["."]),
+        ["\"rotated", "the rest of it\"", "late"]
+    );
+    for name in ["dump.txt", "b.log"] {
+        scratch.klogq(&["query", "FROM lines", ".", "-f", "csv", "--output", name]).says(1, "it is the input");
+    }
+}
+
+#[test]
 fn every_column_goes_through_every_format_and_operator() {
     let scratch = Scratch::new();
     let listed = csv(&[

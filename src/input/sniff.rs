@@ -1,0 +1,52 @@
+//! Whether a file that was only met in a directory or an archive is a log.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::Part;
+use crate::wrapper::layout::Layout;
+
+/// How much of the start of a log decides its layout.
+pub const SAMPLE_BYTES: usize = 256 << 10;
+/// Short enough for [`Layout::sniff`] to look at every line.
+const WINDOW_BYTES: u64 = 16 << 10;
+/// So that a header is whole in one window or the next.
+const OVERLAP_BYTES: usize = 512;
+
+impl Part {
+    /// Whether it holds a record, given its sample and the layout of that.
+    pub fn holds_a_record(&self, sample: &[u8], layout: &Layout) -> bool {
+        layout.is_log || sample.len() == SAMPLE_BYTES && is_text(sample) && self.has_late_record()
+    }
+
+    /// As [`Self::holds_a_record`], for a file that is not open yet.
+    pub(super) fn is_log(&self) -> bool {
+        let mut sample = Vec::new();
+        // What cannot be read is judged by as much as could.
+        let _ = self.text().take(SAMPLE_BYTES as u64).read_to_end(&mut sample);
+        self.holds_a_record(&sample, &Layout::sniff(&sample))
+    }
+
+    /// Its text, outside any scan. A file that cannot be opened has none.
+    pub(super) fn text(&self) -> Box<dyn Read + Send> {
+        let monitor = Arc::default();
+        self.open(&monitor).map_or_else(|_| Box::new(std::io::empty()) as _, |opened| opened.into_reader(&monitor))
+    }
+
+    /// A dump of a cluster starts with megabytes of JSON, and only then turns into a log.
+    fn has_late_record(&self) -> bool {
+        let (mut text, mut window) = (self.text(), Vec::new());
+        while text.by_ref().take(WINDOW_BYTES).read_to_end(&mut window).is_ok_and(|length| length > 0) {
+            if Layout::sniff(&window).is_log {
+                return true;
+            }
+            window.drain(..window.len().saturating_sub(OVERLAP_BYTES));
+        }
+        false
+    }
+}
+
+/// The last character of a sample may be cut.
+fn is_text(sample: &[u8]) -> bool {
+    str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none())
+}
