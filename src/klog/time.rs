@@ -16,6 +16,16 @@ pub const DAY: Micros = 24 * HOUR;
 const MONTHS: [&[u8; 3]; 12] =
     [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"];
 
+/// The last whole year that SQL's functions on times, which count nanoseconds, can hold.
+pub const YEAR_MAX: u16 = 2261;
+
+/// Whether a log could have been written at `moment`, as it was not at Go's zero time.
+#[inline]
+pub fn is_plausible(moment: Micros) -> bool {
+    // The start of the year after `YEAR_MAX`.
+    (0..9_214_646_400 * SECOND).contains(&moment)
+}
+
 /// A wall-clock time with no year, as in a klog header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Yearless {
