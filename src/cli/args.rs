@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use super::values::{Moment, parse_size};
 use crate::input::RunBy;
 use crate::klog::clock::Zone;
+use crate::klog::time::YEAR_MAX;
 use crate::output::Format;
 
 const INPUT: &str = "A file, directory, glob, archive, export or URL, or - for standard input";
@@ -161,7 +162,7 @@ pub enum FailOn {
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
     /// The year of each stream's first record, whatever the log says
-    #[arg(long, global = true, value_name = "YYYY", value_parser = clap::value_parser!(u16).range(1970..=9999))]
+    #[arg(long, global = true, value_name = "YYYY", value_parser = clap::value_parser!(u16).range(1970..=YEAR_MAX.into()))]
     pub year: Option<u16>,
     /// The zone that the logs were written in: Asia/Kolkata, +05:30
     #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true, value_parser = |text: &str| Zone::try_from(text.to_owned()))]

@@ -6,7 +6,7 @@
 use chrono::{DateTime, LocalResult, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::time::{self, DAY, Dated, HOUR, MINUTE, Micros, SECOND, Yearless, round_to};
+use super::time::{self, DAY, Dated, HOUR, MINUTE, Micros, SECOND, Yearless, is_plausible, round_to};
 
 const ZONE_STEP: Micros = 15 * MINUTE;
 /// No zone is further from UTC. A stamp that is, was put on a log being replayed.
@@ -138,6 +138,7 @@ impl Tick {
     /// The minute of a record and the time into that minute; `None` if nothing gives it a time.
     #[inline]
     pub fn of(reading: Option<Reading>, stamp: Option<Stamp>, evidence: Option<Evidence>) -> Option<(Self, Micros)> {
+        let evidence = evidence.filter(|evidence| is_plausible(evidence.date.local));
         let reading = reading.or(match stamp {
             Some(Stamp::Logged(moment)) => Some(Reading::Utc(moment)),
             Some(Stamp::Syslog(time)) => Some(Reading::Yearless(time)),
@@ -145,6 +146,7 @@ impl Tick {
         })?;
         let floor = |micros: Micros| micros - micros.rem_euclid(MINUTE);
         let (reading, micros) = match reading {
+            Reading::Utc(moment) | Reading::Local(moment) if !is_plausible(moment) => return None,
             Reading::Utc(moment) => (Reading::Utc(floor(moment)), moment),
             Reading::Local(moment) => (Reading::Local(floor(moment)), moment),
             // A leap second stays in its day.
@@ -154,7 +156,7 @@ impl Tick {
             }
         };
         let logged = match stamp {
-            Some(Stamp::Logged(moment)) => Some(floor(moment)),
+            Some(Stamp::Logged(moment)) if is_plausible(moment) => Some(floor(moment)),
             _ => None,
         };
         Some((Self { reading, logged, evidence }, micros.rem_euclid(MINUTE)))
@@ -201,8 +203,17 @@ pub fn year_step(from_month: u8, to_month: u8) -> i32 {
 /// A point on which the log contradicts what was assumed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conflict {
-    Year { assumed: i32, shown: i32 },
-    Zone { shown: Micros },
+    Year {
+        assumed: i32,
+        shown: i32,
+    },
+    Zone {
+        shown: Micros,
+    },
+    /// Times that were taken for UTC are this far ahead of those beside them which give their zone.
+    Unzoned {
+        lead: Micros,
+    },
 }
 
 /// The state of one stream's time.
@@ -212,6 +223,8 @@ pub struct Clock {
     now: Start,
     month: Option<u8>,
     previous: Option<Micros>,
+    /// Whether `previous` was taken for UTC with nothing to say so.
+    was_assumed: bool,
     conflict: Option<Conflict>,
 }
 
@@ -219,7 +232,7 @@ impl Clock {
     /// `start` is the year and zone of the first record.
     pub fn new(start: Start, overrides: Overrides) -> Self {
         let now = overrides.year.map_or(start, |year| Start { year, source: YearSource::Option, ..start });
-        Self { overrides, now, month: None, previous: None, conflict: None }
+        Self { overrides, now, month: None, previous: None, was_assumed: false, conflict: None }
     }
 
     pub fn year(&self) -> i32 {
@@ -235,7 +248,7 @@ impl Clock {
     pub fn advance(&mut self, tick: &Tick) -> Option<Micros> {
         let shown = tick.shown();
         let local = match tick.reading {
-            Reading::Utc(moment) => return Some(moment),
+            Reading::Utc(moment) => return Some(self.reach(moment, false)),
             Reading::Local(local) => {
                 if let Some(shown) = shown.filter(|_| tick.evidence.is_some() && self.overrides.year.is_none()) {
                     (self.now.year, self.now.source, self.month) =
@@ -248,15 +261,27 @@ impl Clock {
                 time.in_year(self.now.year)?
             }
         };
-        let offset = shown.and_then(|shown| shown.offset);
+        // A stamp that was put on late says nothing against a zone that is known.
+        let is_late = self.now.offset.is_some() && tick.logged.is_some_and(|logged| as_zone(local - logged).is_none());
+        let offset = shown.and_then(|shown| shown.offset).filter(|_| !is_late);
         self.now.offset = offset.or(self.now.offset);
         let zone = self.overrides.zone.unwrap_or(Zone::Fixed(self.now.offset.unwrap_or(0)));
         let moment = zone.to_utc(local, self.previous)?;
         if let Some(shown) = offset.filter(|&shown| shown != local - moment) {
             self.conflict.get_or_insert(Conflict::Zone { shown });
         }
-        self.previous = Some(moment);
-        Some(moment)
+        Some(self.reach(moment, self.overrides.zone.is_none() && self.now.offset.is_none()))
+    }
+
+    /// A step forward may be a silence. One back, between a time with a zone and one without, is the zone.
+    fn reach(&mut self, moment: Micros, is_assumed: bool) -> Micros {
+        let back = self.previous.replace(moment).and_then(|previous| as_zone(previous - moment));
+        if std::mem::replace(&mut self.was_assumed, is_assumed) != is_assumed
+            && let Some(back) = back.filter(|back| (HOUR..=ZONE_MAX).contains(back))
+        {
+            self.conflict.get_or_insert(Conflict::Unzoned { lead: if is_assumed { -back } else { back } });
+        }
+        moment
     }
 
     fn follow(&mut self, month: u8, shown: Option<Start>) {
@@ -269,4 +294,9 @@ impl Clock {
             (self.now.year, self.now.source) = (shown.year, shown.source);
         }
     }
+}
+
+/// The whole quarters of an hour that the span between two ticks is, but for their rounding.
+fn as_zone(span: Micros) -> Option<Micros> {
+    Some(round_to(span, ZONE_STEP)).filter(|zone| (span - zone).abs() <= MINUTE)
 }

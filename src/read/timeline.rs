@@ -60,7 +60,7 @@ impl Timeline {
         self.clocks.resize(block.streams.len(), None);
         let mut moments = Vec::with_capacity(ticks.ticks.len());
         for (stream, tick) in &ticks.ticks {
-            if let Reading::Utc(moment) = tick.reading {
+            if let (Reading::Utc(moment), None) = (tick.reading, &self.clocks[*stream as usize]) {
                 moments.push(Some(moment));
                 continue;
             }
@@ -100,6 +100,10 @@ fn describe(stream: &str, conflict: Conflict, overrides: Overrides) -> String {
         }
         Conflict::Year { assumed, shown } => {
             format!("{stream}: a late record says {shown}, but those before it were read as {assumed}; set --year")
+        }
+        Conflict::Unzoned { lead } => {
+            let zone = String::from(Zone::Fixed(lead));
+            format!("{stream}: times with no zone are read as UTC, but the records beside them suggest --tz {zone}")
         }
         Conflict::Zone { shown } => {
             format!(

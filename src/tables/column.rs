@@ -12,7 +12,7 @@ use arrow::array::{
 use arrow::datatypes::{DataType, Field, TimeUnit};
 
 use crate::klog::duration::Duration;
-use crate::klog::time::Micros;
+use crate::klog::time::{Micros, is_plausible};
 use crate::limits::PAIRS_MAX;
 
 /// What a table's rows are made from.
@@ -141,7 +141,7 @@ impl<S: Shape> Builder<S> {
             }
             Self::Integer(get, builder) => builder.append_option(get(row)),
             Self::Millis(get, builder) => builder.append_option(get(row).map(Duration::millis)),
-            Self::Time(get, builder) => builder.append_option(get(row)),
+            Self::Time(get, builder) => builder.append_option(get(row).filter(|&moment| is_plausible(moment))),
             Self::Flag(get, builder) => builder.append_value(get(row)),
             Self::Map(get, state) => {
                 let (map, pairs) = &mut **state;
