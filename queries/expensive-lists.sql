@@ -6,7 +6,8 @@ WITH calls AS (
     SELECT 'requests' AS source, verb, agent, resource, namespace, query, duration_ms FROM requests
     UNION ALL
     SELECT 'audit', verb, agent, resource, namespace, query, duration_ms FROM audit_events
-    WHERE stage IN ('response_complete', 'panic')
+    -- A request that fails to authenticate has no later stage than `response_started`.
+    WHERE stage IN ('response_complete', 'panic') OR stage = 'response_started' AND status = 401
 )
 SELECT round(sum(duration_ms), 3) AS total_ms, count(*) AS lists, max(duration_ms) AS max_ms, resource, agent,
        count(*) FILTER (WHERE namespace IS NULL) AS cluster_wide,

@@ -6,7 +6,8 @@ WITH calls AS (
     SELECT 'requests' AS source, stream, verb, resource, duration_ms FROM requests
     UNION ALL
     SELECT 'audit', stream, verb, resource, duration_ms FROM audit_events
-    WHERE stage IN ('response_complete', 'panic')
+    -- A request that fails to authenticate has no later stage than `response_started`.
+    WHERE stage IN ('response_complete', 'panic') OR stage = 'response_started' AND status = 401
 )
 SELECT verb, resource, count(*) AS requests,
        round(percentile_cont(duration_ms, 0.5), 3) AS p50_ms,

@@ -1,4 +1,4 @@
--- The seconds from each start of an API server to its milestones.
+-- The seconds from each start of the API server, or of another that serves, to its milestones.
 --
 -- No record says "ready". The allocation of default/kubernetes is the best stand-in, in a new cluster.
 -- A start is the stream's first record, or else the record that names the version.

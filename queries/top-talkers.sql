@@ -6,7 +6,8 @@ WITH calls AS (
     SELECT 'requests' AS source, agent, client_ip, verb, duration_ms FROM requests
     UNION ALL
     SELECT 'audit', agent, client_ip, verb, duration_ms FROM audit_events
-    WHERE stage IN ('response_complete', 'panic')
+    -- A request that fails to authenticate has no later stage than `response_started`.
+    WHERE stage IN ('response_complete', 'panic') OR stage = 'response_started' AND status = 401
 )
 SELECT count(*) AS requests, agent, client_ip,
        count(*) FILTER (WHERE verb = 'LIST') AS lists,

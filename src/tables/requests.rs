@@ -15,7 +15,7 @@ trait OfRequests: Shape {
 #[rustfmt::skip]
 fn subject_columns<T: OfRequests>() -> [Column<T>; 6] {
     [
-        column("verb", "`GET`, `LIST`, `WATCH`, `POST`, `PUT`, `PATCH`, `APPLY`, `DELETE`, `CONNECT` or another HTTP method",
+        column("verb", "`GET`, `LIST`, `WATCH`, `POST`, `PUT`, `PATCH`, `APPLY`, `DELETE`, `CONNECT` or another HTTP method; the audit log has `APPLY` as `PATCH`",
             Get::<T>::Decoded(|row| T::request(row).verb())),
         column("url", "The path",
             Get::<T>::Text(|row| T::request(row).url())),

@@ -1,6 +1,6 @@
 //! Every saved query, on a small cluster whose answers can be read off its three logs.
 
-use crate::support::{Scratch, saved, saved_queries};
+use crate::support::{RECORDING, Scratch, log_of, saved, saved_queries};
 
 const FLEET: &str = "fixtures/fleet";
 
@@ -75,4 +75,18 @@ fn two_clusters_that_use_one_ip_never_match() {
     scratch.write("a/peer.log", without("allocated"));
     let owners = saved(&["webhook-dials", scratch.root()], "SELECT split_part(stream, '/', -1), service FROM answer");
     assert_eq!(owners, ["next-day.log,", "peer.log,depot/paint", "same-time.log,"]);
+}
+
+#[test]
+fn the_components_of_one_process_are_one_start() {
+    let scratch = Scratch::new();
+    let start = ["Version: v1.28.13", "\"Kubelet version\"", "\"Starting Kubernetes Scheduler\""];
+    let log = scratch.write("a.log", log_of(&start).repeat(2));
+    assert_eq!(saved(&["restarts", &log], "SELECT line FROM answer"), ["4"]);
+}
+
+#[test]
+fn the_audit_log_counts_requests_that_failed_to_authenticate() {
+    let sql = "SELECT source, requests FROM answer WHERE verb = 'LIST' AND resource = 'configmaps' ORDER BY 1";
+    assert_eq!(saved(&["latency-percentiles", RECORDING], sql), ["audit,13", "requests,13"]);
 }

@@ -59,7 +59,10 @@ impl EtcdEvent {
                 event("slow_fsync", duration("took", "sync duration of ", ","))
             } else if message.starts_with("trace[") || message == "trace" && record.attr("trace_id").is_some() {
                 let detail = record.attr("detail").unwrap_or(Cow::Borrowed(message));
-                let key = between(&detail, "range_begin:", ";").or_else(|| between(&detail, "{key:", ";"));
+                let steps = record.attr("steps").unwrap_or_default();
+                let key = between(&detail, "range_begin:", ";")
+                    .or_else(|| between(&detail, "{key:", ";"))
+                    .or_else(|| between(&steps, "; key:", ";"));
                 let start = record.attr("start").and_then(|start| Dated::parse(start.as_bytes())?.0.utc());
                 Self {
                     start,
@@ -84,4 +87,17 @@ impl EtcdEvent {
 fn first_key(request: &str) -> Option<String> {
     let (key, _) = split_quoted(&request[request.find("key:\"")? + "key:".len()..])?;
     Some(unescape(key).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::klog::frame::Head;
+
+    #[test]
+    fn a_transaction_names_its_key_in_a_step() {
+        let raw = r#"{"level":"info","msg":"trace[7] transaction","detail":"{read_only:false; }","steps":["trace[7] 'get key' {req_type:put; key:/registry/leases/depot/gate; req_size:5; } (duration: 9ms)"]}"#;
+        let event = EtcdEvent::of(&Record::new(raw, Head::Json)).unwrap();
+        assert_eq!(event.key.as_deref(), Some("/registry/leases/depot/gate"));
+    }
 }

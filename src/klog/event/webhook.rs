@@ -17,7 +17,8 @@ use crate::klog::text::{between, number};
 pub const MARKERS: &[&str] = &[" calling webhook"];
 
 /// The first match in the error names the reason.
-const REASONS: [(&str, &str); 14] = [
+const REASONS: [(&str, &str); 16] = [
+    ("dial tcp: lookup ", "dns"),
     ("connection refused", "connection_refused"),
     ("no endpoints available", "no_endpoints"),
     ("\" not found", "service_not_found"),
@@ -26,6 +27,7 @@ const REASONS: [(&str, &str); 14] = [
     ("timeout exceeded", "timeout"),
     ("Timeout exceeded", "timeout"),
     ("i/o timeout", "timeout"),
+    ("handshake timeout", "timeout"),
     ("x509:", "tls"),
     ("tls:", "tls"),
     ("no route to host", "unreachable"),
@@ -73,11 +75,35 @@ impl<'a> WebhookFailure<'a> {
 
     /// The address that could not be reached.
     pub fn dial(&self) -> Option<(&'a str, Option<i64>)> {
-        let (ip, port) = split_address(between(self.error, "dial tcp ", ": ")?);
+        // Through a tunnel, as on k3s, it is the proxy that dials.
+        let proxied = || between(self.error, "while dialing ", ",");
+        let (ip, port) = split_address(between(self.error, "dial tcp ", ": ").or_else(proxied)?);
         ip.parse::<IpAddr>().ok().map(|_| (ip, port.and_then(|port| number(port.as_bytes()))))
     }
 
     pub fn reason(&self) -> &'static str {
         REASONS.iter().find(|(text, _)| self.error.contains(text)).map_or("other", |(_, reason)| reason)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reason_and_the_address_are_those_of_the_call() {
+        for (error, reason, dial) in [
+            ("dial tcp [fd00::1]:443: i/o timeout", "timeout", Some(("fd00::1", Some(443)))),
+            ("dial tcp: lookup a.b.svc on 10.96.0.10:53: read udp: connection refused", "dns", None),
+            ("net/http: TLS handshake timeout", "timeout", None),
+            (
+                "proxy error from 127.0.0.1:6443 while dialing 10.42.0.5:9443, code 502",
+                "other",
+                Some(("10.42.0.5", Some(9443))),
+            ),
+        ] {
+            let failure = WebhookFailure { webhook: "hook", policy: "open", error };
+            assert_eq!((failure.reason(), failure.dial()), (reason, dial), "{error}");
+        }
     }
 }
