@@ -1,7 +1,8 @@
 -- A verdict for each stream, worst first, with the figures behind it.
 --
 -- FAILING: a trace has a failed step, a webhook failed closed, or there was a fatal record or a panic.
--- DEGRADED: a stall lasted 2 s or more, or requests timed out in a log that cannot hold traces.
+-- DEGRADED: a stall lasted 2 s or more, or requests timed out in a log that cannot hold traces. Where no
+--     trace names its client, as before 1.17, any traces that were slow together stand in for a stall.
 -- UNKNOWN: the log cannot hold traces, as from 1.31 without -v=2, or does not say that it can.
 -- NULL: nothing failed, and the stream is not an API server's, so the rules do not apply.
 WITH streams AS (
@@ -16,14 +17,16 @@ slow AS (
     SELECT stream, sum(traces) AS traces, sum(failed) AS failed_traces, max(worst_ms) AS worst_ms,
            count(*) FILTER (WHERE is_stall) AS stalls,
            sum(duration_ms) FILTER (WHERE is_stall) AS stalled_ms,
-           max(duration_ms) FILTER (WHERE is_stall) AS longest_stall_ms
+           max(duration_ms) FILTER (WHERE is_stall) AS longest_stall_ms,
+           max(duration_ms) FILTER (WHERE traces > 1) AS longest_shared_ms
     FROM episodes
     GROUP BY stream
 ),
 events AS (
     SELECT stream, 'timeout' AS what FROM timeouts
     UNION ALL SELECT stream, policy FROM webhook_failures
-    UNION ALL SELECT stream, kind FROM traces
+    UNION ALL SELECT stream, CASE WHEN agent IS NULL AND client_ip IS NULL THEN 'unnamed' ELSE 'named' END
+              FROM traces WHERE kind = 'request'
     UNION ALL SELECT stream, 'crash' FROM lines
               WHERE severity = 'FATAL' OR message LIKE 'Observed a panic%' OR message LIKE 'apiserver panic''d%'
 ),
@@ -32,7 +35,8 @@ counts AS (
            count(*) FILTER (WHERE what = 'timeout') AS timeouts,
            count(*) FILTER (WHERE what = 'open') AS failed_open,
            count(*) FILTER (WHERE what = 'closed') AS failed_closed,
-           count(*) FILTER (WHERE what = 'request') AS slow_requests,
+           count(*) FILTER (WHERE what IN ('named', 'unnamed')) AS slow_requests,
+           count(*) FILTER (WHERE what = 'named') AS named_requests,
            count(*) FILTER (WHERE what = 'crash') AS crashes
     FROM events
     GROUP BY stream
@@ -41,6 +45,7 @@ figures AS (
     SELECT run, period, streams.stream, component, format, version, first_ts, last_ts, records, position,
            coalesce(traces, 0) AS traces, coalesce(failed_traces, 0) AS failed_traces, worst_ms,
            coalesce(stalls, 0) AS stalls, coalesce(stalled_ms, 0) AS stalled_ms, longest_stall_ms,
+           CASE WHEN slow_requests > 0 AND named_requests = 0 THEN longest_shared_ms END AS longest_unnamed_ms,
            coalesce(timeouts, 0) AS timeouts, coalesce(crashes, 0) AS crashes,
            coalesce(failed_open, 0) AS failed_open, coalesce(failed_closed, 0) AS failed_closed,
            coalesce(slow_requests > 0, false)
@@ -55,7 +60,7 @@ verdicts AS (
     SELECT *,
            CASE
                WHEN failed_traces + failed_closed + crashes > 0 THEN 'FAILING'
-               WHEN longest_stall_ms >= 2000 OR timeouts > 0 AND NOT can_trace THEN 'DEGRADED'
+               WHEN coalesce(longest_stall_ms, longest_unnamed_ms) >= 2000 OR timeouts > 0 AND NOT can_trace THEN 'DEGRADED'
                WHEN is_api_server AND can_trace THEN 'OK'
                WHEN is_api_server THEN 'UNKNOWN'
            END AS verdict
@@ -63,7 +68,7 @@ verdicts AS (
 )
 SELECT verdict, stream, stalls, stalled_ms, longest_stall_ms, worst_ms, traces, failed_traces, timeouts,
        failed_open, failed_closed, crashes, component, version, first_ts, last_ts, records, run, period, format,
-       is_api_server, can_trace
+       is_api_server, can_trace, longest_unnamed_ms
 FROM verdicts
 ORDER BY CASE verdict WHEN 'FAILING' THEN 1 WHEN 'DEGRADED' THEN 2 WHEN 'UNKNOWN' THEN 3 WHEN 'OK' THEN 4 END,
          longest_stall_ms DESC NULLS LAST, position;

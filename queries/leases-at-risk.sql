@@ -5,4 +5,4 @@ SELECT duration_ms, verb, namespace, object_name AS lease, agent, error, start_t
 FROM traces
 WHERE kind = 'request' AND resource = 'leases' AND (error IS NOT NULL OR duration_ms >= $min_ms)
   AND ($stream IS NULL OR stream = $stream)
-ORDER BY duration_ms DESC, record_id;
+ORDER BY error IS NULL, duration_ms DESC, record_id;

@@ -56,6 +56,11 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// For a task that panicked or was cancelled.
+pub(crate) fn lost(task: tokio::task::JoinError) -> Error {
+    Error::new(task.to_string())
+}
+
 /// An I/O error without its `(os error 2)`.
 pub(crate) fn describe(error: &io::Error) -> String {
     let text = error.to_string();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::engine::{Session, did_you_mean};
+use crate::engine::{Session, no_table};
 use crate::error::{Error, Result};
 use crate::functions::FUNCTIONS;
 use crate::output::escape;
@@ -59,12 +59,7 @@ pub async fn schema(session: &Session, names: &[String], paint: Paint, width: Op
                 };
                 schema.fields().iter().map(column).collect::<Vec<_>>()
             }
-            None => {
-                return Err(Error::new(format!(
-                    "there is no table `{name}`.{}",
-                    did_you_mean(name, known.iter().map(String::as_str))
-                )));
-            }
+            None => return Err(Error::new(no_table(name, known.iter().map(String::as_str)))),
         };
         let left = columns.iter().map(|(name, ..)| name.len()).max().unwrap_or(0);
         let rows: Vec<_> = columns

@@ -86,8 +86,7 @@ impl Console {
                     };
                     self.print(statement, sink, format, follows).await?;
                 } else {
-                    let mut rows = self.session.execute(statement).await?;
-                    while rows.next().await.transpose().map_err(|error| statement.explain(&error))?.is_some() {}
+                    self.session.carry_out(statement).await?;
                 }
             }
             sink.map_or(Ok(false), |sink| sink.finish().map(|()| true))
@@ -114,6 +113,10 @@ impl Console {
             self.display.format.is_none() && path.extension().is_some_and(|extension| extension == "html")
         });
         let format = page.map_or_else(|| report::Style::of(self.display.format()?).map(Some), |_| Ok(None))?;
+        let place = |path: &Path| std::path::absolute(path).ok();
+        if html.is_some_and(|html| page.is_some() || self.display.output.as_deref().map(place) == Some(place(html))) {
+            return Err(Error::usage("--html and --output would write one page or one file twice; leave one out"));
+        }
         let html = html.or(page);
         let report = self.work(Report::of(&self.session, html.is_some())).await?;
         if let Some(path) = html {

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use super::Console;
 use crate::error::{Error, Result};
-use crate::output::escape;
 use crate::output::grid::{cut, pad};
 use crate::output::style::{BOLD, CYAN, DIM, Paint, RED};
+use crate::output::{Format, escape};
 use crate::report::{Row, Waterfall, fetch, millis};
 use crate::saved::{Query, Value, Values};
 
@@ -29,6 +29,13 @@ const TRACE: &str = "SELECT * EXCLUDE (attrs) FROM traces WHERE record_id = $id"
 impl Console {
     /// `target` is `FILE:LINE` or a record id.
     pub async fn show(&self, target: &str, neighbours: u32) -> Result<()> {
+        let format = self.display.format()?;
+        if format != Format::Table {
+            let name = format.name();
+            return Err(Error::usage(format!(
+                "show writes text, not {name}; `klogq run trace` gives a trace's steps as rows"
+            )));
+        }
         let (record, around, waterfall) = self.work(self.look_up(target, neighbours)).await?;
         self.put(|paint, width| {
             let place = format!("{}:{}", record.text("file"), record.text("line"));

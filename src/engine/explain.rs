@@ -55,9 +55,8 @@ pub fn with_tables(error: &DataFusionError, statement: &Statement, tables: &[Str
             Error::new(format!("{name}: no such table, and no such CSV, JSON or Parquet file"))
         }
         Some(name) => {
-            let hint = Some(did_you_mean(name, tables.iter().map(String::as_str))).filter(|hint| !hint.is_empty());
-            let hint = hint.unwrap_or_else(|| format!(" The tables are {}.", tables.join(", ")));
-            Error::new(format!("there is no table `{name}`.{hint}{}", pointer(error, &statement.source, Some(name))))
+            let message = no_table(name, tables.iter().map(String::as_str));
+            Error::new(message + &pointer(error, &statement.source, Some(name)))
         }
         None => statement.explain(error),
     }
@@ -102,6 +101,12 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -
         candidates.map(|candidate| (likeness(candidate), candidate)).max_by(|left, right| left.0.total_cmp(&right.0));
     best.filter(|(likeness, _)| *likeness >= 0.55)
         .map_or_else(String::new, |(_, candidate)| format!(" Did you mean `{candidate}`?"))
+}
+
+pub fn no_table<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let hint = Some(did_you_mean(name, known.clone())).filter(|hint| !hint.is_empty());
+    let hint = hint.unwrap_or_else(|| format!(" The tables are {}.", known.collect::<Vec<_>>().join(", ")));
+    format!("there is no table `{name}`.{hint}")
 }
 
 fn no_column(name: &str, known: &[&str], sql: &str) -> String {

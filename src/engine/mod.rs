@@ -19,7 +19,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::SessionContext;
 use futures::StreamExt;
 
-pub(crate) use self::explain::did_you_mean;
+pub(crate) use self::explain::{did_you_mean, no_table};
 pub use self::options::Options;
 pub(crate) use self::runtime::{environment, memory_limit};
 pub(crate) use self::statement::{Statement, is_complete};
@@ -75,8 +75,7 @@ impl Session {
         let mut statements = Statement::parse(sql, &Values::new())?;
         let last = statements.pop().ok_or_else(|| Error::new("there is no SQL statement to run"))?;
         for statement in statements {
-            let mut rows = self.execute(&statement).await?;
-            while rows.next().await.transpose().map_err(|error| statement.explain(&error))?.is_some() {}
+            self.carry_out(&statement).await?;
         }
         self.execute(&last).await
     }
@@ -133,6 +132,13 @@ impl Session {
             Ok(())
         });
         Ok(rows.build())
+    }
+
+    /// Runs a statement to its end, for what it does and not for its rows.
+    pub(crate) async fn carry_out(&self, statement: &Statement) -> Result<()> {
+        let mut rows = self.execute(statement).await?;
+        while rows.next().await.transpose().map_err(|error| statement.explain(&error))?.is_some() {}
+        Ok(())
     }
 
     /// Reads the logs once for all that `statements` will scan, until the catalog is refreshed.

@@ -20,7 +20,7 @@ use futures::{StreamExt, TryStreamExt};
 pub use self::format::result_writer;
 use self::staging::Staging;
 use self::writer::Writers;
-use crate::engine::{Session, Statement};
+use crate::engine::{Session, Statement, no_table};
 use crate::error::{Context, Error, Result};
 use crate::input::{ExportInfo, FORMAT_VERSION, Snapshot, remote};
 use crate::saved::Values;
@@ -56,8 +56,7 @@ pub async fn write(session: &Session, target: &Path, names: &[String]) -> Result
 
 fn chosen(names: &[String]) -> Result<Vec<&'static Table>> {
     if let Some(name) = names.iter().find(|name| Table::named(name).is_none()) {
-        let hint = crate::engine::did_you_mean(name, Table::all().iter().map(|table| table.name));
-        return Err(Error::usage(format!("there is no table `{name}`.{hint}")));
+        return Err(Error::usage(no_table(name, Table::all().iter().map(|table| table.name))));
     }
     Ok(Table::all().iter().filter(|table| names.is_empty() || names.iter().any(|name| name == table.name)).collect())
 }
@@ -92,12 +91,10 @@ async fn from_logs(
     tables: &[&'static Table],
     writers: &mut Writers<'_>,
 ) -> Result<()> {
-    let (catalog, is) = (&session.catalog, |table: &Table, other: &Table| table.name == other.name);
+    let catalog = &session.catalog;
     let has_episodes = tables.iter().any(|table| table.is_derived());
-    let is_scanned = |table: &&Table| {
-        !table.is_derived()
-            && (tables.iter().any(|other| is(table, other)) || has_episodes && is(table, Table::traces()))
-    };
+    let is_scanned =
+        |table: &&Table| !table.is_derived() && (tables.contains(table) || has_episodes && *table == Table::traces());
     let scanned: Vec<_> = Table::all().iter().filter(is_scanned).collect();
     let indexes = scanned.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
     let wants = scanned
@@ -109,10 +106,10 @@ async fn from_logs(
     let mut batches =
         scan::batches_in_order(snapshot.logs.clone(), wants, catalog.settings, Arc::clone(&catalog.monitor));
     while let Some((want, batch)) = batches.try_next().await? {
-        if has_episodes && is(scanned[want], Table::traces()) {
+        if has_episodes && scanned[want] == Table::traces() {
             finder.add(&batch);
         }
-        if is(scanned[want], Table::files()) {
+        if scanned[want] == Table::files() {
             tallies.push(batch);
             if tallies.len() - merged == TALLIES_MERGED {
                 let recent = tallies.split_off(merged);
@@ -123,12 +120,10 @@ async fn from_logs(
             writers.write(indexes[want], batch).await?;
         }
     }
-    if let Some(want) = scanned.iter().position(|table| is(table, Table::files())) {
+    if let Some(want) = scanned.iter().position(|table| *table == Table::files()) {
         let view =
             scan::files_view(Arc::new(MemTable::try_new(Arc::clone(&Table::files().schema), vec![tallies])?)).await?;
-        let rows =
-            SessionContext::new().read_table(view)?.sort_by(vec![datafusion::prelude::col("first_record_id")])?;
-        let mut rows = rows.execute_stream().await?;
+        let mut rows = SessionContext::new().read_table(view)?.execute_stream().await?;
         while let Some(batch) = rows.next().await {
             writers.write(indexes[want], batch?).await?;
         }
@@ -146,7 +141,7 @@ async fn from_logs(
             writers.write(index, batch).await?;
         }
     }
-    if has_episodes && !tables.iter().any(|table| is(table, Table::traces())) {
+    if has_episodes && !tables.contains(&Table::traces()) {
         writers.discard(Table::traces())?;
     }
     Ok(())

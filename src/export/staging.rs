@@ -8,14 +8,15 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::format::file_name;
 use crate::error::{Context, Error, Result};
-use crate::input::{ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
+use crate::input::{ExportInfo, FORMAT_VERSION, READY_DIRECTORY, Region};
 use crate::tables::Table;
 
 const STAGING_DIRECTORY: &str = ".klogq-staging";
@@ -95,9 +96,7 @@ impl Staging {
 
     /// False, with nothing changed, where the directory must stay or cannot be exchanged.
     fn exchange(&self) -> io::Result<bool> {
-        let is_ours = |path: PathBuf| {
-            path == self.path || path.extension().is_some_and(|extension| extension == "parquet") && is_table(&path)
-        };
+        let is_ours = |path: PathBuf| path == self.path || is_table(&path);
         let has_only_ours = fs::read_dir(&self.target)?.all(|entry| entry.is_ok_and(|entry| is_ours(entry.path())));
         let is_in_use = std::env::current_dir().is_ok_and(|current| current.starts_with(&self.target));
         let Some(sibling) = self.sibling().filter(|_| has_only_ours && !is_in_use) else { return Ok(false) };
@@ -149,12 +148,7 @@ fn is_table(path: &Path) -> bool {
 
 fn info_of(path: &Path) -> Option<ExportInfo> {
     let length = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.len();
-    let file = File::open(path).ok()?;
-    let read = |range: std::ops::Range<u64>| {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        file.read_exact_at(&mut bytes, range.start).map(|()| bytes)
-    };
-    ExportInfo::read(length, read).ok().flatten()
+    ExportInfo::of_region(&Region::new(Arc::new(File::open(path).ok()?), 0, length)).ok().flatten()
 }
 
 /// Removes one of our hidden directories by the names that we write, never by what it holds.

@@ -53,7 +53,7 @@ impl Destination {
                 continue;
             };
             let object = Object::new(destination.bucket.clone(), meta);
-            if ExportInfo::read(meta.size, |range| object.range(range))
+            if ExportInfo::of_object(&object, meta.size)
                 .about(url)?
                 .is_none_or(|info| info.format_version > FORMAT_VERSION)
             {

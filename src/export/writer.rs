@@ -13,7 +13,7 @@ use parquet::errors::ParquetError;
 use parquet::file::writer::SerializedFileWriter;
 
 use super::{episode_traces, format};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, lost};
 use crate::input::ExportInfo;
 use crate::tables::Table;
 use crate::tables::episodes::Episodes;
@@ -132,7 +132,7 @@ impl<'a> Writers<'a> {
         while self.encoding.len() > left
             && let Some((index, task)) = self.encoding.pop_front()
         {
-            let chunks = task.join().await.map_err(|error| Error::new(error.to_string()))?;
+            let chunks = task.join().await.map_err(lost)?;
             let appended = self.open[index].file.next_row_group().and_then(|mut group| {
                 chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
                 group.close()

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 
-use super::{Found, Location};
+use super::remote::Object;
+use super::{Found, Location, Region};
 use crate::error::{Context, Error, Result};
 use crate::monitor::{Level, Monitor};
 
@@ -43,8 +44,20 @@ impl ExportInfo {
         pairs.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect()
     }
 
-    /// Reads a file of `length` bytes through `read`. `None` if klogq did not write it.
-    pub fn read(length: u64, read: impl Fn(Range<u64>) -> io::Result<Vec<u8>>) -> io::Result<Option<Self>> {
+    /// `None` if klogq did not write the file.
+    pub fn of_region(region: &Region) -> io::Result<Option<Self>> {
+        Self::read(region.len(), |range| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            region.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+        })
+    }
+
+    /// `None` if klogq did not write the object, which is `length` bytes long.
+    pub fn of_object(object: &Object, length: u64) -> io::Result<Option<Self>> {
+        Self::read(length, |range| object.range(range))
+    }
+
+    fn read(length: u64, read: impl Fn(Range<u64>) -> io::Result<Vec<u8>>) -> io::Result<Option<Self>> {
         let Some(end) = length.checked_sub(8) else { return Ok(None) };
         let [a, b, c, d, b'P', b'A', b'R', b'1'] = read(end..length)?[..] else { return Ok(None) };
         let Some(start) = end.checked_sub(u32::from_le_bytes([a, b, c, d]).into()) else { return Ok(None) };
@@ -114,14 +127,11 @@ fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
     if !part.name.ends_with(".parquet") || file.archive.is_some() || file.skipped.is_some() {
         return Ok(None);
     }
-    let read = |range: Range<u64>| match (&part.location, part.location.region(part.bytes)?) {
-        (Location::Remote(object), _) => object.range(range),
-        (_, region) => {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            region.map_or(Ok(()), |region| region.read_exact_at(&mut bytes, range.start)).map(|()| bytes)
-        }
+    let info = match (&part.location, part.location.region(part.bytes).about(&part.name)?) {
+        (Location::Remote(object), _) => ExportInfo::of_object(object, part.bytes),
+        (_, region) => region.as_ref().map_or(Ok(None), ExportInfo::of_region),
     };
-    match ExportInfo::read(part.bytes, read).about(&part.name)? {
+    match info.about(&part.name)? {
         Some(info) if info.format_version > FORMAT_VERSION => Err(Error::new(format!(
             "{}: written in a newer export format than the {FORMAT_VERSION} that this klogq reads; upgrade klogq",
             part.name

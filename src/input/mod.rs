@@ -5,6 +5,7 @@
 
 mod archive;
 mod bundle;
+mod copies;
 mod decode;
 mod discover;
 mod exported;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::bundle::RunBy;
+use self::copies::Repeats;
 pub use self::discover::Inputs;
 pub use self::exported::{Export, ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
 pub use self::location::{Location, Region, is_fatal};
@@ -69,6 +71,7 @@ pub struct Part {
     identity: Option<(u64, u64)>,
     /// What is already known to be missing from it.
     pub damage: Option<String>,
+    pub repeats: Option<Repeats>,
 }
 
 /// The text of a file, ready to be read.
@@ -164,7 +167,7 @@ struct Found {
 
 impl Found {
     fn new(name: String, input: &Arc<str>, location: Location, bytes: u64, modified: Micros) -> Self {
-        let part = Part { name, number: 0, bytes, modified, location, identity: None, damage: None };
+        let part = Part { name, number: 0, bytes, modified, location, identity: None, damage: None, repeats: None };
         Self {
             part,
             input: Arc::clone(input),

@@ -40,11 +40,16 @@ fn headers(text: &[u8]) -> impl DoubleEndedIterator<Item = (usize, Header)> {
     starts.filter_map(|at| Some((at, Header::parse(&text[at..])?)))
 }
 
+/// Whether a klog header stands anywhere in `line`.
+pub fn has_header(line: &[u8]) -> bool {
+    headers(line).next().is_some()
+}
+
 /// Whether a sample is of a log that has lost its newlines and had its spaces collapsed.
 ///
 /// A single quoted header must not tip the scale, unless there is no other line to judge by.
 pub fn is_flattened(sample: &[u8]) -> bool {
-    let lines = || sample.split(|&byte| byte == b'\n').filter(|line| headers(line).next().is_some());
+    let lines = || sample.split(|&byte| byte == b'\n').filter(|line| has_header(line));
     let needed = if lines().nth(1).is_none() { 1 } else { 3 };
     lines().any(|line| {
         let spaced = headers(line).skip(1).filter(|(at, header)| header.is_collapsed() && line[at - 1] == b' ');

@@ -66,6 +66,21 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Leaves out the records that count in another file.
+    pub fn drop_repeats(&mut self) {
+        let log = self.log;
+        if log.parts.iter().all(|part| part.repeats.is_none()) {
+            return;
+        }
+        let is_own = |frame: &Frame| {
+            let part = log.part_of(frame.id);
+            !part.repeats.as_ref().is_some_and(|repeats| repeats.contains((frame.id - part.record_id(0)) as u64))
+        };
+        let mut frames = self.frames.iter();
+        self.stamps.retain(|_| frames.next().is_some_and(is_own));
+        self.frames.retain(is_own);
+    }
+
     #[inline]
     pub fn record(&self, frame: &Frame) -> Record<'_> {
         Record::new(&self.text[frame.start as usize..frame.end as usize], frame.head)

@@ -96,6 +96,12 @@ impl Reader {
                 .filter(|_| is_log && !layout.is_dump),
             wrapper: (!layout.stack.is_empty()).then(|| layout.stack.names().collect::<Vec<_>>().join("+")),
         };
+        if layout.has_unknown_prefix {
+            let (fate, line) = (if is_log { "not parsed" } else { "skipped" }, first_line(&sample).unwrap_or_default());
+            let problem =
+                format!("its klog records are {fate}, since they stand behind a prefix that klogq does not know");
+            monitor.notify(Level::Warning, format!("{}: {problem}; cut it off. It starts: {line}", first.name));
+        }
         let demux = (layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(layout));
         let cutting = Cutting {
             cutter: Cutter::default(),
@@ -106,7 +112,7 @@ impl Reader {
         };
         Ok(Self {
             skipped: log.skipped.clone().or_else(|| (!is_log).then(not_a_log)),
-            first_line: first_line(&sample).filter(|_| log.is_named),
+            first_line: first_line(&sample).filter(|_| log.is_named && !layout.has_unknown_prefix),
             cutting: Turnstile::new(cutting),
             timeline: Turnstile::new(Timeline::new(settings.overrides)),
             log,
@@ -169,7 +175,7 @@ impl Reader {
         let (mut framed, mut excess) = (None, None);
         if let Some(demux) = &mut cutting.demux {
             let records = framed.insert(demux.read(&buffer[cut.bytes.clone()], place, chunk.ends_log));
-            excess = demux.take_excess();
+            excess = demux.take_damage();
             for label in &demux.labels()[cutting.streams.len() - 1..] {
                 let stream = Stream {
                     name: format!("{}#{}", self.log.stream, label.name),
@@ -211,7 +217,7 @@ impl Reader {
             let framed = framed.unwrap_or_else(|| {
                 let mut demux = Demux::new(self.layout).with_stamps(self.demand.times || self.demand.stamps);
                 let framed = demux.read(bytes, place, true);
-                excess = demux.take_excess();
+                excess = demux.take_damage();
                 framed
             });
             (block.text, block.frames, block.stamps) = (Cow::Owned(framed.text), framed.frames, framed.stamps);
@@ -224,8 +230,10 @@ impl Reader {
             block.notes.push((part, note));
         }
         if block.notes.is_empty() {
-            block.notes.extend(self.skipped.clone().map(|note| (part, note)));
+            let repeats = || Some(part.repeats.as_ref().filter(|_| starts_part)?.note.clone());
+            block.notes.extend(self.skipped.clone().or_else(repeats).map(|note| (part, note)));
         }
+        block.drop_repeats();
         (block.starts, block.is_flattened) = (starts_part.then_some(part), self.layout.is_flattened);
         block
     }

@@ -72,30 +72,7 @@ impl Sieve {
 
     /// The indexes of the frames that pass.
     pub fn select(&self, block: &Block<'_>) -> Vec<usize> {
-        let Some(needles) = self.needles().filter(|_| !self.excludes_klog()) else {
-            return self.narrow(block, (0..block.frames.len()).collect());
-        };
-        // Go from hit to hit, which costs nothing for the records in between.
-        let (text, mut indexes) = (block.text.as_bytes(), Vec::new());
-        for finder in needles.iter().map(Finder::new) {
-            let mut next = 0;
-            while let Some(from) = block.frames.get(next).map(|frame| frame.start as usize)
-                && let Some(hit) = finder.find(&text[from..]).map(|at| from + at)
-            {
-                next += block.frames[next..].iter().take_while(|frame| frame.start as usize <= hit).count();
-                indexes.push(next - 1);
-            }
-        }
-        indexes.sort_unstable();
-        indexes.dedup();
-        // A hit that straddles two records passes one too many, which a sieve may.
-        let is_text = |sieve: &Self| matches!(sieve, Self::Contains(_));
-        let is_decided = is_text(self) || matches!(self, Self::Any(sieves) if sieves.iter().all(is_text));
-        if is_decided { indexes } else { self.narrow(block, indexes) }
-    }
-
-    fn excludes_klog(&self) -> bool {
-        matches!(self, Self::All(sieves) if sieves.iter().any(|sieve| *sieve == Self::Foreign || sieve.excludes_klog()))
+        self.narrow(block, (0..block.frames.len()).collect())
     }
 
     fn narrow(&self, block: &Block<'_>, mut indexes: Vec<usize>) -> Vec<usize> {
@@ -116,9 +93,7 @@ impl Sieve {
             Self::Any(sieves) => {
                 let mut passes = vec![false; block.frames.len()];
                 for sieve in sieves {
-                    let is_dense = indexes.len() == passes.len();
-                    let passed = if is_dense { sieve.select(block) } else { sieve.narrow(block, indexes.clone()) };
-                    passed.into_iter().for_each(|index| passes[index] = true);
+                    sieve.narrow(block, indexes.clone()).into_iter().for_each(|index| passes[index] = true);
                 }
                 indexes.retain(|&index| passes[index]);
             }

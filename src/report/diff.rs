@@ -48,15 +48,20 @@ impl Side {
         let worst = answers["health"].rows.first().cloned().unwrap_or_default();
         let stall = answers["stalls"].rows.iter().find(|stall| stall.text("stream") == worst.text("stream"));
         let why = if answers["health"].total == 0 {
-            "No record of a known format.".to_owned()
+            verdict::no_record(session.catalog.window).to_owned()
         } else {
-            verdict::why(&worst, stall)
+            verdict::why(&worst, stall, session.catalog.window)
         };
         Ok(Self { input: source.inputs, verdict: Verdict::of(&worst).unwrap_or(Verdict::Unknown), why, answers })
     }
 
-    fn sum(&self, query: &str, column: &str) -> f64 {
-        self.answers[query].rows.iter().filter_map(|row| row.float(column)).fold(0.0, |sum, value| sum + value)
+    /// `None` for a figure from traces, if no stream could have logged one.
+    fn sum(&self, query: &str, column: &str) -> Option<f64> {
+        let can_trace = |row: &Row| row.count("traces") > 0 || row.flag("is_api_server") && row.flag("can_trace");
+        let needs_traces = !matches!(column, "timeouts" | "failed_closed" | "failed_open");
+        let values = self.answers[query].rows.iter().filter_map(|row| row.float(column));
+        (!needs_traces || self.answers["health"].rows.iter().any(can_trace))
+            .then(|| values.fold(0.0, |sum, value| sum + value))
     }
 }
 
@@ -97,7 +102,7 @@ impl Diff {
             values.iter().flatten().any(|value| *value != 0.0).then_some(row)
         };
         let summed = |query, column: &str, name: &str| {
-            row(name, column.ends_with("_ms"), [&base, &other].map(|side| Some(side.sum(query, column))))
+            row(name, column.ends_with("_ms"), [&base, &other].map(|side| side.sum(query, column)))
         };
         let health = [
             ("stalls", "stalls"),
@@ -190,8 +195,8 @@ fn compared(row: &Row) -> [String; 4] {
         base.zip(other).map(|(base, other)| format!("{}{}", if other > base { "+" } else { "" }, words(other - base)));
     [
         row.text("figure"),
-        base.map(words).unwrap_or_default(),
-        other.map(words).unwrap_or_default(),
+        base.map_or_else(|| "unknown".to_owned(), words),
+        other.map_or_else(|| "unknown".to_owned(), words),
         change.unwrap_or_default(),
     ]
 }

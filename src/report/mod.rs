@@ -14,6 +14,7 @@ mod verdict;
 mod waterfall;
 mod words;
 
+use futures::future::{try_join, try_join_all};
 use serde::Serialize;
 
 pub use self::diff::{Diff, Side};
@@ -131,7 +132,7 @@ impl Report {
             diagnoses.push(diagnosis);
         }
         let verdict = diagnoses.first().map_or(Verdict::Unknown, |worst| worst.verdict);
-        Ok(Self { verdict, streams: sections::overview(health, diagnoses.len()), diagnoses })
+        Ok(Self { verdict, streams: sections::overview(health, diagnoses.len(), session.catalog.window), diagnoses })
     }
 
     pub fn render(&self, style: Style, paint: Paint, width: Option<usize>) -> String {
@@ -158,11 +159,10 @@ impl Drawings {
         let rows = |query| {
             diagnosis.sections.iter().filter(move |section| section.query == query).flat_map(|section| &section.rows)
         };
-        let mut waterfalls = Vec::new();
-        for trace in rows("slowest-traces").take(WATERFALLS_MAX) {
-            waterfalls.push(Waterfall::of(source.session, trace).await?);
-        }
-        Ok(Self { timelines: timeline::of(source, diagnosis, share).await?, waterfalls })
+        let waterfalls = rows("slowest-traces").take(WATERFALLS_MAX).map(|trace| Waterfall::of(source.session, trace));
+        let (timelines, waterfalls) =
+            try_join(timeline::of(source, diagnosis, share), try_join_all(waterfalls)).await?;
+        Ok(Self { timelines, waterfalls })
     }
 }
 

@@ -1,11 +1,14 @@
 //! The sections of a diagnosis: which query each runs, and how its rows are put into words.
 
+use futures::{FutureExt, StreamExt, TryStreamExt};
+
 use super::rows::{Answer, Source};
 use super::verdict::{self, Verdict};
 use super::words::{Times, causes, exactly, formatted, joined, millis, request, took};
 use super::{Diagnosis, Drawings, Row, Section, Worded};
 use crate::error::Result;
 use crate::output::grid::{count, grouped};
+use crate::scan::Window;
 
 /// Every query that a report runs.
 #[rustfmt::skip]
@@ -14,6 +17,8 @@ pub const QUERIES: [&str; 14] = [
     "webhook-dials", "webhooks-before-service", "errors-by-template", "latency-percentiles", "failed-requests", "etcd-summary",
 ];
 
+/// Each reads what was kept on one thread, and holds memory of its own.
+const QUERIES_AT_ONCE: usize = 3;
 /// The rows of a section that are kept. A terminal shows fewer.
 const ROWS_MAX: usize = 20;
 /// Of the audit logs and the etcd logs beside an API server's.
@@ -38,7 +43,7 @@ impl Section {
     }
 }
 
-pub fn overview(health: Answer, detailed: usize) -> Section {
+pub fn overview(health: Answer, detailed: usize, window: Window) -> Section {
     let judged = health.rows.iter().filter(|row| Verdict::of(row).is_some()).count();
     let rest = if judged > detailed { format!("; the first {detailed} are diagnosed below") } else { String::new() };
     let (summary, command) = (format!("{}, worst first{rest}", grouped(health.total)), health.command.clone());
@@ -52,7 +57,9 @@ pub fn overview(health: Answer, detailed: usize) -> Section {
             let failures = row.count("failed_traces") + row.count("failed_closed") + row.count("crashes");
             let component = if row.text("format") == "audit" { "audit log".to_owned() } else { row.text("component") };
             [
-                Verdict::of(row).map_or("-", Verdict::name).to_owned(),
+                Verdict::of(row)
+                    .map_or(if judged == 0 { Verdict::Unknown.name() } else { "-" }, Verdict::name)
+                    .to_owned(),
                 number(row.count("stalls")),
                 took(row, "longest_stall_ms"),
                 number(failures),
@@ -61,7 +68,7 @@ pub fn overview(health: Answer, detailed: usize) -> Section {
             ]
         },
     );
-    let summary = "UNKNOWN: no record of a known format is in the inputs".to_owned();
+    let summary = format!("UNKNOWN: {}", verdict::no_record(window));
     section.unwrap_or(Section {
         title: "Streams",
         summary,
@@ -76,9 +83,20 @@ pub fn overview(health: Answer, detailed: usize) -> Section {
 pub async fn diagnose(source: &Source<'_>, figures: &Row, all: &[Row]) -> Result<Diagnosis> {
     let stream = figures.text("stream");
     let of = Stream { source, figures, name: &stream, is_alone: all.len() == 1, times: Times::of(figures) };
-    let stalls = of.stalls().await?;
-    let longest = stalls.as_ref().and_then(|section| section.rows.first());
-    let why = verdict::why(figures, longest);
+    let own = [
+        of.startup().boxed_local(),
+        of.time().boxed_local(),
+        of.stalls().boxed_local(),
+        of.slowest().boxed_local(),
+        of.leases().boxed_local(),
+        of.timeouts().boxed_local(),
+        of.webhooks().boxed_local(),
+        of.errors().boxed_local(),
+    ];
+    let mut sections: Vec<_> = futures::stream::iter(own).buffered(QUERIES_AT_ONCE).try_collect().await?;
+    let stalls = sections.iter().flatten().find(|section| section.query == "stalls");
+    let longest = stalls.and_then(|section| section.rows.first());
+    let why = verdict::why(figures, longest, source.session.catalog.window);
     let next = match longest {
         Some(stall) => source.command("episode", &of.arguments(&[("episode", &stall.text("episode"))])),
         None if figures.count("traces") > 0 && figures.count("crashes") == 0 => {
@@ -86,8 +104,6 @@ pub async fn diagnose(source: &Source<'_>, figures: &Row, all: &[Row]) -> Result
         }
         None => source.command("errors-by-template", &of.arguments(&[])),
     };
-    let mut sections = vec![of.startup().await?, of.time().await?, stalls, of.slowest().await?, of.leases().await?];
-    sections.extend([of.timeouts().await?, of.webhooks().await?, of.errors().await?]);
     let beside = |wanted: fn(&Row) -> bool| {
         let is_near = move |row: &&Row| {
             wanted(row) && ["run", "period"].iter().all(|column| row.text(column) == figures.text(column))

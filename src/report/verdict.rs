@@ -6,6 +6,7 @@ use super::Row;
 use super::words::{Times, joined, millis, percent, took};
 use crate::klog::time::SECOND;
 use crate::output::grid::count;
+use crate::scan::Window;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +32,7 @@ impl Verdict {
 }
 
 /// The reasons first, worst first, and then what the log cannot show.
-pub(super) fn why(figures: &Row, longest_stall: Option<&Row>) -> String {
+pub(super) fn why(figures: &Row, longest_stall: Option<&Row>, window: Window) -> String {
     let some = |column, noun, rest: &str| {
         Some(figures.count(column)).filter(|&number| number > 0).map(|number| format!("{} {rest}", count(number, noun)))
     };
@@ -40,7 +41,8 @@ pub(super) fn why(figures: &Row, longest_stall: Option<&Row>) -> String {
         some("failed_traces", "slow request", "failed")
             .map(|text| if figures.flag("is_api_server") { text } else { text.replace("request", "operation") }),
         some("failed_closed", "webhook call", "failed closed"),
-        some("timeouts", "request", "timed out"),
+        // These may be the slow requests that failed, so they are not worded as further requests.
+        some("timeouts", "timeout", "logged"),
     ];
     let failures = Some(joined(", ", failures.into_iter().flatten()))
         .filter(|text| !text.is_empty())
@@ -53,9 +55,14 @@ pub(super) fn why(figures: &Row, longest_stall: Option<&Row>) -> String {
             _ => "Requests stalled",
         };
         let is_last = stall.time("end_ts").zip(figures.time("last_ts")).is_some_and(|(end, last)| last - end < SECOND);
-        let ending = if is_last { "; the log ends there, so it shows no recovery" } else { "" };
+        let ending =
+            if is_last && window.until.is_none() { "; the log ends there, so it shows no recovery" } else { "" };
         format!("{cause} for {} at {}{ending}.", took(stall, "duration_ms"), Times::of(figures).at(stall, "start_ts"))
     });
+    let unnamed = figures.float("longest_unnamed_ms").map(|ms| {
+        format!("Requests were slow together for {}; its traces name no client, so no stall is listed.", millis(ms))
+    });
+    let stall = stall.or(unnamed);
     let sentences = match Verdict::of(figures) {
         Some(Verdict::Ok) if figures.count("traces") == 0 => {
             [Some("No request took 500ms or more.".to_owned()), failures, None]
@@ -72,6 +79,15 @@ pub(super) fn why(figures: &Row, longest_stall: Option<&Row>) -> String {
         _ => [failures, stall, blindness(figures)],
     };
     joined(" ", sentences.into_iter().flatten())
+}
+
+/// Why there is nothing to judge.
+pub(super) fn no_record(window: Window) -> &'static str {
+    if window == Window::default() {
+        "No record of a known format is in the inputs."
+    } else {
+        "No record of a known format is within --since and --until."
+    }
 }
 
 fn blindness(figures: &Row) -> Option<String> {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Kept;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, lost};
 use crate::input::{Inputs, Snapshot};
+use crate::klog::clock::Overrides;
 use crate::klog::time::Micros;
-use crate::monitor::Monitor;
+use crate::monitor::{Level, Monitor};
 use crate::read::{Settings, Sieve};
 
 /// `--since` and `--until`.
@@ -105,9 +106,16 @@ impl Catalog {
             }
             let known = catalog.snapshot.lock().clone();
             let snapshot = known.map_or_else(|| inputs.snapshot(&catalog.monitor).map(Arc::new), Ok)?;
+            if let Some((export, _)) =
+                snapshot.exports.first().filter(|_| catalog.settings.overrides != Overrides::default())
+            {
+                let message =
+                    format!("{}: --year and --tz do not change an export; give them when exporting", export.name);
+                catalog.monitor.notify(Level::Warning, message);
+            }
             Ok(Arc::clone(catalog.snapshot.lock().insert(snapshot)))
         };
-        tokio::task::spawn_blocking(find).await.map_err(|error| Error::new(error.to_string()))?
+        tokio::task::spawn_blocking(find).await.map_err(lost)?
     }
 
     pub fn kept(&self, table: &str) -> Option<Arc<Kept>> {

@@ -16,7 +16,7 @@ use crate::tables::Table;
 
 /// A sieve that passes at least the records whose rows `filter` keeps.
 pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
-    let of_lines = |sieve: Option<Sieve>| sieve.filter(|_| table.name == "lines");
+    let of_lines = |sieve: Option<Sieve>| sieve.filter(|_| table == Table::lines());
     let found = match filter {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
             Some(Sieve::all([sieve(table, left), sieve(table, right)]))

@@ -24,7 +24,7 @@ use crate::tables::{FILES_VIEW, Table};
 pub async fn register(context: &SessionContext, catalog: &Arc<Catalog>) -> Result<()> {
     for table in Table::all() {
         let mut provider: Arc<dyn TableProvider> = Arc::new(Provider { table, catalog: Arc::clone(catalog) });
-        if table.name == Table::files().name {
+        if table == Table::files() {
             provider = files_view(provider).await?;
         }
         context.register_table(table.name, provider)?;

@@ -11,7 +11,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, lost};
 use crate::input::{Location, Log};
 use crate::monitor::Monitor;
 use crate::read::{Block, Demand, Reader, Settings, Sieve};
@@ -85,7 +85,7 @@ pub fn batches_in_order(
         std::future::ready(stream::try_unfold((receiver, task), |(mut receiver, task)| async move {
             match receiver.recv().await {
                 Some(batches) => Ok(Some((stream::iter(batches?).map(Ok), (receiver, task)))),
-                None => task.join().await.map(|()| None).map_err(|error| Error::new(error.to_string())),
+                None => task.join().await.map(|()| None).map_err(lost),
             }
         }))
     };
@@ -105,7 +105,6 @@ type Batches = Vec<(usize, RecordBatch)>;
 
 impl Pass {
     async fn read(self: &Arc<Self>, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
-        let lost = |error: tokio::task::JoinError| Error::new(error.to_string());
         let (pass, is_remote, is_small) =
             (Arc::clone(self), is_remote(&log), log.bytes() <= self.settings.block_bytes as u64);
         let open = move || Reader::open(log, pass.settings, pass.demand.clone(), Arc::clone(&pass.monitor));

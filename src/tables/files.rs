@@ -96,7 +96,8 @@ pub fn table() -> Table {
     )
 }
 
-fn tally<'a>(block: &'a Block<'_>, frames: &[usize]) -> Vec<Tally<'a>> {
+/// Only the frames in `counted` add to the counts and times, but any may name the release.
+fn tally<'a>(block: &'a Block<'_>, counted: &[usize]) -> Vec<Tally<'a>> {
     let new = |part: &'a Part, stream: u32, position| Tally {
         part,
         stream: &block.streams[stream as usize],
@@ -111,21 +112,26 @@ fn tally<'a>(block: &'a Block<'_>, frames: &[usize]) -> Vec<Tally<'a>> {
         times: None,
         note: None,
     };
-    let mut tallies = BTreeMap::new();
+    let (mut tallies, mut counted) = (BTreeMap::new(), counted.iter().peekable());
+    let frames: Vec<_> = (0..block.frames.len()).collect();
     let origin = |&index: &usize| (block.log.part_of(block.frames[index].id).number, block.frames[index].stream);
     for run in frames.chunk_by(|left, right| origin(left) == origin(right)) {
         let first = &block.frames[run[0]];
         let tally =
             tallies.entry(origin(&run[0])).or_insert_with(|| new(block.log.part_of(first.id), first.stream, first.id));
-        for entry in run.iter().map(|&index| block.entry(index)) {
+        for index in run {
+            let entry = block.entry(*index);
             let (record, format) = (&entry.record, entry.record.format());
-            tally.records += 1;
-            tally.unparsed += i64::from(format == Format::Text);
             tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
             if tally.version.is_none() {
                 tally.version = record.version().map(Into::into);
             }
             tally.verbosity = tally.verbosity.max(record.verbosity());
+            if counted.next_if_eq(&index).is_none() {
+                continue;
+            }
+            tally.records += 1;
+            tally.unparsed += i64::from(format == Format::Text);
             if let Some(ts) = entry.ts {
                 tally.times = Some(tally.times.map_or((ts, ts), |(first, last)| (first.min(ts), last.max(ts))));
             }

@@ -70,6 +70,10 @@ impl Table {
         TABLES.iter().find(|table| table.name == name)
     }
 
+    pub fn lines() -> &'static Self {
+        &TABLES[0]
+    }
+
     pub fn traces() -> &'static Self {
         &TABLES[1]
     }
@@ -84,7 +88,7 @@ impl Table {
 
     /// The columns that SQL sees: `files` has one that is computed over its rows.
     pub fn visible_columns(&self) -> impl Iterator<Item = &ColumnInfo> {
-        self.columns.iter().chain((self.name == Self::files().name).then_some(&PERIOD))
+        self.columns.iter().chain((self == Self::files()).then_some(&PERIOD))
     }
 
     pub fn index_of(&self, column: &str) -> Option<usize> {
@@ -119,6 +123,12 @@ impl Table {
     ) -> Option<RecordBatch> {
         let (columns, rows) = self.build.as_ref()?(block, &sieve.select(block), projection);
         (rows > 0).then(|| batch_of(schema, columns, rows))
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
 }
 

@@ -16,6 +16,9 @@ use crate::klog::frame::Head;
 use crate::klog::seam;
 use crate::limits::{RECORD_BYTES_MAX, STREAMS_MAX};
 
+/// Fewer than a klog header has.
+const LONE_BYTES_MAX: usize = 24;
+
 /// Where a stretch of a file starts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
@@ -48,9 +51,14 @@ pub struct Demux {
     labels: Vec<Label>,
     /// The start of a line that the runtime cut, for standard output and standard error.
     pieces: [Option<Unfinished>; 2],
+    /// Whether the first line from a runtime was on standard error. The other pipe has lanes of its own.
+    first_is_stderr: Option<bool>,
     last_id: i64,
     position: u64,
     too_many_streams: bool,
+    /// How many single bytes in a row a NUL has followed, and whether that was ever too many for chance.
+    lone_bytes: usize,
+    has_utf_16: bool,
     wants_stamps: bool,
 }
 
@@ -58,6 +66,7 @@ pub struct Demux {
 struct Unfinished {
     text: Vec<u8>,
     stamp: Option<Stamp>,
+    piece: Piece,
     origin: Origin,
 }
 
@@ -74,9 +83,12 @@ impl Demux {
             last_source: None,
             labels: Vec::new(),
             pieces: [None, None],
+            first_is_stderr: None,
             last_id: -1,
             position: 0,
             too_many_streams: false,
+            lone_bytes: 0,
+            has_utf_16: false,
             wants_stamps: true,
         }
     }
@@ -91,10 +103,15 @@ impl Demux {
         &self.labels
     }
 
-    /// The limits that the text has passed since the last call.
-    pub fn take_excess(&mut self) -> Option<String> {
+    /// What has kept the text from being read as it was meant, since the last call.
+    pub fn take_damage(&mut self) -> Option<String> {
         if std::mem::take(&mut self.lanes.over_limit) {
             return Some(record_too_long());
+        }
+        if std::mem::take(&mut self.has_utf_16) {
+            return Some(
+                "part of it is UTF-16, as `>>` in PowerShell appends, and is not decoded; split it there".into(),
+            );
         }
         let message = || format!("more than the limit of {STREAMS_MAX} streams; the rest are read as one");
         std::mem::take(&mut self.too_many_streams).then(message)
@@ -109,6 +126,8 @@ impl Demux {
         // A crash leaves a hole of NULs, after which a record starts with no newline before it.
         for end in memchr::memchr2_iter(b'\n', 0, text).chain([text.len()]) {
             let is_newline = text.get(end) == Some(&b'\n');
+            self.lone_bytes = if !is_newline && end == start + 1 { self.lone_bytes + 1 } else { 0 };
+            self.has_utf_16 |= self.lone_bytes == LONE_BYTES_MAX;
             if is_newline || end > start {
                 let origin =
                     Origin { id: place.id + start as i64, line, line_count: 1, position: self.position + start as u64 };
@@ -126,8 +145,8 @@ impl Demux {
         if is_last {
             let mut pieces: Vec<_> = self.pieces.iter_mut().filter_map(Option::take).collect();
             pieces.sort_by_key(|piece| piece.origin.id);
-            for Unfinished { text, stamp, origin } in pieces {
-                self.place(&Peeled { text: text.into(), stamp, ..Peeled::default() }, 0, origin);
+            for Unfinished { text, stamp, piece, origin } in pieces {
+                self.place(&Peeled { text: text.into(), stamp, piece: Some(piece), ..Peeled::default() }, 0, origin);
             }
         }
         self.lanes.take((!is_last).then_some(self.position))
@@ -137,14 +156,15 @@ impl Demux {
     #[inline]
     fn whole_cri_line(&mut self, line: &[u8], origin: Origin) -> bool {
         let is_whole = |piece: &Piece| piece.is_last && self.pieces[usize::from(piece.is_stderr)].is_none();
-        let Some((time, _, text)) = cri::split(line).filter(|(_, piece, _)| is_whole(piece)) else { return false };
+        let Some((time, piece, text)) = cri::split(line).filter(|(_, piece, _)| is_whole(piece)) else { return false };
         let head = Head::of(text);
         if head.is_some_and(Head::is_logger) {
             self.inner = Stack::default();
         } else if !text.starts_with(b"Trace[") {
             return false;
         }
-        self.push(self.section.1, text, head, self.wants_stamps.then(|| cri::stamp(time)).flatten(), origin);
+        let lane = self.lane_of_pipe(Some(piece));
+        self.push(lane, text, head, self.wants_stamps.then(|| cri::stamp(time)).flatten(), origin);
         true
     }
 
@@ -173,8 +193,12 @@ impl Demux {
         let Some(piece) = peeled.piece.filter(|_| !had_piece) else { return true };
         let slot = &mut self.pieces[usize::from(piece.is_stderr)];
         if slot.is_some() || !piece.is_last {
-            let start =
-                || Unfinished { text: Vec::new(), stamp: peeled.stamp, origin: Origin { line_count: 0, ..*origin } };
+            let start = || Unfinished {
+                text: Vec::new(),
+                stamp: peeled.stamp,
+                piece,
+                origin: Origin { line_count: 0, ..*origin },
+            };
             let mut whole = slot.take().unwrap_or_else(start);
             whole.text.extend_from_slice(&peeled.text);
             whole.origin.line_count += 1;
@@ -254,7 +278,7 @@ impl Demux {
                     .map_or(text, |(_, rest)| rest);
                 *lane
             }
-            _ => self.section.1,
+            _ => self.lane_of_pipe(peeled.piece),
         };
         if peeled.stack.is_empty() {
             return self.push_seamed(lane, text, origin);
@@ -308,6 +332,20 @@ impl Demux {
         }
         let stream = name.map_or(0, |name| self.stream_of(name, "section".into()));
         self.section = (stream, if stream == 0 { 0 } else { self.lane_in(stream, Vec::new(), |_| stream) });
+    }
+
+    /// A runtime copies standard output and standard error side by side, so a line of one can fall
+    /// inside a record of the other.
+    #[inline]
+    fn lane_of_pipe(&mut self, piece: Option<Piece>) -> usize {
+        let (stream, lane) = self.section;
+        match piece {
+            Some(Piece { is_stderr, .. }) if *self.first_is_stderr.get_or_insert(is_stderr) != is_stderr => {
+                // No source has a newline in its name.
+                self.lane_in(stream, b"\n".to_vec(), |_| stream)
+            }
+            _ => lane,
+        }
     }
 
     fn lane_of(&mut self, source: &[u8], stack: Stack, indent: usize) -> usize {

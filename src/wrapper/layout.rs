@@ -22,6 +22,8 @@ pub struct Layout {
     pub is_dump: bool,
     /// Whether anything in the sample says that it is a log.
     pub is_log: bool,
+    /// Whether its klog records are behind something that is no known wrapper.
+    pub has_unknown_prefix: bool,
 }
 
 impl Layout {
@@ -34,7 +36,7 @@ impl Layout {
         let has_records = !votes.revealed.is_empty();
         let is_flattened = stack.is_empty() && !seam::is_seamless(sample) && seam::is_flattened(sample);
         let is_uniform = votes.revealed.keys().all(|other| *other == stack || other.is_loose() && stack.is_empty());
-        let stands_alone = stack.is_runtime() || stack.is_empty() && has_records;
+        let stands_alone = stack.is_runtime() && votes.pipes != [true; 2] || stack.is_empty() && has_records;
         let lists_nodes =
             sample.trim_ascii_start().starts_with(b"{") && contains(&sample[..sample.len().min(100)], b"\"NodeList\"");
         Self {
@@ -47,6 +49,7 @@ impl Layout {
                 || votes.has_other_head
                 || votes.banners > 0
                 || votes.sure * 2 > votes.lines,
+            has_unknown_prefix: !is_flattened && votes.hidden * 4 > votes.lines,
         }
     }
 
@@ -107,6 +110,10 @@ struct Votes {
     /// For each outermost wrapper, the other lines that fit it.
     fitted: BTreeMap<Stack, usize>,
     sure: usize,
+    /// The lines in which no wrapper explains what stands before a klog header.
+    hidden: usize,
+    /// Whether a runtime marked lines as standard output, and as standard error.
+    pipes: [bool; 2],
     banners: usize,
     has_minikube_banner: bool,
     has_other_head: bool,
@@ -122,6 +129,7 @@ impl Votes {
         let is_bare = head.is_some_and(Head::is_logger) || Banner::of(line).is_some();
         let Some(stack) = is_bare.then(Stack::default).or_else(|| Stack::reveal(line, true)) else {
             self.has_other_head |= matches!(head, Some(Head::Trace | Head::Crash | Head::Preamble));
+            self.hidden += usize::from(seam::has_header(line));
             self.sure += usize::from(Stack::guess(line, true).is_some());
             if let Some(stack) = Stack::guess(line, false) {
                 *self.fitted.entry(stack).or_default() += 1;
@@ -130,6 +138,9 @@ impl Votes {
         };
         let mut peeled = Peeled::new(line);
         peeled.peel_all(stack);
+        if let Some(piece) = peeled.piece {
+            self.pipes[usize::from(piece.is_stderr)] = true;
+        }
         if let Some(Banner::Start(_)) = Banner::of(&peeled.text) {
             self.banners += 1;
             self.has_minikube_banner |= peeled.text.trim_ascii_end().ends_with(b"<==");

@@ -46,6 +46,8 @@ fn errors_say_where_and_what_was_meant() {
         (&["run", "slowest", LOG], 1, "Did you mean `slowest-traces`?"),
         (&["query", LOG, "SELECT 1 FROM lines"], 2, "swapped"),
         (&["reprot", LOG], 2, "Did you mean `report`?"),
+        (&["show", "0", LOG, "-f", "json"], 2, "show writes text"),
+        (&["report", LOG, "-o", "/dev/null", "--html", "/dev/null"], 2, "twice"),
         (&["query", "SELECT 1", "--format", "xml"], 2, "possible values"),
         (&["query", "SELECT 1", "--tz", "Mars"], 2, "is not a zone"),
     ] {

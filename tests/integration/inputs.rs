@@ -66,6 +66,55 @@ fn a_bundle_counts_each_log_once_and_says_what_it_skipped() {
 }
 
 #[test]
+fn a_file_that_repeats_part_of_another_loses_and_doubles_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("x.INFO", log_of(&["i", "b", "d"]));
+    scratch.write("x.ERROR", log_of(&["a", "b", "c", "d", "e"]));
+    let journal = |texts| log_of(texts).replace(HEADER, &format!("Mar 09 14:02:07 yard kubelet[7]: {HEADER}"));
+    scratch.write("journal.log", journal(&["k"]));
+    scratch.write("kubelet.log", journal(&["k", "l"]));
+    scratch.write("y.log.1", log_of(&["y"]));
+    scratch.write("y.log.1.gz", gzip(log_of(&["y"])));
+    scratch.write("z.log.1", log_of(&["z1"]));
+    scratch.write("z.log.1.gz", gzip(log_of(&["z2"])));
+    assert_eq!(
+        scratch.rows("SELECT message, line FROM lines", &["."]),
+        ["k,1", "l,2", "a,1", "c,3", "e,5", "i,1", "b,2", "d,3", "y,1", "z1,1", "z2,1"]
+    );
+    assert_eq!(
+        scratch.rows("SELECT records, note FROM files WHERE file = './x.ERROR'", &["."]),
+        ["3,\"some of its records are in ./x.INFO, and count only there\""]
+    );
+}
+
+#[test]
+fn standard_output_does_not_break_a_record_on_standard_error() {
+    let scratch = Scratch::new();
+    let aside = "2024-03-09T14:02:07Z stdout F {\"level\":\"info\",\"msg\":\"aside\"}\n".repeat(2);
+    let clean = std::fs::read_to_string(LOG).unwrap();
+    let wrapped: String = clean.lines().map(|line| format!("2024-03-09T14:02:07Z stderr F {line}\n{aside}")).collect();
+    let sql = "SELECT raw FROM lines WHERE message <> 'aside'";
+    assert!(
+        rows(sql, &scratch.write("a.log", wrapped.repeat(9))) == rows(sql, &scratch.write("b.log", clean.repeat(9)))
+    );
+}
+
+#[test]
+fn records_that_cannot_be_reached_are_not_passed_over_in_silence() {
+    let (scratch, clean) = (Scratch::new(), std::fs::read_to_string(LOG).unwrap());
+    let prefixed = |text: &str| text.lines().map(|line| format!("<<node 7>> {line}\n")).collect::<String>();
+    scratch.write("traced.log", prefixed(&clean));
+    scratch.write("in/calm.log", prefixed(&log_of(&["a"])));
+    scratch.klogq(&["query", "FROM timeouts", "traced.log"]).says(0, "not parsed, since they stand behind a prefix");
+    scratch.klogq(&["query", "FROM lines", "in"]).says(0, "in/calm.log: its klog records are skipped");
+    scratch.write(
+        "appended.log",
+        clean.bytes().chain(clean.encode_utf16().flat_map(u16::to_le_bytes)).collect::<Vec<_>>(),
+    );
+    scratch.klogq(&["query", "FROM traces", "appended.log"]).says(3, "part of it is UTF-16");
+}
+
+#[test]
 fn a_record_may_straddle_rotated_files() {
     let scratch = Scratch::new();
     scratch.write("a.log.1", format!("{HEADER} \"x\" err=<\n\tone\n"));

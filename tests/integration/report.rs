@@ -77,6 +77,26 @@ fn a_log_that_cannot_hold_traces_is_never_ok() {
 }
 
 #[test]
+fn slow_requests_that_name_no_client_are_not_called_healthy() {
+    let scratch = Scratch::new();
+    let trace = |took| {
+        format!("Trace[1]: \"Get /api/v1/nodes/a\" (started: 2024-03-09 14:02:04 +0000 UTC) (total time: {took}):")
+    };
+    for (took, words) in
+        [("3s", "DEGRADED Requests were slow together for 3.0s; its traces name no client"), ("1s", "OK")]
+    {
+        let log = scratch.write("a.log", log_of(&[&trace(took), &trace(took)]));
+        assert_has(&klogq(&["report", &log]).ok(), &[words]);
+    }
+}
+
+#[test]
+fn diff_does_not_take_what_was_not_logged_for_an_improvement() {
+    let text = klogq(&["diff", LOG, "fixtures/recorded/v1.31-text-v0/apiserver.log"]).ok();
+    assert_has(&text, &["stalls 2 unknown", "slow traces 33 unknown", "webhooks failed closed 4 4 0"]);
+}
+
+#[test]
 fn the_suggested_command_runs_whatever_the_file_is_called() {
     let scratch = Scratch::new();
     let name = "it's $(touch pwned)\n.log";

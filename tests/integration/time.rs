@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::support::{LOG, Scratch, csv, klogq};
+use crate::support::{HEADER, LOG, Scratch, csv, klogq, saved};
 
 /// A log with a record at each `MMDD HH:MM`, last written on 2025-01-10.
 fn times(stamps: &[&str], prefix: &str, options: &[&str]) -> (Vec<String>, String) {
@@ -41,6 +41,38 @@ fn a_log_that_runs_backwards_is_no_new_year() {
 fn a_runtime_gives_the_zone_and_ci_does_not() {
     assert_eq!(times(&["0101 05:00"], "2021-12-31T23:30:01Z stderr F ", &[]).0, ["2021-12-31 23:30"]);
     assert_eq!(times(&["0101 05:00"], "2022-01-01T08:00:00.1234567Z ", &[]).0, ["2022-01-01 05:00"]);
+}
+
+#[test]
+fn a_late_stamp_is_no_change_of_zone_and_daylight_saving_is() {
+    let scratch = Scratch::new();
+    let line = |(stamp, clock)| format!("2024-03-31T{stamp}:05Z stderr F I0331 {clock}:05.000000       1 a.go:1] x\n");
+    scratch.write("a.log", [("00:30", "01:30"), ("00:51", "01:31"), ("01:00", "03:00")].map(line).concat());
+    assert_eq!(scratch.rows("SELECT to_char(ts, '%H:%M') FROM lines", &["a.log"]), ["00:30", "00:31", "01:00"]);
+}
+
+#[test]
+fn a_zone_that_other_records_suggest_is_told() {
+    let scratch = Scratch::new();
+    for zone in ["+05:30", "-07:00"] {
+        let dated = format!("time=\"2024-03-09T14:02:07{zone}\" level=info msg=x");
+        scratch.write("a.log", format!("{HEADER} x\n{dated}\n{HEADER} x\n"));
+        scratch.klogq(&["query", "SELECT ts FROM lines", "a.log"]).says(0, &format!("suggest --tz {zone}"));
+        assert_eq!(scratch.klogq(&["query", "SELECT ts FROM lines", "a.log", "--tz", zone]).err, "");
+    }
+}
+
+#[test]
+fn a_time_that_no_log_has_is_null_and_moves_no_other() {
+    let scratch = Scratch::new();
+    let trace = |year| format!("{HEADER} Trace[1]: \"Get\" (09-Mar-{year} 14:02:06.000) (total time: 1000ms):\n");
+    let json = |year| format!("{{\"ts\":\"{year}-01-01T00:00:00Z\",\"msg\":\"x\"}}\n");
+    scratch.write("a.log", [trace("2024"), json("0001"), trace("9024"), json("2262"), json("2261")].concat());
+    assert_eq!(
+        scratch.rows("SELECT line, date_part('year', date_bin(INTERVAL '1 minute', ts)) FROM lines", &["a.log"]),
+        ["1,2024", "2,", "3,2024", "4,", "5,2261"]
+    );
+    assert_eq!(saved(&["silences", &scratch.path("a.log")], "SELECT count(*) > 0 FROM answer"), ["true"]);
 }
 
 #[test]
@@ -83,4 +115,22 @@ fn since_and_until_apply_to_every_table() {
         ["3,2,2"]
     );
     assert_eq!(csv(&["query", "SELECT count(*) FROM lines", "fixtures/fleet", "--since", "2h"]), ["0"]);
+}
+
+#[test]
+fn within_a_window_a_stream_keeps_its_release_on_a_log_and_on_its_export() {
+    let (scratch, log) = (Scratch::new(), "fixtures/fleet/apiserver.log");
+    let export = scratch.path("export");
+    klogq(&["export", log, "--to", &export]).ok();
+    for input in [log, &export] {
+        let sql = "SELECT version, records, to_char(first_ts, '%T') FROM files";
+        assert_eq!(
+            csv(&["query", sql, input, "--since", "2024-03-09 14:05", "--until", "2024-03-09 14:05:00.5"]),
+            ["v1.28.13,3,14:05:00"]
+        );
+        let report = klogq(&["report", input, "--until", "2024-03-09 14:05:00.5"]).ok();
+        assert!(report.contains("Storage stalled") && !report.contains("the log ends"), "{report}");
+        assert!(klogq(&["report", input, "--since", "2030-01-01"]).ok().contains("within --since and --until"));
+    }
+    klogq(&["query", "FROM lines", &export, "--year", "2020"]).says(0, "do not change an export");
 }

@@ -1,0 +1,158 @@
+//! Text that the inputs hold twice, which must count once.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::bundle::{ancestors, container, split_name};
+use super::location::fingerprint;
+use super::{Found, Location, Part, rotation};
+use crate::klog::text::contains;
+
+/// The stretches of a file's text that another file has too.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repeats {
+    /// In order.
+    offsets: Vec<Range<u64>>,
+    pub note: String,
+}
+
+impl Repeats {
+    pub fn contains(&self, offset: u64) -> bool {
+        let next = self.offsets.partition_point(|stretch| stretch.end <= offset);
+        self.offsets.get(next).is_some_and(|stretch| stretch.contains(&offset))
+    }
+}
+
+/// Marks the files, and the parts of files, that repeat others.
+pub fn skip(files: &mut Vec<Found>) {
+    skip_same_files(files);
+    skip_container_copies(files);
+    skip_excerpts(files);
+}
+
+/// Whether the texts of two files have the same first line.
+pub fn start_alike(one: &Part, other: &Part) -> bool {
+    lines(one).next() == lines(other).next()
+}
+
+/// One file under several names is read under the first that is not a symbolic link.
+fn skip_same_files(files: &mut Vec<Found>) {
+    let mut names = HashSet::new();
+    let is_repeat = |file: &Found, names: &mut HashSet<_>| {
+        !names.insert((file.part.name.clone(), file.part.bytes, file.fingerprint))
+    };
+    files.retain(|file| !is_repeat(file, &mut names));
+    // An archive can hold two different members under one name.
+    let mut counts = HashMap::new();
+    for file in files.iter_mut() {
+        let count = counts.entry(file.part.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            file.part.name = format!("{} ({count})", file.part.name);
+        }
+    }
+    let mut first_names = HashMap::new();
+    for links in [false, true] {
+        for file in files.iter_mut().filter(|file| file.is_link == links) {
+            if let (Location::File { .. }, Some(identity), None) =
+                (&file.part.location, file.part.identity, &file.skipped)
+            {
+                let first = first_names.entry(identity).or_insert_with(|| file.part.name.clone());
+                file.skipped = (*first != file.part.name).then(|| format!("skipped: the same file as {first}"));
+            }
+        }
+    }
+}
+
+/// `containers/` repeats `pods/`. Of two that start alike, the longer is read.
+fn skip_container_copies(files: &mut [Found]) {
+    let mut kept: HashMap<(String, String, u64), usize> = HashMap::new();
+    for directory in ["pods", "containers"] {
+        for index in 0..files.len() {
+            let Found { part, skipped: None, fingerprint, .. } = &files[index] else { continue };
+            let Some(container) = container(&part.name) else { continue };
+            let Some((node, _)) = ancestors(&part.name).find(|(_, entry)| *entry == directory) else { continue };
+            // An object in a bucket has not been read, so its size must do.
+            let key =
+                (node.to_owned(), container.to_owned(), if *fingerprint == 0 { part.bytes } else { *fingerprint });
+            if directory == "pods" {
+                kept.insert(key, index);
+            } else if let Some(&twin) = kept.get(&key) {
+                let (longer, shorter) = if part.bytes > files[twin].part.bytes { (index, twin) } else { (twin, index) };
+                files[shorter].skipped = Some(format!("skipped: a copy of {}", files[longer].part.name));
+            }
+        }
+    }
+}
+
+/// klog's WARNING file repeats part of its INFO file, and kind's `kubelet.log` part of its
+/// `journal.log`. Names only suggest it: with `-one_output` klog repeats nothing, either file may
+/// have been rotated away, and one may have been saved a moment after the other.
+fn skip_excerpts(files: &mut [Found]) {
+    let mut wholes: HashMap<String, Vec<usize>> = HashMap::new();
+    for (index, file) in files.iter().enumerate().filter(|(_, file)| file.skipped.is_none()) {
+        wholes.entry(rotation::split(&file.part.name).0).or_default().push(index);
+    }
+    for index in 0..files.len() {
+        let Found { part, skipped: None, .. } = &files[index] else { continue };
+        let (directory, file) = split_name(&part.name);
+        let whole = match [".WARNING", ".ERROR", ".FATAL"].iter().find(|severity| file.contains(*severity)) {
+            Some(severity) => rotation::split(&part.name).0.replace(severity, ".INFO"),
+            None if matches!(file, "kubelet.log" | "containerd.log") => {
+                format!("{}journal.log", &part.name[..part.name.len() - file.len()])
+            }
+            None if file.ends_with(".tmp") && container(&part.name).is_some() => {
+                files[index].skipped = Some(format!("skipped: being compressed by the kubelet in {directory}"));
+                continue;
+            }
+            None => continue,
+        };
+        let Some(holders) = wholes.get(&whole) else { continue };
+        let offsets = shared_stretches(part, holders.iter().map(|&holder| &files[holder].part));
+        match &offsets[..] {
+            [] => {}
+            [Range { start: 0, end: u64::MAX }] => {
+                files[index].skipped = Some(format!("skipped: its records are in {whole}"));
+            }
+            _ => {
+                let note = format!("some of its records are in {whole}, and count only there");
+                files[index].part.repeats = Some(Repeats { offsets, note });
+            }
+        }
+    }
+}
+
+/// The stretches of `excerpt` whose records are also in one of `holders`.
+fn shared_stretches<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Vec<Range<u64>> {
+    // These end a klog header and the journal's prefix.
+    let is_stamped =
+        |line: &[u8]| (contains(line, b"] ") || contains(line, b"]: ")) && !line.starts_with(b"Log line format: ");
+    let stamped = lines(excerpt).filter(|(_, line)| is_stamped(line));
+    let stamped: Vec<_> = stamped.map(|(offset, line)| (offset, fingerprint(&line))).collect();
+    let mut own: HashSet<_> = stamped.iter().map(|(_, hash)| *hash).collect();
+    let mut others = holders.flat_map(lines);
+    while !own.is_empty()
+        && let Some((_, line)) = others.next()
+    {
+        own.remove(&fingerprint(&line));
+    }
+    let (mut stretches, mut start) = (Vec::new(), None);
+    for (index, (offset, hash)) in stamped.iter().enumerate() {
+        if own.contains(hash) {
+            stretches.extend(start.take().map(|start| start..*offset));
+        } else {
+            // A preamble goes with the first record.
+            start.get_or_insert(if index == 0 { 0 } else { *offset });
+        }
+    }
+    stretches.extend(start.map(|start| start..u64::MAX));
+    stretches
+}
+
+/// The lines of a file with their offsets, as far as it can be read.
+fn lines(part: &Part) -> impl Iterator<Item = (u64, Vec<u8>)> + use<> {
+    let lines = BufReader::new(part.text()).split(b'\n').map_while(Result::ok);
+    lines.scan(0, |next, line| Some((std::mem::replace(next, *next + line.len() as u64 + 1), line)))
+}
