@@ -17,7 +17,7 @@ use crate::report::{Diff, Side, Style, Verdict};
 use crate::saved::Query;
 use crate::scan::Window;
 
-const HINT: &str = "See all with --pager, --expanded or --max-rows 0";
+const HINT: &str = "See all with --pager, or -x and --max-rows 0";
 
 pub(super) async fn run(mut cli: Cli) -> Result<Status> {
     let console = match cli.command.take() {

@@ -60,7 +60,18 @@ impl Display {
 impl Console {
     /// Runs the statements of `query`, and prints each result. False if none has a result.
     pub async fn run(&self, query: &Query, arguments: &[(String, String)]) -> Result<bool> {
-        let (statements, format) = (Statement::parse(&query.sql, &query.values(arguments)?)?, self.display.format()?);
+        self.run_all(&Statement::parse(&query.sql, &query.values(arguments)?)?).await
+    }
+
+    /// Prints the results of `query`, and leaves out the statements that change something.
+    pub async fn run_again(&self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
+        let mut statements = Statement::parse(&query.sql, &query.values(arguments)?)?;
+        statements.retain(Statement::has_result);
+        self.run_all(&statements).await.map(drop)
+    }
+
+    async fn run_all(&self, statements: &[Statement]) -> Result<bool> {
+        let format = self.display.format()?;
         let results = statements.iter().filter(|statement| statement.has_result()).count();
         if format.holds_one_result() && results + usize::from(self.display.appends && results > 0) > 1 {
             return Err(Error::usage(format!(
@@ -73,7 +84,7 @@ impl Console {
         }
         self.work(async {
             let mut sink = None;
-            for statement in &statements {
+            for statement in statements {
                 if let Some((query, path)) =
                     statement.as_plain_copy().filter(|(_, path)| !crate::input::remote::is_url(path))
                 {

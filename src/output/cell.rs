@@ -3,11 +3,13 @@
 use std::fmt::Write;
 
 use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Float64Type, TimeUnit};
+use arrow::datatypes::{DataType, Float64Type, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
-use chrono::{DateTime, SecondsFormat};
+use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
+
+use super::human::{human_float, human_span, human_time, places};
 
 /// The cells of one column.
 pub struct Cells<'a> {
@@ -94,11 +96,22 @@ impl<'a> Cells<'a> {
         }
     }
 
-    pub fn is_time(&self) -> bool {
-        matches!(self.kind, Kind::Time(..))
+    /// A value that is not NULL, as a person would write it.
+    pub fn for_people(&self, row: usize) -> String {
+        let spoken = match (self.array.data_type(), &self.kind) {
+            (DataType::Timestamp(_, zone), Kind::Time(values, unit)) => {
+                moment(values.value(row), *unit).map(|moment| human_time(moment, zone.as_deref()))
+            }
+            (DataType::Duration(unit), _) => {
+                let count = arrow::compute::cast(&self.array.slice(row, 1), &DataType::Int64).ok();
+                count.and_then(|count| moment(count.as_primitive::<Int64Type>().value(0), *unit)).map(human_span)
+            }
+            _ => self.float(row).map(human_float),
+        };
+        spoken.unwrap_or_else(|| self.text(row))
     }
 
-    pub fn float(&self, row: usize) -> Option<f64> {
+    fn float(&self, row: usize) -> Option<f64> {
         self.array.as_primitive_opt::<Float64Type>().map(|floats| floats.value(row))
     }
 
@@ -110,19 +123,8 @@ impl<'a> Cells<'a> {
                 None => _ = write!(out, "{}", formatter.value(row)),
             },
             Kind::Time(values, unit) => {
-                let value = values.value(row);
-                let moment = match unit {
-                    TimeUnit::Second => DateTime::from_timestamp(value, 0),
-                    TimeUnit::Millisecond => DateTime::from_timestamp_millis(value),
-                    TimeUnit::Microsecond => DateTime::from_timestamp_micros(value),
-                    TimeUnit::Nanosecond => Some(DateTime::from_timestamp_nanos(value)),
-                };
-                let places = if *unit == TimeUnit::Nanosecond && value % 1000 != 0 {
-                    SecondsFormat::Nanos
-                } else {
-                    SecondsFormat::Micros
-                };
-                out.push_str(&moment.map_or_else(|| value.to_string(), |moment| moment.to_rfc3339_opts(places, true)));
+                let text = |moment: DateTime<Utc>| moment.to_rfc3339_opts(places(moment), true);
+                out.push_str(&moment(values.value(row), *unit).map_or_else(|| values.value(row).to_string(), text));
             }
             Kind::Indirect(inner, rows) => inner[rows[row].0].write_text(rows[row].1, out),
             Kind::List(..) | Kind::Map(..) | Kind::Struct(_) => _ = write!(out, "{}", self.json(row)),
@@ -166,12 +168,11 @@ pub fn json_rows(batch: &RecordBatch) -> Result<Vec<Map<String, Value>>, ArrowEr
     Ok((0..batch.num_rows()).map(row).collect())
 }
 
-/// To three decimals, or three digits if that is more, with no zeros at the end.
-pub fn human_float(value: f64) -> String {
-    if !value.is_finite() || value != 0.0 && !(1e-9..1e15).contains(&value.abs()) {
-        return format!("{value:.3e}");
+fn moment(count: i64, unit: TimeUnit) -> Option<DateTime<Utc>> {
+    match unit {
+        TimeUnit::Second => DateTime::from_timestamp(count, 0),
+        TimeUnit::Millisecond => DateTime::from_timestamp_millis(count),
+        TimeUnit::Microsecond => DateTime::from_timestamp_micros(count),
+        TimeUnit::Nanosecond => Some(DateTime::from_timestamp_nanos(count)),
     }
-    let places = if value == 0.0 { 0 } else { (2 - value.abs().log10().floor() as i32).max(3) as usize };
-    let text = format!("{value:.places$}");
-    if places == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }

@@ -30,6 +30,12 @@ pub fn cut(text: &str, width: usize) -> Cow<'_, str> {
     format!("{kept}…").into()
 }
 
+/// `text`, starting with `…` if it is wider than `width`.
+pub fn cut_start(text: &str, width: usize) -> String {
+    let reversed: String = text.chars().rev().collect();
+    cut(&reversed, width).chars().rev().collect()
+}
+
 /// The longest start of `text` that fits `width`.
 pub fn head(text: &str, width: usize) -> &str {
     let mut used = 0;

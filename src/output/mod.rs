@@ -5,6 +5,7 @@
 mod cell;
 pub mod escape;
 pub mod grid;
+mod human;
 mod sink;
 mod stream;
 pub mod style;

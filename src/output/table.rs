@@ -3,15 +3,16 @@
 //! On a terminal it is cut to fit, and says so. Anywhere else it has every row and every
 //! character; its columns are as wide as the first rows need, so that it can stream.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use unicode_width::UnicodeWidthStr;
 
-use super::cell::{Cells, human_float};
+use super::cell::Cells;
 use super::escape;
-use super::grid::{self, count, cut, pad};
+use super::grid::{self, count, cut, cut_start, pad};
 use super::style::{BOLD, DIM, Paint};
 
 /// The rows that decide the widths of a table that is not cut.
@@ -56,7 +57,8 @@ pub struct TableWriter {
 }
 
 struct Layout {
-    widths: Vec<usize>,
+    /// The columns that are shown, each with its width.
+    columns: Vec<(usize, usize)>,
     /// The decimals of each column of floats.
     places: Vec<usize>,
     is_expanded: bool,
@@ -83,35 +85,36 @@ impl TableWriter {
         let wanted = self.options.rows_max.map_or(usize::MAX, |max| max.saturating_sub(self.total));
         self.total += batch.num_rows();
         for row in 0..batch.num_rows().min(wanted) {
-            self.waiting.push(columns.iter().map(|cells| (!cells.is_null(row)).then(|| text(cells, row))).collect());
+            self.waiting
+                .push(columns.iter().map(|cells| (!cells.is_null(row)).then(|| cells.for_people(row))).collect());
             if self.waiting.len() == MEASURED_ROWS {
-                self.flush(out)?;
+                self.layout = Some(self.flush(out)?);
             }
         }
         Ok(())
     }
 
     pub fn finish(mut self, out: &mut dyn Write) -> io::Result<()> {
-        let columns = self.names.len();
         let layout = self.flush(out)?;
-        let columns_shown = if layout.is_expanded { columns } else { layout.widths.len() };
         if !layout.is_expanded {
-            let rule = rule(&layout.widths, ["└", "┴", "┘"]);
-            writeln!(out, "{}", self.options.paint.with(DIM, rule))?;
+            writeln!(out, "{}", self.options.paint.with(DIM, rule(&layout.columns, ["└", "┴", "┘"])))?;
         }
+        let is_shown = |column| layout.is_expanded || layout.columns.iter().any(|(shown, _)| *shown == column);
+        let hidden: Vec<_> =
+            (0..self.names.len()).filter(|&column| !is_shown(column)).map(|column| &*self.names[column]).collect();
         let rows = count(self.total, "row");
         let mut footer = if self.shown < self.total { format!("{} of {rows} shown", self.shown) } else { rows };
-        if columns_shown < columns {
-            footer += &format!(", without the columns {}", self.names[columns_shown..].join(", "));
+        if !hidden.is_empty() {
+            footer += &format!(", without the columns {}", hidden.join(", "));
         }
-        if self.shown < self.total || columns_shown < columns || self.was_cut {
+        if self.shown < self.total || !hidden.is_empty() || self.was_cut {
             footer += &format!(". {}", self.options.hint);
         }
         let lines = grid::wrap(&footer, self.options.width.unwrap_or(usize::MAX));
         writeln!(out, "{}", self.options.paint.with(DIM, lines.join("\n")))
     }
 
-    fn flush(&mut self, out: &mut dyn Write) -> io::Result<&Layout> {
+    fn flush(&mut self, out: &mut dyn Write) -> io::Result<Layout> {
         let layout = match self.layout.take() {
             Some(layout) => layout,
             None => self.start(out)?,
@@ -124,10 +127,10 @@ impl TableWriter {
                 let cell = |(column, text): (usize, &Option<String>)| {
                     text.as_deref().map(|text| escape::line(&with_places(text, layout.places[column])).into_owned())
                 };
-                self.write_row(&row.iter().enumerate().map(cell).collect(), &layout.widths, false, out)?;
+                self.write_row(&row.iter().enumerate().map(cell).collect(), &layout.columns, false, out)?;
             }
         }
-        Ok(self.layout.insert(layout))
+        Ok(layout)
     }
 
     fn start(&mut self, out: &mut dyn Write) -> io::Result<Layout> {
@@ -141,39 +144,53 @@ impl TableWriter {
                 texts(column).map(|text| escape::line(&with_places(grid::head(text, 1000), places[column])).width());
             widths.chain([self.names[column].width()]).max().unwrap_or(0)
         };
-        let mut widths: Vec<_> = (0..self.names.len()).map(width).collect();
-        let mut shown = widths.len();
-        match self.options.width {
-            // Columns are left out from the right, until the rest fit with text enough to recognise.
-            Some(width) => {
-                let fits = |shown: usize, widths: &mut [usize]| {
-                    grid::fit(widths, &self.may_cut, width.saturating_sub(3 * shown + 1), CELL_WIDTH_MIN)
-                };
-                shown =
-                    (1..=shown).rev().find(|&shown| fits(shown, &mut widths[..shown].to_vec())).unwrap_or(shown.min(1));
-                widths.truncate(shown);
-                fits(shown, &mut widths);
-            }
-            None => widths.iter_mut().for_each(|width| *width = (*width).min(PADDING_MAX)),
-        }
+        let all = (0..self.names.len()).map(|column| (column, width(column)));
+        let columns = match self.options.width {
+            Some(room) => self.fitted(all.collect(), room),
+            None => all.map(|(column, width)| (column, width.min(PADDING_MAX))).collect(),
+        };
         let is_expanded = self.options.expanded == Expanded::On
-            || self.options.expanded == Expanded::Auto && shown < self.names.len() && self.total == 1;
+            || self.options.expanded == Expanded::Auto && columns.len() < self.names.len() && self.total == 1;
         if !is_expanded {
             let paint = self.options.paint;
-            writeln!(out, "{}", paint.with(DIM, rule(&widths, ["┌", "┬", "┐"])))?;
-            self.write_row(&self.names.iter().cloned().map(Some).collect(), &widths, true, out)?;
-            writeln!(out, "{}", paint.with(DIM, rule(&widths, ["├", "┼", "┤"])))?;
+            writeln!(out, "{}", paint.with(DIM, rule(&columns, ["┌", "┬", "┐"])))?;
+            self.write_row(&self.names.iter().cloned().map(Some).collect(), &columns, true, out)?;
+            writeln!(out, "{}", paint.with(DIM, rule(&columns, ["├", "┼", "┤"])))?;
         }
-        Ok(Layout { widths, places, is_expanded })
+        Ok(Layout { columns, places, is_expanded })
     }
 
-    fn write_row(&mut self, row: &Row, widths: &[usize], is_header: bool, out: &mut dyn Write) -> io::Result<()> {
+    /// Leaves out columns until the rest fit with text enough to recognise: first those that are
+    /// the same in every row, from the left, and then any, from the right.
+    fn fitted(&self, mut columns: Vec<(usize, usize)>, room: usize) -> Vec<(usize, usize)> {
+        let is_dull = |column: usize| {
+            self.waiting.len() > 1 && self.waiting.iter().all(|row| row[column] == self.waiting[0][column])
+        };
+        loop {
+            let (mut widths, may_cut): (Vec<_>, Vec<_>) =
+                columns.iter().map(|&(column, width)| (width, self.may_cut[column])).unzip();
+            let fits = grid::fit(&mut widths, &may_cut, room.saturating_sub(3 * columns.len() + 1), CELL_WIDTH_MIN);
+            if fits || columns.len() <= 1 {
+                return columns.into_iter().map(|(column, _)| column).zip(widths).collect();
+            }
+            columns.remove(columns.iter().position(|&(column, _)| is_dull(column)).unwrap_or(columns.len() - 1));
+        }
+    }
+
+    fn write_row(
+        &mut self,
+        row: &Row,
+        columns: &[(usize, usize)],
+        is_header: bool,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let paint = self.options.paint;
         let bar = paint.with(DIM, "│");
         out.write_all(bar.as_bytes())?;
-        for ((text, &width), &is_number) in row.iter().zip(widths).zip(&self.is_number) {
+        for &(column, width) in columns {
+            let (text, is_number) = (&row[column], self.is_number[column]);
             let whole = text.as_deref().unwrap_or("NULL");
-            let shown = if self.options.width.is_some() && !is_number { cut(whole, width) } else { whole.into() };
+            let shown = if self.options.width.is_some() && !is_number { shortened(whole, width) } else { whole.into() };
             self.was_cut |= shown != whole;
             let padded = pad(&shown, width, is_number);
             let style = if is_header { Some(BOLD) } else { text.is_none().then_some(DIM) };
@@ -204,16 +221,13 @@ impl TableWriter {
     }
 }
 
-fn text(cells: &Cells<'_>, row: usize) -> String {
-    match cells.float(row) {
-        Some(float) => human_float(float),
-        None if cells.is_time() => cells.text(row).replace('T', " ").replace('Z', ""),
-        None => cells.text(row),
-    }
+/// The end of a path is what tells it from its neighbours.
+fn shortened(text: &str, width: usize) -> Cow<'_, str> {
+    if text.contains('/') && !text.contains(' ') { cut_start(text, width).into() } else { cut(text, width) }
 }
 
 /// A number with zeros added, so that the points of a column line up.
-fn with_places(text: &str, places: usize) -> std::borrow::Cow<'_, str> {
+fn with_places(text: &str, places: usize) -> Cow<'_, str> {
     if places == 0 || text.contains(char::is_alphabetic) {
         return text.into();
     }
@@ -221,6 +235,6 @@ fn with_places(text: &str, places: usize) -> std::borrow::Cow<'_, str> {
     format!("{whole}.{decimals:0<places$}").into()
 }
 
-fn rule(widths: &[usize], [left, middle, right]: [&str; 3]) -> String {
-    format!("{left}{}{right}", widths.iter().map(|width| "─".repeat(width + 2)).collect::<Vec<_>>().join(middle))
+fn rule(columns: &[(usize, usize)], [left, middle, right]: [&str; 3]) -> String {
+    format!("{left}{}{right}", columns.iter().map(|(_, width)| "─".repeat(width + 2)).collect::<Vec<_>>().join(middle))
 }

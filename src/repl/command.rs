@@ -22,6 +22,7 @@ pub enum Command {
     Queries,
     Run,
     Read,
+    Last,
     Show,
     Export,
     Format,
@@ -34,7 +35,7 @@ pub enum Command {
 }
 
 /// Each with its name, its arguments and what it does.
-pub const COMMANDS: [(Command, &str, &str, &str); 18] = [
+pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
     (Command::Help, ".help", "", "Show this list"),
     (Command::Tables, ".tables", "", "List the tables"),
     (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
@@ -44,6 +45,7 @@ pub const COMMANDS: [(Command, &str, &str, &str); 18] = [
     (Command::Queries, ".queries", "[NAME]", "List the saved queries, or print one"),
     (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
     (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),
+    (Command::Last, ".last", "", "Run the last query again, and show all of it in $PAGER"),
     (Command::Show, ".show", "FILE:LINE|RECORD_ID", "Show a record among its neighbours"),
     (Command::Export, ".export", "DIR [TABLE]...", "Write tables as Parquet"),
     (Command::Format, ".format", "table|csv|tsv|json|jsonl|markdown", "Set the format of results"),
@@ -103,6 +105,7 @@ impl Shell<'_> {
                 self.run(&Query::find(&path(name).to_string_lossy())?, &parameters(rest)?).await?
             }
             (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
+            (Command::Last, []) => self.show_last().await?,
             (Command::Show, [target]) => console.show(target, 3).await?,
             (Command::Export, [directory, tables @ ..]) => {
                 let tables: Vec<_> = tables.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
@@ -116,10 +119,12 @@ impl Shell<'_> {
 
 fn set(display: &mut console::Display, command: Command, words: &[&str]) -> Result<()> {
     match (command, words) {
+        (Command::Format, ["box" | "duckbox" | "table"]) => (display.format, display.expanded) = (None, Expanded::Auto),
+        (Command::Format, ["line"]) => (display.format, display.expanded) = (None, Expanded::On),
         (Command::Format, [name]) => {
             let format =
                 Format::named(name).filter(|format| *format != Format::Parquet).ok_or_else(|| command.usage())?;
-            display.format = Some(format).filter(|format| *format != Format::Table);
+            display.format = Some(format);
         }
         (Command::Output, [] | ["stdout"]) => (display.output, display.appends) = (None, false),
         (Command::Output, [file]) => {

@@ -15,7 +15,7 @@ use rustyline::error::ReadlineError;
 pub use self::command::COMMANDS;
 use self::command::Command;
 use self::editor::Editor;
-use crate::console::{Console, say_error};
+use crate::console::{Console, Display, say_error};
 use crate::engine::is_complete;
 use crate::error::{Context, Error, Result};
 use crate::input::remote;
@@ -23,7 +23,7 @@ use crate::output::style::{BOLD, DIM, Paint};
 use crate::output::{Sink, escape};
 use crate::saved::Query;
 
-pub const HINT: &str = "See all with .pager on, .expanded on or .maxrows 0";
+pub const HINT: &str = "See all with .last";
 const INPUTS_NAMED_MAX: usize = 3;
 /// `.read` inside `.read`.
 const READ_DEPTH_MAX: usize = 16;
@@ -33,12 +33,14 @@ pub struct Shell<'a> {
     /// The lines of a statement that has not reached its semicolon.
     pending: String,
     depth: usize,
+    /// The last query that gave rows, with its arguments.
+    last: Option<(Query, Vec<(String, String)>)>,
 }
 
 /// Takes statements from the keyboard, or from standard input if that is not the log.
 pub async fn run(console: &mut Console) -> Result<()> {
     let log_is_piped = console.session.catalog.input_names().iter().any(|name| name.as_os_str() == "-");
-    let mut shell = Shell { console, pending: String::new(), depth: 0 };
+    let mut shell = Shell { console, pending: String::new(), depth: 0, last: None };
     if log_is_piped {
         let no_keyboard = |_| {
             Error::usage(
@@ -132,7 +134,20 @@ impl Shell<'_> {
     async fn run(&mut self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
         let wrote = self.console.run(query, arguments).await?;
         self.console.display.appends |= wrote && self.console.display.output.is_some();
+        if wrote {
+            self.last = Some((query.clone(), arguments.to_vec()));
+        }
         Ok(())
+    }
+
+    /// Results are not kept, since they may be larger than memory. So the query runs again.
+    async fn show_last(&mut self) -> Result<()> {
+        let (query, arguments) = self.last.as_ref().ok_or_else(|| Error::new("no query has given rows yet"))?;
+        let whole = Display { uses_pager: true, output: None, appends: false, ..self.console.display.clone() };
+        let usual = std::mem::replace(&mut self.console.display, whole);
+        let outcome = self.console.run_again(query, arguments).await;
+        self.console.display = usual;
+        outcome
     }
 
     /// A file with dot commands is a script. Any other is a query file, with its parameters.

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Diagnosis, Report, Section, Verdict};
 use crate::output::escape;
-use crate::output::grid::{self, cut, grouped, pad, wrap};
+use crate::output::grid::{self, cut, cut_start, grouped, pad, wrap};
 use crate::output::style::{BOLD, DIM, GREEN, Paint, RED, YELLOW};
 
 const WIDTH_MAX: usize = 100;
@@ -97,7 +97,7 @@ impl Screen {
 
     /// One dim line beside the margin. A long path keeps its end.
     pub fn aside(self, text: &str) -> String {
-        format!("{:MARGIN$}{}", "", self.paint.with(DIM, tail(&escape::line(text), self.width - MARGIN)))
+        format!("{:MARGIN$}{}", "", self.paint.with(DIM, cut_start(&escape::line(text), self.width - MARGIN)))
     }
 
     pub fn section(self, section: &Section, rows_max: usize) -> Vec<String> {
@@ -141,7 +141,7 @@ impl Screen {
             let cell = |(&(column, (label, is_number)), &width): (&(usize, (&'static str, bool)), &usize)| {
                 let text = text(column, label);
                 pad(
-                    &if label == "stream" { tail(&text, width) } else { cut(&text, width).into_owned() },
+                    &if label == "stream" { cut_start(&text, width) } else { cut(&text, width).into_owned() },
                     width,
                     is_number,
                 )
@@ -180,10 +180,4 @@ impl Screen {
             .map(|line| std::mem::replace(&mut margin, " ".repeat(MARGIN)) + line)
             .collect()
     }
-}
-
-/// `text`, starting with `…` if it is wider than `width`.
-fn tail(text: &str, width: usize) -> String {
-    let reversed: String = text.chars().rev().collect();
-    cut(&reversed, width).chars().rev().collect()
 }

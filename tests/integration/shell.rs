@@ -71,6 +71,10 @@ fn a_table_fits_the_terminal_and_says_what_it_cut() {
         "{table}"
     );
     terminal.types("FROM traces LIMIT 1;\r").sees("row 1");
+    // What is the same in every row makes room first, and a path keeps its end.
+    terminal.types("SELECT file, run, stream, component, line, message FROM lines LIMIT 5;\r").sees("/apiserver.log");
+    terminal.sees("without the columns file, run.");
+    terminal.types(".last\r").sees("paged:5 rows");
     terminal.types(".pager on\r").types("SELECT line FROM lines;\r").sees("paged:229 rows");
 }
 
