@@ -8,20 +8,34 @@ use datafusion::error::DataFusionError;
 use regex::Regex;
 use unicode_width::UnicodeWidthStr;
 
-use super::Statement;
+use super::dialect::macros;
+use super::{Session, Statement};
 use crate::error::{Error, describe};
 
 const OUT_OF_MEMORY: &str = "the query needs more memory than the limit, in a step that cannot spill to disk. \
     Raise --memory-limit, filter sooner, join on fewer rows, or use approx_percentile_cont and approx_distinct";
 
 /// The engine's words, and ours.
-const REWORDINGS: [(&str, &str); 17] = [
+const REWORDINGS: &[(&str, &str)] = &[
+    (
+        r"(?s).*No function matches the given name and argument types '(\w+)\((.*?)\)'\..*",
+        "$1 does not take the arguments ($2)",
+    ),
     (
         r"(?s)Function '(\w+)' failed to match any signature.*?received (\w+).*",
         "$1 does not take an argument of type $2",
     ),
+    (r"(?s)(?:, got)?:? ?\b([A-Z]\w+)(?:\(| \{ ).*Span\(Location.*", ": $1"),
+    (r"Unsupported ast node in sqltorel", "this kind of expression"),
+    (
+        r"(?s)Physical plan does not support logical expression \w*(?:Subquery|Exists).*",
+        "a subquery that refers to the outer row in this way; write it as a join or a window",
+    ),
+    (
+        r#"(?s)Column in SELECT must be in GROUP BY.*?column "(?:\w+\.)?([^"]*)".*"#,
+        "`$1` must be in GROUP BY, or inside an aggregate such as max()",
+    ),
     (r"(?s)\.?\s*This issue was likely caused by a bug.*", ""),
-    (r"(?s)\s*You might need to add explicit type casts\.\s*Candidate functions:.*", " Add a cast."),
     (
         r"(?:Error during planning|Execution error|Arrow error|Cast error|Compute error|Invalid argument error|Schema error|Parser error|External error|Internal error|Object Store error|Parquet error|Optimizer rule '\w+' failed|sql parser error|type_coercion|caused by): ?",
         "",
@@ -31,12 +45,14 @@ const REWORDINGS: [(&str, &str); 17] = [
     (r#"(?:Utf8View|Utf8)\("([^"]*)"\)"#, "'$1'"),
     (r"(?:Int64|Float64)\(([-0-9.]+)\)", "$1"),
     (r#"Timestamp\([^()]*(?:\([^()]*\))?\)"#, "timestamp"),
+    (r"\b(?:Duration|Interval)\([^()]*\)", "interval"),
     (r"Map\((?:[^()]|\([^()]*\))*\)", "map"),
     (r"\b(?:Utf8View|LargeUtf8|Utf8|String)\b", "text"),
     (r"\bU?Int(?:64|32|16|8)\b", "integer"),
     (r"\bFloat(?:64|32)\b", "float"),
     (r"TypeSignatureClass::|NativeType::|DataType: ", ""),
     (r" at Line: \d+, Column: \d+", ""),
+    (r"^Expected: end of statement or ;, found: \($", "COPY takes no options here: the file's name gives the format"),
     (r"^Expected: ", "expected "),
     (r"found: EOF", "but the SQL ends"),
 ];
@@ -47,19 +63,21 @@ impl From<DataFusionError> for Error {
     }
 }
 
-/// As [`in_sql`], and suggests one of `tables` for a table that is not there.
-pub fn with_tables(error: &DataFusionError, statement: &Statement, tables: &[String]) -> Error {
-    let text = plain(error.find_root());
-    match text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) {
-        Some(name) if name.contains(['/', '.']) => {
-            Error::new(format!("{name}: no such table, and no such CSV, JSON or Parquet file"))
+/// As [`in_sql`], and suggests a table or a function of `session` for one that is not there.
+pub fn in_session(error: &DataFusionError, statement: &Statement, session: &Session) -> Error {
+    let first = error.iter().next().unwrap_or(error);
+    let text = plain(first.find_root());
+    let table = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found"));
+    let function = text.strip_prefix("Invalid function '").and_then(|rest| rest.split('\'').next());
+    let (message, word) = match (table, function) {
+        (Some(name), _) if name.contains(['/', '.']) => {
+            return Error::new(format!("{name}: no such table, and no such CSV, JSON or Parquet file"));
         }
-        Some(name) => {
-            let message = no_table(name, tables.iter().map(String::as_str));
-            Error::new(message + &pointer(error, &statement.source, Some(name)))
-        }
-        None => statement.explain(error),
-    }
+        (Some(name), _) => (no_table(name, session.table_names().iter().map(String::as_str)), name),
+        (_, Some(name)) => (no_function(name, &session.function_names()), name),
+        _ => return statement.explain(error),
+    };
+    Error::new(message + &pointer(first, &statement.source, Some(word)))
 }
 
 pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
@@ -77,15 +95,7 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
             }
             other => (reworded(&other.to_string()), None),
         },
-        root => {
-            let text = plain(root);
-            let function =
-                text.strip_prefix("Invalid function '").and_then(|rest| rest.split('\'').next()).map(str::to_owned);
-            (
-                text.replace("Invalid function", "there is no function").replace(".\nDid you mean", ". Did you mean"),
-                function,
-            )
-        }
+        root => (plain(root), None),
     };
     Error::new(format!("{message}{}", pointer(first, sql, word.as_deref())))
 }
@@ -107,6 +117,16 @@ pub fn no_table<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) ->
     let hint = Some(did_you_mean(name, known.clone())).filter(|hint| !hint.is_empty());
     let hint = hint.unwrap_or_else(|| format!(" The tables are {}.", known.collect::<Vec<_>>().join(", ")));
     format!("there is no table `{name}`.{hint}")
+}
+
+fn no_function(name: &str, known: &[String]) -> String {
+    // Among hundreds of names, only one that a slip of the finger explains is worth offering.
+    let near =
+        known.iter().map(String::as_str).filter(|known| strsim::damerau_levenshtein(name, known) <= name.len() / 4);
+    match macros::advice(name) {
+        Some(advice) => format!("there is no such function as this `{name}`. Write {advice}"),
+        None => format!("there is no function `{name}`.{}", did_you_mean(name, near)),
+    }
 }
 
 fn no_column(name: &str, known: &[&str], sql: &str) -> String {
@@ -131,8 +151,8 @@ fn plain(error: &DataFusionError) -> String {
 }
 
 fn reworded(text: &str) -> String {
-    static RULES: LazyLock<[(Regex, &str); REWORDINGS.len()]> = LazyLock::new(|| {
-        REWORDINGS.map(|(pattern, words)| (Regex::new(pattern).expect("the pattern is valid"), words))
+    static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+        REWORDINGS.iter().map(|(pattern, words)| (Regex::new(pattern).expect("the pattern is valid"), *words)).collect()
     });
     RULES.iter().fold(text.to_owned(), |text, (pattern, words)| pattern.replace_all(&text, *words).into_owned())
 }

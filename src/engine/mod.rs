@@ -1,13 +1,14 @@
 //! A session: inputs, a DataFusion context over them, and running one statement.
 
+mod dialect;
 mod explain;
 mod options;
 #[cfg(test)]
 mod properties;
 mod runtime;
 mod statement;
-mod sugar;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -168,8 +169,8 @@ impl Session {
     }
 
     async fn plan(&self, statement: &Statement) -> Result<(Arc<dyn ExecutionPlan>, SessionState)> {
-        let explain = |error| explain::with_tables(&error, statement, &self.table_names());
-        let logical = self.context.state().statement_to_plan(statement.ast.clone()).await.map_err(explain)?;
+        let explain = |error| explain::in_session(&error, statement, self);
+        let logical = statement.plan(&self.context.state()).await.map_err(explain)?;
         if let LogicalPlan::Copy(copy) = &logical {
             self.protect_inputs(&PathBuf::from(&copy.output_url)).await?;
         }
@@ -193,6 +194,15 @@ impl Session {
         let mut names = schema.map(|schema| schema.table_names()).unwrap_or_default();
         names.sort();
         names
+    }
+
+    pub(crate) fn function_names(&self) -> Vec<String> {
+        let state = self.context.state_ref();
+        let state = state.read();
+        let (scalars, aggregates) = (state.scalar_functions().keys(), state.aggregate_functions().keys());
+        let known = scalars.chain(aggregates).chain(state.window_functions().keys()).cloned();
+        let names: BTreeSet<_> = known.chain(dialect::macros::names().map(str::to_owned)).collect();
+        names.into_iter().collect()
     }
 }
 

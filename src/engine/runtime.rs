@@ -40,6 +40,8 @@ pub fn config(memory_limit: usize) -> SessionConfig {
     let options = config.options_mut();
     options.execution.sort_spill_reservation_bytes = (memory_limit / 8).min(32 << 20);
     options.sql_parser.collect_spans = true;
+    // Otherwise `ORDER BY sum(x) DESC LIMIT 1` names a group that has no `x` as the worst.
+    options.sql_parser.default_null_ordering = "nulls_last".to_owned();
     options.execution.time_zone = Some("UTC".to_owned());
     // Scans balance themselves, and dealing their batches out again would only cost a hand-over.
     options.optimizer.enable_round_robin_repartition = false;

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::error::DataFusionError;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{self, CopyToSource, DFParserBuilder};
 use datafusion::sql::sqlparser::ast::{
     self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitMut, visit_expressions_mut,
@@ -17,14 +19,18 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::{explain, sugar};
+use super::dialect::{aliases, tokens, tree};
+use super::explain;
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
 use crate::saved::{Type, Value, Values};
 
+/// Each use of an alias before it is a column costs one attempt to plan.
+const ALIAS_USES_MAX: usize = 100;
+
 #[derive(Clone, Debug)]
 pub struct Statement {
-    pub(super) ast: parser::Statement,
+    ast: parser::Statement,
     /// All the text that it was parsed from, for errors to point into.
     pub(super) source: Arc<str>,
 }
@@ -34,7 +40,7 @@ impl Statement {
         let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
         let tokens = tokens.map_err(|error| explain::in_sql(&ParserError::from(error).into(), sql))?;
         check_nesting(&tokens)?;
-        let parser = DFParserBuilder::new(sugar::with_select(tokens)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
+        let parser = DFParserBuilder::new(tokens::rewrite(tokens)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
         let parsed =
             parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| explain::in_sql(&error, sql))?;
         let source: Arc<str> = sql.into();
@@ -42,6 +48,17 @@ impl Statement {
             .into_iter()
             .map(|mut ast| bind(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
             .collect()
+    }
+
+    pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {
+        let mut ast = self.ast.clone();
+        for _ in 0..ALIAS_USES_MAX {
+            match state.statement_to_plan(ast.clone()).await {
+                Err(error) if spell_out_alias(&mut ast, &error) => {}
+                planned => return planned,
+            }
+        }
+        state.statement_to_plan(ast).await
     }
 
     /// An error met while running it, in the user's words.
@@ -135,10 +152,18 @@ fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
+fn spell_out_alias(statement: &mut parser::Statement, error: &DataFusionError) -> bool {
+    match statement {
+        parser::Statement::Statement(statement) => aliases::spell_out(statement, error),
+        parser::Statement::Explain(explain) => spell_out_alias(&mut explain.statement, error),
+        _ => false,
+    }
+}
+
 fn bind(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     match statement {
         parser::Statement::Statement(statement) if !matches!(**statement, ast::Statement::Prepare { .. }) => {
-            sugar::name_columns(statement);
+            tree::name_columns(statement);
             bind_in(statement, values)
         }
         parser::Statement::Explain(explain) => bind(&mut explain.statement, values),
@@ -160,9 +185,10 @@ fn bind_in(node: &mut impl VisitMut, values: &Values) -> Result<()> {
         }
         ControlFlow::Continue(())
     });
-    missing.break_value().map_or(Ok(()), |name| {
-        Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")))
-    })
+    match missing.break_value() {
+        Some(name) => Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE"))),
+        None => tree::rewrite(node),
+    }
 }
 
 fn literal(value: &Value) -> Expr {

@@ -4,6 +4,8 @@ mod go_duration_ms;
 mod in_cidr;
 mod ms_between;
 mod path_value;
+mod regexp_extract;
+mod times;
 
 use std::sync::Arc;
 
@@ -25,8 +27,13 @@ pub struct Function {
     call: fn(&[ArrayRef]) -> Result<ArrayRef>,
 }
 
-pub static FUNCTIONS: [&Function; 4] =
-    [&go_duration_ms::FUNCTION, &ms_between::FUNCTION, &in_cidr::FUNCTION, &path_value::FUNCTION];
+pub static FUNCTIONS: [&Function; 5] = [
+    &go_duration_ms::FUNCTION,
+    &ms_between::FUNCTION,
+    &in_cidr::FUNCTION,
+    &path_value::FUNCTION,
+    &regexp_extract::FUNCTION,
+];
 
 /// Adds ours, and those of datafusion-functions-json.
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
@@ -34,6 +41,7 @@ pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
         let signature = Signature::any((function.arguments)().len(), Volatility::Immutable);
         registry.register_udf(Arc::new(ScalarUDF::new_from_impl(Registered { function, signature })))?;
     }
+    registry.register_function_rewrite(Arc::new(times::Times))?;
     datafusion_functions_json::register_all(registry)
 }
 

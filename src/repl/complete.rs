@@ -35,14 +35,7 @@ impl Vocabulary {
                 tables.insert(name, table.schema().fields().iter().map(|field| field.name().clone()).collect());
             }
         }
-        let state = session.context().state_ref();
-        let state = state.read();
-        let names = state
-            .scalar_functions()
-            .keys()
-            .chain(state.aggregate_functions().keys())
-            .chain(state.window_functions().keys());
-        Self { tables, functions: names.map(|name| format!("{name}(")).collect() }
+        Self { tables, functions: session.function_names().iter().map(|name| format!("{name}(")).collect() }
     }
 
     /// Where the word at the cursor starts, and what it may become.
@@ -55,6 +48,8 @@ impl Vocabulary {
         let (earlier, word) = before.split_at(start);
         let groups = match is_command {
             true => self.for_command(earlier, word),
+            // The keys of a map are not known, but they are not paths.
+            false if earlier.ends_with("['") => Some(Vec::new()),
             false if before.matches('\'').count() % 2 == 1 => None,
             false => Some(self.for_sql(&format!("{pending}{line}"), &format!("{pending}{earlier}"), word)),
         };

@@ -36,11 +36,18 @@ fn errors_say_where_and_what_was_meant() {
             "Did you mean `duration_ms`?\n  2 |   durtion_ms FROM traces\n    |   ^^^^^^^^^^",
         ),
         (&["query", "FROM trace", LOG], 1, "there is no table `trace`. Did you mean `traces`?"),
-        (&["query", "SELECT in_cidir('a', 'b')"], 1, "Did you mean 'in_cidr'?"),
+        (&["query", "SELECT in_cidir('a', 'b')"], 1, "Did you mean `in_cidr`?"),
         (&["query", "SELECT * FROM lines WHERE", LOG], 1, "but the SQL ends"),
         (&["query", "FROM lines WHERE severity = \"ERROR\"", LOG], 1, "single quotes"),
         (&["query", "SELECT sum(message) FROM lines", LOG], 1, "sum"),
         (&["query", "SELECT ts + attrs FROM lines", LOG], 1, "timestamp"),
+        (&["query", "SELECT time_bucket(1, ts) FROM lines", LOG], 1, "Write date_bin("),
+        (&["query", "SELECT mode(ts) FROM lines", LOG], 1, "there is no function `mode`.\n"),
+        (&["query", "SELECT date_trunc(ts) FROM lines", LOG], 1, "date_trunc does not take the arguments (timestamp)"),
+        (&["query", "SELECT verb, count(*) FROM traces", LOG], 1, "`verb` must be in GROUP BY"),
+        (&["query", "SELECT 'a' COLLATE nocase"], 1, "this kind of expression: Collate\n"),
+        (&["query", "SELECT (SELECT min(a.ts) FROM lines a WHERE a.ts > b.ts) FROM traces b", LOG], 1, "as a join"),
+        (&["query", "COPY lines TO 'a.parquet' (FORMAT parquet)", LOG], 1, "the file's name gives the format"),
         (&["query", "FROM lines", "missing.log"], 1, "missing.log: No such file"),
         (&["query", "FROM lines", "*.none"], 1, "no file matches"),
         (&["run", "slowest", LOG], 1, "Did you mean `slowest-traces`?"),
@@ -55,7 +62,7 @@ fn errors_say_where_and_what_was_meant() {
         run.says(status, words);
         assert!(
             run.out.is_empty()
-                && ["Utf8", "Int64", "DataFusion", "datafusion", "Error(", "::"]
+                && ["Utf8", "Int64", "DataFusion", "datafusion", "Error(", "Span(", "::"]
                     .iter()
                     .all(|inside| !run.err.contains(inside)),
             "{run:?}"

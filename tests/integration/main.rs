@@ -6,6 +6,7 @@ mod cases;
 mod cluster;
 mod commands;
 mod damage;
+mod dialect;
 mod docs;
 mod export;
 mod formats;

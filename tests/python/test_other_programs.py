@@ -55,6 +55,31 @@ def test_types_survive(export):
     assert in_polars == [pl.Datetime("us", "UTC"), pl.Float64, pl.Int64, pl.Boolean, pl.String]
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT agent, count_if(error IS NULL), count_if(error > ''), arg_max(line, duration_ms), "
+        "min_by(error, line) FROM traces GROUP BY ALL ORDER BY ALL",
+        "SELECT regexp_extract(url, '(apis)?/v1/(\\w+)', 2), regexp_extract(url, 'lea.es'), "
+        "regexp_matches(url, 'map'), len(url), string_split(url, '/')[2], parse_filename(url), "
+        "regexp_extract(error, 'time') FROM traces ORDER BY line",
+        "SELECT strftime(ts, '%Y-%m-%d %H:%M:%S.%f %g'), hour(ts), minute(ts), second(ts), "
+        "floor(epoch(ts)) FROM traces WHERE ts > '2026-12-25 09:54' ORDER BY line",
+        "SELECT ts - min(ts) OVER () IS NULL AS b, epoch(end_ts - start_ts) AS s, if(s > 2, 1, 0), "
+        "extract(millisecond FROM end_ts - start_ts), hour(ts - TIMESTAMPTZ '2026-12-01 00:00:00') "
+        "FROM traces WHERE s > 1 ORDER BY line",
+        "SELECT first(verb ORDER BY line), last(verb ORDER BY line), list(line ORDER BY line), "
+        "len(string_agg(verb)) FROM traces",
+        "FROM traces SELECT line ORDER BY error DESC, line LIMIT 5",
+    ],
+)
+def test_duckdbs_own_words_give_its_answers(export, sql):
+    peer = duckdb.connect()
+    peer.sql(f"SET TimeZone = 'UTC'; CREATE VIEW traces AS FROM '{export}/traces.parquet'")
+    ours = json.loads(klogq("query", sql, RECORDING, "-f", "json"))
+    assert ours and [tuple(row.values()) for row in ours] == peer.sql(sql).fetchall()
+
+
 def test_the_notebook_draws_both_plots(export):
     command = [sys.executable, "-m", "nbconvert", "--execute", "--to=notebook", "--stdout"]
     environment = {**os.environ, "KLOGQ_EXPORT": str(export)}
@@ -76,7 +101,10 @@ def test_a_browser_draws_the_timeline_and_keeps_markup_as_text(tmp_path):
             page.querySelectorAll('img, script').length,
             page.body.innerText.includes('onerror=alert(1)'),
         ])"></iframe>""")
-    browser = ["chromium", "--headless", "--no-sandbox", "--allow-file-access-from-files"]
+    browser = ["chromium", "--headless", "--allow-file-access-from-files"]
+    browser += ["--disable-background-networking", "--disable-component-update"]
+    if os.geteuid() == 0:
+        browser.append("--no-sandbox")
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
     dom = subprocess.check_output([*browser, *offline, "--dump-dom", probe], text=True, timeout=120)
     assert json.loads(re.findall("<title>(.*?)</title>", dom)[0]) == [6, 0, True]

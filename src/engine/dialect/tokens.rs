@@ -1,16 +1,35 @@
-//! What DuckDB users type and DataFusion would get wrong or refuse.
+//! Rewriting what the parser would refuse or misread.
 
-use std::collections::HashSet;
-
-use datafusion::sql::sqlparser::ast::{self, Expr, Ident, SelectItem, SetExpr};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-/// Puts `SELECT *` before a query that starts with `FROM`, which DataFusion answers with no column.
-pub fn with_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+pub fn rewrite(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    with_select(&with_whole_numbers(tokens))
+}
+
+/// Joins `1_000`, which would be read as 1 with the alias `_000`.
+fn with_whole_numbers(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let is_groups =
+        |word: &str| word.starts_with('_') && word.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit());
+    let mut all = Vec::<TokenWithSpan>::with_capacity(tokens.len());
+    for token in tokens {
+        match (all.last_mut().map(|last| &mut last.token), &token.token) {
+            (Some(Token::Number(digits, _)), Token::Word(word))
+                if word.quote_style.is_none() && is_groups(&word.value) =>
+            {
+                digits.push_str(&word.value.replace('_', ""));
+            }
+            _ => all.push(token),
+        }
+    }
+    all
+}
+
+/// Puts `SELECT *` before a query that has only a `FROM`, which DataFusion answers with no column.
+fn with_select(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     // For each open bracket, the last of SELECT and WITH that it has had.
     let (mut clauses, mut all) = (vec![Keyword::NoKeyword], Vec::<TokenWithSpan>::with_capacity(tokens.len()));
-    for token in tokens {
+    for (index, token) in tokens.iter().enumerate() {
         let mut before =
             all.iter().rev().map(|earlier| &earlier.token).filter(|earlier| !matches!(earlier, Token::Whitespace(_)));
         let (previous, clause) = (before.next(), clauses.last().copied());
@@ -22,7 +41,7 @@ pub fn with_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             Some((_, word)) => word == Keyword::AS,
         };
         let mut word = keyword(&token.token);
-        if word == Keyword::FROM && starts_query {
+        if word == Keyword::FROM && starts_query && !selects_later(&tokens[index..]) {
             all.extend([Token::make_keyword("SELECT"), Token::Mul].map(|added| TokenWithSpan::new(added, token.span)));
             word = Keyword::SELECT;
         }
@@ -32,27 +51,28 @@ pub fn with_select(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             (_, Some(clause)) if word == Keyword::SELECT || word == Keyword::WITH && starts_query => *clause = word,
             _ => {}
         }
-        all.push(token);
+        all.push(token.clone());
     }
     all
 }
 
-fn keyword(token: &Token) -> Keyword {
-    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+/// Whether the query at the start of `tokens` is `FROM t SELECT ...`.
+fn selects_later(tokens: &[TokenWithSpan]) -> bool {
+    let mut depth = 0;
+    for TokenWithSpan { token, .. } in tokens {
+        match (token, keyword(token), depth) {
+            (Token::LParen, ..) => depth += 1,
+            (Token::RParen, _, 1..) => depth -= 1,
+            (_, Keyword::SELECT, 0) => return true,
+            (Token::RParen | Token::SemiColon, ..) | (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT, 0) => {
+                break;
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
-/// Names the subqueries and the repeated expressions of a result, since no two columns may share a name.
-pub fn name_columns(statement: &mut ast::Statement) {
-    let ast::Statement::Query(query) = statement else { return };
-    let SetExpr::Select(select) = &mut *query.body else { return };
-    let mut names = HashSet::new();
-    for (position, item) in (1..).zip(&mut select.projection) {
-        let SelectItem::UnnamedExpr(expr) = item else { continue };
-        let name = match (names.insert(expr.to_string()), &*expr) {
-            (false, _) => format!("{expr}_{position}"),
-            (true, Expr::Subquery(_)) => expr.to_string(),
-            (true, _) => continue,
-        };
-        *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) };
-    }
+fn keyword(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
 }

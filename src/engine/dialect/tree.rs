@@ -1,0 +1,131 @@
+//! Rewriting a parsed statement, and refusing what DataFusion would get wrong in silence.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Ident, JoinOperator, ObjectName, OrderBy,
+    OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableFactor, Value, VisitMut, VisitorMut,
+    visit_expressions,
+};
+
+use super::macros;
+use crate::error::{Error, Result};
+
+pub fn rewrite(node: &mut impl VisitMut) -> Result<()> {
+    node.visit(&mut Rewriter).break_value().map_or(Ok(()), |what| Err(Error::new(format!("not supported: {what}"))))
+}
+
+/// Names the columns of a result as they were typed, where DataFusion's name would be unreadable,
+/// another function's, or the same as another column's.
+pub fn name_columns(statement: &mut Statement) {
+    let Statement::Query(query) = statement else { return };
+    let SetExpr::Select(select) = &mut *query.body else { return };
+    let is_misnamed = |part: &Expr| match part {
+        Expr::Subquery(_) | Expr::Interval(_) => Break(()),
+        _ => macros::expand(part).map_or(Continue(()), |_| Break(())),
+    };
+    let mut names = HashSet::new();
+    for (position, item) in (1..).zip(&mut select.projection) {
+        let SelectItem::UnnamedExpr(expr) = item else { continue };
+        let name = match names.insert(expr.to_string()) {
+            false => format!("{expr}_{position}"),
+            true if visit_expressions(expr, is_misnamed).is_break() => expr.to_string(),
+            true => continue,
+        };
+        *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) };
+    }
+}
+
+/// Breaks with what is not supported.
+struct Rewriter;
+
+type Flow = ControlFlow<&'static str>;
+
+fn refuse_any<const N: usize>(clauses: [(bool, &'static str); N]) -> Flow {
+    clauses.into_iter().find(|(is_there, _)| *is_there).map_or(Continue(()), |(_, what)| Break(what))
+}
+
+impl VisitorMut for Rewriter {
+    type Break = &'static str;
+
+    fn pre_visit_statement(&mut self, statement: &mut Statement) -> Flow {
+        // Nothing outlives the session anyway.
+        match statement {
+            Statement::CreateTable(table) => table.temporary = false,
+            Statement::CreateView(view) => view.temporary = false,
+            _ => {}
+        }
+        Continue(())
+    }
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
+        if let (Some(OrderBy { kind: OrderByKind::Expressions(keys), .. }), SetExpr::Select(select)) =
+            (&mut query.order_by, &*query.body)
+            && let [key] = &keys[..]
+            && matches!(&key.expr, Expr::Identifier(word) if word.to_string().eq_ignore_ascii_case("all"))
+        {
+            let is_wildcard =
+                |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
+            refuse_any([(select.projection.iter().any(is_wildcard), "ORDER BY ALL with *; name the columns")])?;
+            let by = |position: usize| OrderByExpr {
+                expr: Expr::value(Value::Number(position.to_string(), false)),
+                ..key.clone()
+            };
+            *keys = (1..=select.projection.len()).map(by).collect();
+        }
+        Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
+        for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
+            match &join.join_operator {
+                JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),
+                JoinOperator::Anti(on) => join.join_operator = JoinOperator::LeftAnti(on.clone()),
+                _ => {}
+            }
+        }
+        let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = &select.group_by;
+        let is_patterned = |item: &SelectItem| matches!(item, SelectItem::Wildcard(options) | SelectItem::QualifiedWildcard(_, options) if options.opt_ilike.is_some());
+        refuse_any([
+            (select.prewhere.is_some(), "PREWHERE; write WHERE"),
+            (!select.connect_by.is_empty(), "CONNECT BY; write WITH RECURSIVE"),
+            (!modifiers.is_empty(), "this form of GROUP BY; write GROUP BY ROLLUP (a, b)"),
+            (select.projection.iter().any(is_patterned), "* ILIKE; write * EXCLUDE (...)"),
+        ])
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> Flow {
+        const SAMPLE: &str = "TABLESAMPLE; write WHERE random() < 0.01";
+        match table {
+            TableFactor::Table { name, args, sample, partitions, with_ordinality, .. } => {
+                let reads_file = ["read_csv", "read_json", "read_parquet"].contains(&&*name.to_string().to_lowercase());
+                if let Some([FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(path)))]) =
+                    args.as_ref().map(|args| &args.args[..]).filter(|_| reads_file)
+                    && let Value::SingleQuotedString(path) = &path.value
+                {
+                    (*name, *args) = (ObjectName::from(Ident::with_quote('\'', path)), None);
+                }
+                refuse_any([
+                    (sample.is_some(), SAMPLE),
+                    (!partitions.is_empty(), "PARTITION after a table"),
+                    (*with_ordinality, "WITH ORDINALITY; write row_number() OVER ()"),
+                ])
+            }
+            TableFactor::Derived { sample: Some(_), .. } => Break(SAMPLE),
+            _ => Continue(()),
+        }
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        if let Some(expansion) = macros::expand(expr) {
+            *expr = expansion;
+        }
+        match expr {
+            Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => Break("^; write power(a, b)"),
+            // DataFusion takes its pattern for a regular expression, in which % is no wildcard.
+            Expr::SimilarTo { .. } => Break("SIMILAR TO; write LIKE, or ~ for a regular expression"),
+            _ => Continue(()),
+        }
+    }
+}
