@@ -7,11 +7,10 @@ use std::sync::Arc;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
-use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::writer::encode;
+use super::chunk::{closed, encode};
 use crate::tables::Table;
 use crate::tables::episodes::{Episodes, KEY_COLUMNS};
 
@@ -32,26 +31,18 @@ pub fn splice(
     for (number, source) in metadata.metadata().row_groups().iter().enumerate() {
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(traces.try_clone()?, metadata.clone());
         let reader = reader.with_row_groups(vec![number]).with_projection(keys.clone()).build()?;
-        let batches = reader.map(|batch| Ok(episodes.place(&batch?, &schema))).collect::<Result<_>>()?;
+        let batches = reader.map(|batch| Ok(episodes.place(&batch?, &schema))).collect::<Result<Vec<_>>>()?;
         // No nested column comes before the new ones, so they have the same place among the leaves.
         let writers = factory.create_column_writers(number)?.into_iter().skip(own[0]).take(own.len());
-        let mut added = Some(encode(&schema, batches, writers.collect())?);
+        let mut added = Some(encode(&schema, &batches, writers.collect())?);
         let mut group = file.next_row_group()?;
         for (leaf, chunk) in source.columns().iter().enumerate() {
             added
                 .take_if(|_| leaf == own[0])
                 .into_iter()
                 .flatten()
-                .try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
-            let copied = ColumnCloseResult {
-                bytes_written: chunk.compressed_size() as u64,
-                rows_written: source.num_rows() as u64,
-                metadata: chunk.clone(),
-                bloom_filter: None,
-                column_index: None,
-                offset_index: None,
-            };
-            group.append_column(traces, copied)?;
+                .try_for_each(|chunk| chunk.append_to(&mut group))?;
+            group.append_column(traces, closed(chunk.clone(), source.num_rows().try_into()?))?;
         }
         group.close()?;
     }

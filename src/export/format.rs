@@ -22,7 +22,7 @@ pub fn file_name(table: &str) -> String {
     format!("{table}.parquet")
 }
 
-fn properties() -> WriterPropertiesBuilder {
+pub fn properties() -> WriterPropertiesBuilder {
     WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_created_by(concat!("klogq ", env!("CARGO_PKG_VERSION")).to_owned())

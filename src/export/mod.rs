@@ -2,6 +2,7 @@
 //!
 //! Logs are read once for all the tables, and row groups are encoded on every thread.
 
+mod chunk;
 mod episode_traces;
 mod format;
 mod staging;
@@ -81,7 +82,7 @@ async fn fill(
             }
         }
     }
-    writers.close().await?;
+    writers.finish().await?;
     Ok(tables.iter().map(|table| (table.name, writers.rows(table))).collect())
 }
 

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::errors::ParquetError;
 use parquet::file::writer::SerializedFileWriter;
 
+use super::chunk::{Chunk, encode};
 use super::{episode_traces, format};
 use crate::error::{Context, Error, Result, lost};
 use crate::input::ExportInfo;
@@ -21,7 +22,7 @@ use crate::tables::episodes::Episodes;
 /// The Arrow data of one row group. Each table holds up to this much, and each thread too.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
-type Encoded = Result<Vec<ArrowColumnChunk>, ParquetError>;
+type Encoded = Result<Vec<Chunk>, ParquetError>;
 
 pub struct Writers<'a> {
     directory: &'a Path,
@@ -30,6 +31,8 @@ pub struct Writers<'a> {
     label: &'a str,
     open: Vec<Open>,
     encoding: VecDeque<(usize, SpawnedTask<Encoded>)>,
+    /// Files on their way to the disk.
+    syncing: Vec<SpawnedTask<io::Result<()>>>,
     rows: HashMap<&'static str, usize>,
 }
 
@@ -45,7 +48,15 @@ struct Open {
 
 impl<'a> Writers<'a> {
     pub fn new(directory: &'a Path, info: &'a ExportInfo, label: &'a str) -> Self {
-        Self { directory, info, label, open: Vec::new(), encoding: VecDeque::new(), rows: HashMap::new() }
+        Self {
+            directory,
+            info,
+            label,
+            open: Vec::new(),
+            encoding: VecDeque::new(),
+            syncing: Vec::new(),
+            rows: HashMap::new(),
+        }
     }
 
     /// Returns the index by which to write to it, which holds until [`Self::close`].
@@ -75,12 +86,21 @@ impl<'a> Writers<'a> {
         Ok(())
     }
 
-    /// Finishes every open file, durably.
+    /// Finishes every open file.
     pub async fn close(&mut self) -> Result<()> {
         (0..self.open.len()).for_each(|index| self.start_row_group(index));
         self.append_until(0).await?;
         for open in std::mem::take(&mut self.open) {
-            open.file.into_inner().map_err(|error| self.failed(error))?.sync_all().about(self.label)?;
+            self.sync(open.file)?;
+        }
+        Ok(())
+    }
+
+    /// Closes the files, and waits until all are on the disk.
+    pub async fn finish(&mut self) -> Result<()> {
+        self.close().await?;
+        for task in std::mem::take(&mut self.syncing) {
+            task.join().await.map_err(lost)?.about(self.label)?;
         }
         Ok(())
     }
@@ -89,10 +109,9 @@ impl<'a> Writers<'a> {
     pub fn add_episode_traces(&mut self, table: &'static Table, episodes: &Episodes) -> Result<()> {
         let (traces, (mut file, factory)) =
             (File::open(self.path(Table::traces())).about(self.label)?, self.create(table)?);
-        let written =
-            episode_traces::splice(&traces, episodes, table, &mut file, &factory).and_then(|()| file.into_inner());
+        episode_traces::splice(&traces, episodes, table, &mut file, &factory).map_err(|error| self.failed(error))?;
         self.rows.insert(table.name, self.rows(Table::traces()));
-        written.map_err(|error| self.failed(error))?.sync_all().about(self.label)
+        self.sync(file)
     }
 
     pub fn discard(&self, table: &Table) -> Result<()> {
@@ -114,6 +133,12 @@ impl<'a> Writers<'a> {
             .map_err(|error| self.failed(error))
     }
 
+    fn sync(&mut self, file: SerializedFileWriter<File>) -> Result<()> {
+        let file = file.into_inner().map_err(|error| self.failed(error))?;
+        self.syncing.push(SpawnedTask::spawn_blocking(move || file.sync_all()));
+        Ok(())
+    }
+
     fn start_row_group(&mut self, index: usize) {
         let open = &mut self.open[index];
         if open.batches.is_empty() {
@@ -125,7 +150,7 @@ impl<'a> Writers<'a> {
             open.factory.create_column_writers(open.row_groups),
         );
         (open.bytes, open.row_groups) = (0, open.row_groups + 1);
-        self.encoding.push_back((index, SpawnedTask::spawn(async move { encode(&schema, batches, columns?) })));
+        self.encoding.push_back((index, SpawnedTask::spawn(async move { encode(&schema, &batches, columns?) })));
     }
 
     async fn append_until(&mut self, left: usize) -> Result<()> {
@@ -134,7 +159,7 @@ impl<'a> Writers<'a> {
         {
             let chunks = task.join().await.map_err(lost)?;
             let appended = self.open[index].file.next_row_group().and_then(|mut group| {
-                chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+                chunks?.into_iter().try_for_each(|chunk| chunk.append_to(&mut group))?;
                 group.close()
             });
             appended.map_err(|error| self.failed(error))?;
@@ -148,16 +173,4 @@ impl<'a> Writers<'a> {
             other => Error::new(format!("{}: {other}", self.label)),
         }
     }
-}
-
-pub fn encode(schema: &SchemaRef, batches: Vec<RecordBatch>, mut columns: Vec<ArrowColumnWriter>) -> Encoded {
-    for batch in batches {
-        let mut writers = columns.iter_mut();
-        for (field, array) in schema.fields().iter().zip(batch.columns()) {
-            for (leaf, writer) in compute_leaves(field, array)?.iter().zip(&mut writers) {
-                writer.write(leaf)?;
-            }
-        }
-    }
-    columns.into_iter().map(ArrowColumnWriter::close).collect()
 }

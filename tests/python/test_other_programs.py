@@ -36,6 +36,18 @@ def test_every_table_opens_everywhere_with_all_its_rows(export):
         assert len(pd.read_parquet(file)) == len(pl.read_parquet(file)) == rows
 
 
+def test_columns_with_one_value_read_the_same_everywhere(tmp_path):
+    log = RECORDING / "apiserver.log"
+    klogq("export", log, "--to", tmp_path)
+    file, columns = tmp_path / "traces.parquet", ["file", "component"]
+    expected = [(str(log), "kube-apiserver")] * 33
+    assert (
+        duckdb.sql(f"SELECT file, component FROM '{file}' WHERE file > ''").fetchall() == expected
+    )
+    assert list(pd.read_parquet(file)[columns].itertuples(index=False, name=None)) == expected
+    assert pl.read_parquet(file, columns=columns).rows() == expected
+
+
 def test_types_survive(export):
     file = export / "episode_traces.parquet"
     columns = ["ts", "duration_ms", "episode", "complete", "verb"]
