@@ -96,10 +96,13 @@ impl<'a> Record<'a> {
 
     #[inline]
     pub fn message(&self) -> Cow<'_, str> {
-        match self.structured() {
-            Some((message, _)) => message.text(),
-            None => without_trailing_spaces(self.body()),
-        }
+        self.quoted_message().unwrap_or_else(|| without_trailing_spaces(self.body()))
+    }
+
+    /// The message of a structured klog record.
+    #[inline]
+    pub fn quoted_message(&self) -> Option<Cow<'_, str>> {
+        self.structured().map(|(message, _)| message.text())
     }
 
     /// Calls `visit` with each pair in the order written.
@@ -107,8 +110,8 @@ impl<'a> Record<'a> {
     pub fn each_attr<'s>(&'s self, mut visit: impl FnMut(&'s str, Value<'s>)) {
         match self.head {
             Head::Klog(_) => {
-                for (key, value) in self.structured().map(|(_, pairs)| pairs).unwrap_or_default() {
-                    visit(key, value);
+                if let Some((_, pairs)) = self.structured() {
+                    pairs.for_each(|(key, value)| visit(key, value));
                 }
             }
             _ => self.entry().each_attr(visit),
@@ -206,9 +209,10 @@ impl<'a> Record<'a> {
         number(between(flag, "\"", "\"")?.as_bytes())
     }
 
-    #[inline]
+    #[inline(always)]
     fn structured(&self) -> Option<(Value<'_>, Pairs<'_>)> {
-        matches!(self.head, Head::Klog(_)).then(|| pairs::structured(self.body()))?
+        let Head::Klog(header) = self.head else { return None };
+        (self.raw.as_bytes().get(header.body_start()) == Some(&b'"')).then(|| pairs::structured(self.body()))?
     }
 
     fn entry(&self) -> &Entry<'a> {

@@ -13,7 +13,8 @@ const TEMPLATE_BYTES_MAX: usize = 400;
 
 /// Writes the template of `record`.
 pub fn write(record: &Record<'_>, out: &mut String) {
-    let message = record.message();
+    // Only its first line is used, and that is trimmed anyway.
+    let message = record.quoted_message().unwrap_or(record.body().into());
     if let Some(trace) = message.starts_with("Trace[").then(|| record.trace()).flatten() {
         out.push_str("Trace ");
         return mask_again(&trace.name(), out);

@@ -72,50 +72,49 @@ impl Sieve {
 
     /// The indexes of the frames that pass.
     pub fn select(&self, block: &Block<'_>) -> Vec<usize> {
-        self.narrow(block, (0..block.frames.len()).collect())
+        self.narrow(block, &Vec::from_iter(0..block.frames.len()))
     }
 
-    fn narrow(&self, block: &Block<'_>, mut indexes: Vec<usize>) -> Vec<usize> {
+    fn narrow(&self, block: &Block<'_>, indexes: &[usize]) -> Vec<usize> {
+        let passing = |passes: &dyn Fn(usize) -> bool| indexes.iter().copied().filter(|&index| passes(index)).collect();
         match self {
-            Self::Everything => {}
-            Self::Foreign => indexes.retain(|&index| !matches!(block.frames[index].head, Head::Klog(_))),
-            Self::Contains(_) if indexes.is_empty() => {}
-            Self::Contains(needle) => retain_containing(block, needle, &mut indexes),
+            Self::Everything => indexes.to_vec(),
+            Self::Contains(needle) => containing(block, needle, indexes),
+            Self::Foreign => passing(&|index| !matches!(block.frames[index].head, Head::Klog(_))),
             Self::Severity(wanted) => {
-                indexes.retain(|&index| {
-                    block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its))
-                });
+                passing(&|index| block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its)))
             }
             Self::Between(from, until) => {
-                indexes.retain(|&index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)))
+                passing(&|index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)))
             }
-            Self::All(sieves) => return sieves.iter().fold(indexes, |indexes, sieve| sieve.narrow(block, indexes)),
+            Self::All(sieves) => sieves.iter().fold(indexes.to_vec(), |indexes, sieve| sieve.narrow(block, &indexes)),
             Self::Any(sieves) => {
-                let mut passes = vec![false; block.frames.len()];
-                for sieve in sieves {
-                    sieve.narrow(block, indexes.clone()).into_iter().for_each(|index| passes[index] = true);
-                }
-                indexes.retain(|&index| passes[index]);
+                let mut passed: Vec<_> = sieves.iter().flat_map(|sieve| sieve.narrow(block, indexes)).collect();
+                // A stable sort merges the sorted runs.
+                passed.sort();
+                passed.dedup();
+                passed
             }
         }
-        indexes
     }
 }
 
-fn retain_containing(block: &Block<'_>, needle: &str, indexes: &mut Vec<usize>) {
+fn containing(block: &Block<'_>, needle: &str, mut indexes: &[usize]) -> Vec<usize> {
+    /// With more text than this for each record in play, most of it is not theirs.
+    const DENSE_BYTES_MAX: usize = 1000;
     let (finder, text) = (Finder::new(needle), block.text.as_bytes());
-    // With most records in play, one search runs across them. With few, each is searched alone.
-    let is_dense = indexes.len() * 1000 > text.len();
-    let mut hit = None::<usize>;
-    indexes.retain(|&index| {
-        let (start, end) = (block.frames[index].start as usize, block.frames[index].end as usize);
-        if !is_dense {
-            return finder.find(&text[start..end]).is_some();
-        }
-        let next = hit
-            .filter(|&hit| hit >= start)
-            .unwrap_or_else(|| finder.find(&text[start..]).map_or(text.len() + 1, |at| start + at));
-        hit = Some(next);
-        next + needle.len() <= end
-    });
+    let bytes = |index: usize| block.frames[index].start as usize..block.frames[index].end as usize;
+    if indexes.len() * DENSE_BYTES_MAX < text.len() {
+        return indexes.iter().copied().filter(|&index| finder.find(&text[bytes(index)]).is_some()).collect();
+    }
+    // One search runs across the records, from hit to hit.
+    let mut found = Vec::new();
+    while let Some(from) = indexes.first().map(|&index| bytes(index).start)
+        && let Some(hit) = finder.find(&text[from..]).map(|at| from + at)
+    {
+        let (passed, rest) = indexes.split_at(indexes.iter().take_while(|&&index| bytes(index).start <= hit).count());
+        found.extend(passed.last().filter(|&&index| hit + needle.len() <= bytes(index).end));
+        indexes = rest;
+    }
+    found
 }

@@ -25,6 +25,7 @@ pub mod steps;
 pub mod subject;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -48,6 +49,8 @@ pub struct Trace<'a> {
     /// The start as written, and the total; `None` if the header itself was cut off.
     timing: Option<(&'a str, Duration)>,
     body: &'a str,
+    logged_end: OnceCell<Option<Duration>>,
+    start: OnceCell<Option<Dated>>,
 }
 
 impl<'a> Trace<'a> {
@@ -61,7 +64,8 @@ impl<'a> Trace<'a> {
             Some((fields, start, total)) => (fields, Some((start, total))),
             None => (rest, None),
         };
-        Some(Self { id, marker, name, fields: fields.strip_prefix(' ').unwrap_or(fields), timing, body })
+        let (fields, (logged_end, start)) = (fields.strip_prefix(' ').unwrap_or(fields), Default::default());
+        Some(Self { id, marker, name, fields, timing, body, logged_end, start })
     }
 
     pub fn name(&self) -> Cow<'a, str> {
@@ -84,10 +88,10 @@ impl<'a> Trace<'a> {
     /// When it started, on the writer's wall clock.
     pub fn start(&self) -> Option<Dated> {
         let (start, _) = self.timing?;
-        match start.strip_prefix("started: ") {
+        *self.start.get_or_init(|| match start.strip_prefix("started: ") {
             Some(start) => Dated::parse_go(start.as_bytes()),
             None => Dated::parse_trace(start.as_bytes()),
-        }
+        })
     }
 
     /// When it ended, on the writer's wall clock.
@@ -117,9 +121,11 @@ impl<'a> Trace<'a> {
 
     /// The first duration of `[849.61ms] [849.61ms] END`.
     fn logged_end(&self) -> Option<Duration> {
-        let rest = self.body.trim_ascii_end().strip_suffix("] END")?;
-        let (rest, _) = rsplit_once(rest, b'[')?;
-        Duration::parse(rsplit_once(rest.strip_suffix("] ")?, b'[')?.1)
+        *self.logged_end.get_or_init(|| {
+            let rest = self.body.trim_ascii_end().strip_suffix("] END")?;
+            let (rest, _) = rsplit_once(rest, b'[')?;
+            Duration::parse(rsplit_once(rest.strip_suffix("] ")?, b'[')?.1)
+        })
     }
 
     /// The text after each marker of the body.
