@@ -182,6 +182,31 @@ fn a_cut_connection_and_a_503_are_got_past() {
 }
 
 #[test]
+fn with_no_tag_a_read_is_resumed_only_on_the_same_time() {
+    let (old, new) = (log_of(&["old"]).repeat(1000), log_of(&["new"]).repeat(1000));
+    for (first, then, status, words) in [
+        ("last-modified: Sat, 09 Mar 2024 14:00:00 GMT", "last-modified: Sat, 09 Mar 2024 14:00:00 GMT", 0, ""),
+        ("last-modified: Sat, 09 Mar 2024 14:00:00 GMT", "last-modified: Sat, 09 Mar 2024 15:00:00 GMT", 1, "changed"),
+        ("server: a", "server: a", 1, "no version"),
+    ] {
+        let (old, new, length) = (old.clone(), new.clone(), old.len());
+        let (address, _) = proxy("", move |request, _| {
+            let from = request
+                .split_once("range: bytes=")
+                .map(|(_, rest)| rest.split('-').next().unwrap().parse::<usize>().unwrap());
+            Reply::With(match from {
+                None => format!("HTTP/1.1 200 OK\r\n{first}\r\ncontent-length: {length}\r\n\r\n{}", &old[..length / 2]),
+                Some(from) => format!(
+                    "HTTP/1.1 206 Partial Content\r\n{then}\r\ncontent-range: bytes {from}-{}/{length}\r\ncontent-length: {}\r\n\r\n{}",
+                    length - 1, length - from, &new[from..]
+                ),
+            }.into())
+        });
+        klogq(&["query", "SELECT count(*) FROM lines", &format!("http://{address}/a.log")]).says(status, words);
+    }
+}
+
+#[test]
 fn a_denied_missing_or_changed_object_is_an_error() {
     let bucket = Arc::new(Bucket::new());
     bucket.put([("a.log".to_owned(), log_of(&["a"]).into_bytes())]);

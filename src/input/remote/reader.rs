@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
+use chrono::{DateTime, Utc};
 use futures::channel::mpsc;
 use futures::{SinkExt, StreamExt};
 use object_store::{GetOptions, GetRange, ObjectStore};
@@ -29,7 +30,7 @@ pub struct ObjectReader {
 impl ObjectReader {
     pub(super) fn start(object: Object, store: Arc<dyn ObjectStore>, bytes: u64) -> Self {
         let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
-        super::runtime().spawn(Download { object, store, bytes, offset: 0, sender }.run());
+        super::runtime().spawn(Download { object, store, bytes, offset: 0, modified: None, sender }.run());
         Self { pieces, piece: Bytes::new(), left: bytes }
     }
 }
@@ -52,6 +53,8 @@ struct Download {
     store: Arc<dyn ObjectStore>,
     bytes: u64,
     offset: u64,
+    /// As the first reply had it, if it did.
+    modified: Option<DateTime<Utc>>,
     sender: mpsc::Sender<io::Result<Bytes>>,
 }
 
@@ -90,6 +93,15 @@ impl Download {
             || tags.is_some_and(|(now, then)| now.trim_matches('"') != then.trim_matches('"'))
         {
             return Err(fatal(CHANGED));
+        }
+        let modified = Some(response.meta.last_modified).filter(|time| time.timestamp() > 0);
+        match (self.offset, tags, self.modified) {
+            (0, ..) => self.modified = modified,
+            (_, None, None) => {
+                return Err(fatal("the download broke, and the server gives no version to resume it on"));
+            }
+            (_, None, first) if first != modified => return Err(fatal(CHANGED)),
+            _ => {}
         }
         let mut body = response.into_stream();
         loop {
