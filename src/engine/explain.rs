@@ -123,10 +123,7 @@ fn no_function(name: &str, known: &[String]) -> String {
     // Among hundreds of names, only one that a slip of the finger explains is worth offering.
     let near =
         known.iter().map(String::as_str).filter(|known| strsim::damerau_levenshtein(name, known) <= name.len() / 4);
-    match macros::advice(name) {
-        Some(advice) => format!("there is no such function as this `{name}`. Write {advice}"),
-        None => format!("there is no function `{name}`.{}", did_you_mean(name, near)),
-    }
+    macros::advice(name).unwrap_or_else(|| format!("there is no function `{name}`.{}", did_you_mean(name, near)))
 }
 
 fn no_column(name: &str, known: &[&str], sql: &str) -> String {

@@ -46,7 +46,7 @@ impl Statement {
         let source: Arc<str> = sql.into();
         parsed
             .into_iter()
-            .map(|mut ast| bind(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
+            .map(|mut ast| adapt(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
             .collect()
     }
 
@@ -160,21 +160,22 @@ fn spell_out_alias(statement: &mut parser::Statement, error: &DataFusionError) -
     }
 }
 
-fn bind(statement: &mut parser::Statement, values: &Values) -> Result<()> {
+/// Binds the parameters of a statement, and brings it into DataFusion's dialect.
+fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     match statement {
         parser::Statement::Statement(statement) if !matches!(**statement, ast::Statement::Prepare { .. }) => {
             tree::name_columns(statement);
-            bind_in(statement, values)
+            bind(statement, values).and_then(|()| tree::rewrite(statement))
         }
-        parser::Statement::Explain(explain) => bind(&mut explain.statement, values),
+        parser::Statement::Explain(explain) => adapt(&mut explain.statement, values),
         parser::Statement::CopyTo(parser::CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            bind_in(query, values)
+            bind(query, values).and_then(|()| tree::rewrite(query))
         }
         _ => Ok(()),
     }
 }
 
-fn bind_in(node: &mut impl VisitMut, values: &Values) -> Result<()> {
+fn bind(node: &mut impl VisitMut, values: &Values) -> Result<()> {
     let missing = visit_expressions_mut(node, |expr| {
         if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(placeholder), .. }) = expr {
             let name = placeholder.trim_start_matches('$');
@@ -187,7 +188,7 @@ fn bind_in(node: &mut impl VisitMut, values: &Values) -> Result<()> {
     });
     match missing.break_value() {
         Some(name) => Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE"))),
-        None => tree::rewrite(node),
+        None => Ok(()),
     }
 }
 

@@ -1,11 +1,11 @@
 //! The SQL functions that klogq adds to DataFusion's.
 
+mod corrections;
 mod go_duration_ms;
 mod in_cidr;
 mod ms_between;
 mod path_value;
 mod regexp_extract;
-mod times;
 
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
         let signature = Signature::any((function.arguments)().len(), Volatility::Immutable);
         registry.register_udf(Arc::new(ScalarUDF::new_from_impl(Registered { function, signature })))?;
     }
-    registry.register_function_rewrite(Arc::new(times::Times))?;
+    registry.register_function_rewrite(Arc::new(corrections::Corrections))?;
     datafusion_functions_json::register_all(registry)
 }
 

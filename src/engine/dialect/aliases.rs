@@ -7,7 +7,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Select, SelectItem, VisitMut, VisitorMut, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, Select, SelectItem, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
+};
 use datafusion::sql::sqlparser::tokenizer::Location;
 
 use super::copy_of;
@@ -39,5 +41,13 @@ impl VisitorMut for Place {
 
 fn meaning(item: &SelectItem, name: &Ident) -> Option<Expr> {
     let SelectItem::ExprWithAlias { expr, alias } = item else { return None };
-    (alias.span.start < name.span.start && alias.value.eq_ignore_ascii_case(&name.value)).then(|| copy_of(expr))?
+    let is_meant = alias.span.start < name.span.start && alias.value.eq_ignore_ascii_case(&name.value);
+    // A copy would have another value.
+    let is_volatile = |part: &Expr| match part {
+        Expr::Function(call) if ["rand", "random", "uuid"].contains(&&*call.name.to_string().to_lowercase()) => {
+            Break(())
+        }
+        _ => Continue(()),
+    };
+    (is_meant && visit_expressions(expr, is_volatile).is_continue()).then(|| copy_of(expr))?
 }

@@ -10,13 +10,12 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::copy_of;
 
-const SYNONYMS: [(&str, &str); 6] = [
+const SYNONYMS: [(&str, &str); 5] = [
     ("first", "first_value"),
     ("last", "last_value"),
     ("len", "length"),
     ("list", "array_agg"),
     ("regexp_matches", "regexp_like"),
-    ("string_split", "string_to_array"),
 ];
 
 const ARG_MAX: &str = "first_value($1 ORDER BY $2 DESC) FILTER (WHERE $1 IS NOT NULL AND $2 IS NOT NULL)";
@@ -41,11 +40,12 @@ const MACROS: [(&str, usize, &str); 14] = [
 ];
 
 /// Functions that have no exact counterpart, and what comes nearest.
-const ADVICE: [(&[&str], &str); 6] = [
+const ADVICE: [(&[&str], &str); 7] = [
     (&["date_diff", "datediff", "epoch_ms"], "ms_between(start, end)"),
     (&["time_bucket"], "date_bin(INTERVAL '1 minute', ts)"),
     (&["quantile", "quantile_disc"], "quantile_cont(x, 0.99)"),
     (&["printf", "format"], "concat(...) or ||"),
+    (&["string_split", "str_split"], "string_to_array(text, separator)"),
     (&["strptime"], "to_timestamp(text, format)"),
     (&["typeof"], "DESCRIBE"),
 ];
@@ -54,10 +54,13 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     SYNONYMS.iter().map(|(name, _)| *name).chain(MACROS.iter().map(|(name, ..)| *name))
 }
 
-/// What to write in place of a call of `name` that could not be made.
-pub fn advice(name: &str) -> Option<&'static str> {
-    let nearest = ADVICE.iter().find(|(names, _)| names.contains(&name)).map(|(_, advice)| *advice);
-    nearest.or_else(|| MACROS.iter().find(|(known, ..)| *known == name).map(|(.., text)| *text))
+/// Why a call of `name` could not be made, if it is a function of DuckDB's.
+pub fn advice(name: &str) -> Option<String> {
+    if let Some((_, count, _)) = MACROS.iter().find(|(known, ..)| *known == name) {
+        return Some(format!("`{name}` takes {count} argument(s), and no DISTINCT, FILTER or OVER"));
+    }
+    let (_, nearest) = ADVICE.iter().find(|(names, _)| names.contains(&name))?;
+    Some(format!("there is no function `{name}`. Write {nearest}"))
 }
 
 /// What `expr` stands for, if it is a call of one of these.

@@ -9,8 +9,7 @@ pub fn rewrite(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
 
 /// Joins `1_000`, which would be read as 1 with the alias `_000`.
 fn with_whole_numbers(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    let is_groups =
-        |word: &str| word.starts_with('_') && word.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit());
+    let is_groups = |word: &str| matches!(word.as_bytes(), [b'_', b'0'..=b'9', ..]);
     let mut all = Vec::<TokenWithSpan>::with_capacity(tokens.len());
     for token in tokens {
         match (all.last_mut().map(|last| &mut last.token), &token.token) {
@@ -25,7 +24,7 @@ fn with_whole_numbers(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     all
 }
 
-/// Puts `SELECT *` before a query that has only a `FROM`, which DataFusion answers with no column.
+/// Puts `SELECT *` before a query that has only a `FROM`, after which the parser takes no WHERE or LIMIT.
 fn with_select(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     // For each open bracket, the last of SELECT and WITH that it has had.
     let (mut clauses, mut all) = (vec![Keyword::NoKeyword], Vec::<TokenWithSpan>::with_capacity(tokens.len()));
@@ -34,11 +33,11 @@ fn with_select(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
             all.iter().rev().map(|earlier| &earlier.token).filter(|earlier| !matches!(earlier, Token::Whitespace(_)));
         let (previous, clause) = (before.next(), clauses.last().copied());
         let starts_query = match previous.map(|previous| (previous, keyword(previous))) {
-            None | Some((Token::SemiColon, _) | (_, Keyword::UNION | Keyword::EXPLAIN | Keyword::ANALYZE)) => true,
+            None | Some((Token::SemiColon, _) | (_, Keyword::EXPLAIN | Keyword::ANALYZE)) => true,
             Some((Token::LParen, _)) => before.next().is_none_or(|function| keyword(function) != Keyword::TRIM),
             Some((Token::RParen, _)) => clause == Some(Keyword::WITH),
-            Some((_, Keyword::ALL)) => before.next().is_some_and(|word| keyword(word) == Keyword::UNION),
-            Some((_, word)) => word == Keyword::AS,
+            Some((_, Keyword::ALL | Keyword::DISTINCT)) => before.next().is_some_and(is_set_operator),
+            Some((previous, word)) => word == Keyword::AS || is_set_operator(previous),
         };
         let mut word = keyword(&token.token);
         if word == Keyword::FROM && starts_query && !selects_later(&tokens[index..]) {
@@ -64,13 +63,16 @@ fn selects_later(tokens: &[TokenWithSpan]) -> bool {
             (Token::LParen, ..) => depth += 1,
             (Token::RParen, _, 1..) => depth -= 1,
             (_, Keyword::SELECT, 0) => return true,
-            (Token::RParen | Token::SemiColon, ..) | (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT, 0) => {
-                break;
-            }
+            (Token::RParen | Token::SemiColon, ..) => break,
+            (.., 0) if is_set_operator(token) => break,
             _ => {}
         }
     }
     false
+}
+
+fn is_set_operator(token: &Token) -> bool {
+    matches!(keyword(token), Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT)
 }
 
 fn keyword(token: &Token) -> Keyword {

@@ -5,8 +5,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Ident, JoinOperator, ObjectName, OrderBy,
-    OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableFactor, Value, VisitMut, VisitorMut,
-    visit_expressions,
+    OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement, TableFactor, Value,
+    VisitMut, VisitorMut, visit_expressions,
 };
 
 use super::macros;
@@ -20,7 +20,7 @@ pub fn rewrite(node: &mut impl VisitMut) -> Result<()> {
 /// another function's, or the same as another column's.
 pub fn name_columns(statement: &mut Statement) {
     let Statement::Query(query) = statement else { return };
-    let SetExpr::Select(select) = &mut *query.body else { return };
+    let Some(select) = first_select(&mut query.body) else { return };
     let is_misnamed = |part: &Expr| match part {
         Expr::Subquery(_) | Expr::Interval(_) => Break(()),
         _ => macros::expand(part).map_or(Continue(()), |_| Break(())),
@@ -33,7 +33,20 @@ pub fn name_columns(statement: &mut Statement) {
             true if visit_expressions(expr, is_misnamed).is_break() => expr.to_string(),
             true => continue,
         };
-        *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) };
+        *item = named(expr, name);
+    }
+}
+
+fn named(expr: &Expr, name: String) -> SelectItem {
+    SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) }
+}
+
+/// The SELECT that names the columns of a query.
+fn first_select(body: &mut SetExpr) -> Option<&mut Select> {
+    match body {
+        SetExpr::Select(select) => Some(select),
+        SetExpr::SetOperation { left, .. } => first_select(left),
+        _ => None,
     }
 }
 
@@ -50,34 +63,51 @@ impl VisitorMut for Rewriter {
     type Break = &'static str;
 
     fn pre_visit_statement(&mut self, statement: &mut Statement) -> Flow {
-        // Nothing outlives the session anyway.
         match statement {
+            // Nothing outlives the session anyway.
             Statement::CreateTable(table) => table.temporary = false,
             Statement::CreateView(view) => view.temporary = false,
+            Statement::Set(setting) if setting.to_string().to_lowercase().contains("zone") => {
+                return Break("setting the time zone; write ts AT TIME ZONE 'Asia/Kolkata'");
+            }
             _ => {}
         }
         Continue(())
     }
 
     fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
-        if let (Some(OrderBy { kind: OrderByKind::Expressions(keys), .. }), SetExpr::Select(select)) =
-            (&mut query.order_by, &*query.body)
-            && let [key] = &keys[..]
+        let Some(OrderBy { kind: OrderByKind::Expressions(keys), .. }) = &mut query.order_by else {
+            return Continue(());
+        };
+        let Some(Select { projection: items, .. }) = first_select(&mut query.body) else { return Continue(()) };
+        let has_wildcard =
+            items.iter().any(|item| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)));
+        if let [key] = &keys[..]
             && matches!(&key.expr, Expr::Identifier(word) if word.to_string().eq_ignore_ascii_case("all"))
         {
-            let is_wildcard =
-                |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
-            refuse_any([(select.projection.iter().any(is_wildcard), "ORDER BY ALL with *; name the columns")])?;
+            refuse_any([(has_wildcard, "ORDER BY ALL with *; name the columns")])?;
             let by = |position: usize| OrderByExpr {
                 expr: Expr::value(Value::Number(position.to_string(), false)),
                 ..key.clone()
             };
-            *keys = (1..=select.projection.len()).map(by).collect();
+            *keys = (1..=items.len()).map(by).collect();
+        }
+        // DataFusion fails on `ORDER BY 2` where that is an expression over aggregates with no name.
+        for position in keys.iter().filter_map(|key| key.expr.to_string().parse::<usize>().ok()?.checked_sub(1)) {
+            if let Some(item) = items.get_mut(position).filter(|_| !has_wildcard)
+                && let SelectItem::UnnamedExpr(expr) = item
+                && !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+            {
+                *item = named(expr, expr.to_string());
+            }
         }
         Continue(())
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
+        if select.flavor == SelectFlavor::FromFirstNoSelect {
+            select.projection.push(SelectItem::Wildcard(Default::default()));
+        }
         for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
             match &join.join_operator {
                 JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),

@@ -1,10 +1,11 @@
-//! Two corrections to how DataFusion treats times, made once the types of expressions are known.
+//! Corrections to how DataFusion treats times and lists, made once the types of expressions are known.
 
 use datafusion::arrow::compute::kernels::cast_utils::IntervalUnit;
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
+use datafusion::functions_nested::expr_fn::array_length;
 use datafusion::logical_expr::expr_rewriter::FunctionRewrite;
 use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
 
@@ -12,16 +13,16 @@ use crate::klog::text::has_shape;
 use crate::klog::time::{DAY, HOUR, MILLISECOND, MINUTE, Micros, SECOND};
 
 #[derive(Debug)]
-pub struct Times;
+pub struct Corrections;
 
-impl FunctionRewrite for Times {
+impl FunctionRewrite for Corrections {
     fn name(&self) -> &str {
-        "klogq_times"
+        "klogq_corrections"
     }
 
     fn rewrite(&self, expr: Expr, schema: &DFSchema, _: &ConfigOptions) -> Result<Transformed<Expr>> {
-        if let Some(part) = part_of_span(&expr, schema) {
-            return Ok(Transformed::yes(part));
+        if let Some(corrected) = part_of_span(&expr, schema).or_else(|| length_of_list(&expr, schema)) {
+            return Ok(Transformed::yes(corrected));
         }
         let is_time = |expr: &Expr| matches!(expr.get_type(schema), Ok(DataType::Timestamp(..)));
         let wants_times = match &expr {
@@ -71,4 +72,13 @@ fn part_of_span(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
         _ => return None,
     };
     Some(cast(count, expr.get_type(schema).ok()?))
+}
+
+/// `length` of a list, for which DataFusion counts the characters of its text.
+fn length_of_list(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+    let Expr::ScalarFunction(call) = expr else { return None };
+    let ("character_length", [list]) = (call.name(), &call.args[..]) else { return None };
+    let is_list =
+        matches!(list.get_type(schema).ok()?, DataType::List(_) | DataType::LargeList(_) | DataType::FixedSizeList(..));
+    is_list.then(|| Some(cast(array_length(list.clone()), expr.get_type(schema).ok()?)))?
 }
