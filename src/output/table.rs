@@ -48,7 +48,7 @@ pub struct TableWriter {
     names: Vec<String>,
     is_number: Vec<bool>,
     is_float: Vec<bool>,
-    may_cut: Vec<bool>,
+    is_time: Vec<bool>,
     waiting: Vec<Row>,
     layout: Option<Layout>,
     shown: usize,
@@ -72,7 +72,7 @@ impl TableWriter {
             names: schema.fields().iter().map(|field| escape::line(field.name()).into_owned()).collect(),
             is_number: types().map(|data_type| data_type.is_numeric()).collect(),
             is_float: types().map(|data_type| data_type.is_floating()).collect(),
-            may_cut: types().map(|data_type| !data_type.is_numeric() && !data_type.is_temporal()).collect(),
+            is_time: types().map(|data_type| data_type.is_temporal()).collect(),
             waiting: Vec::new(),
             layout: None,
             shown: 0,
@@ -161,19 +161,28 @@ impl TableWriter {
     }
 
     /// Leaves out columns until the rest fit with text enough to recognise: first those that are
-    /// the same in every row, from the left, and then any, from the right.
+    /// the same in every row, then ids and all times but one, and then any, from the right.
     fn fitted(&self, mut columns: Vec<(usize, usize)>, room: usize) -> Vec<(usize, usize)> {
         let is_dull = |column: usize| {
             self.waiting.len() > 1 && self.waiting.iter().all(|row| row[column] == self.waiting[0][column])
         };
         loop {
-            let (mut widths, may_cut): (Vec<_>, Vec<_>) =
-                columns.iter().map(|&(column, width)| (width, self.may_cut[column])).unzip();
+            let (mut widths, may_cut): (Vec<_>, Vec<_>) = columns
+                .iter()
+                .map(|&(column, width)| (width, !self.is_number[column] && !self.is_time[column]))
+                .unzip();
             let fits = grid::fit(&mut widths, &may_cut, room.saturating_sub(3 * columns.len() + 1), CELL_WIDTH_MIN);
             if fits || columns.len() <= 1 {
                 return columns.into_iter().map(|(column, _)| column).zip(widths).collect();
             }
-            columns.remove(columns.iter().position(|&(column, _)| is_dull(column)).unwrap_or(columns.len() - 1));
+            let first_time = columns.iter().map(|&(column, _)| column).find(|&column| self.is_time[column]);
+            let is_spare = |column: usize| {
+                self.names[column].ends_with("_id") || self.is_time[column] && Some(column) != first_time
+            };
+            let dull = columns.iter().position(|&(column, _)| is_dull(column));
+            let least_telling =
+                dull.or_else(|| columns.iter().rposition(|&(column, _)| is_spare(column))).unwrap_or(columns.len() - 1);
+            columns.remove(least_telling);
         }
     }
 
