@@ -1,6 +1,6 @@
 //! What stands in for cluster mode in a build without the `cluster` feature.
 
-use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 
 #[path = "settings.rs"]
@@ -26,6 +26,10 @@ impl Cluster {
     }
 
     pub async fn check(&self, _: &LogicalPlan) -> Result<()> {
+        match *self {}
+    }
+
+    pub async fn adapt(&self, _: &SessionState, _: LogicalPlan) -> datafusion::common::Result<LogicalPlan> {
         match *self {}
     }
 }

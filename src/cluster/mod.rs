@@ -5,17 +5,16 @@
 
 mod channels;
 mod codec;
+mod gaps;
 mod roots;
 mod settings;
 mod worker;
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{Result as DataFusionResult, plan_err};
-use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::expr::NullTreatment;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::common::Result as DataFusionResult;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion_distributed::{
     DesiredTaskCountEvent, DesiredTaskCountEventResponse, DistributedConfig, DistributedExt, DistributedLeafExec,
     ScaleUpLeafNodeEvent, ScaleUpLeafNodeEventResponse, SessionStateBuilderExt, WorkerResolver,
@@ -64,6 +63,7 @@ impl Cluster {
             ScanSource::of(event.plan.as_ref()).map(|_| Ok(DesiredTaskCountEventResponse::desired(tasks)))
         };
         builder
+            .with_physical_optimizer_rule(Arc::new(gaps::SpellOutWindowOrder))
             .with_distributed_worker_resolver(self.clone())
             .with_distributed_channel_resolver(self.channels.clone())
             .with_distributed_user_codec(Codec { roots: None })
@@ -75,8 +75,13 @@ impl Cluster {
     /// Fails for a plan that workers would answer wrongly, and by name for a worker that is not
     /// there, refuses the token or is of another version.
     pub async fn check(&self, plan: &LogicalPlan) -> Result<()> {
-        refuse_lossy(plan)?;
+        gaps::refuse(plan)?;
         futures::future::try_join_all(self.urls.iter().map(|url| self.channels.check(url))).await.map(drop)
+    }
+
+    /// The plan that gives on workers what `plan` gives in one process.
+    pub async fn adapt(&self, state: &SessionState, plan: LogicalPlan) -> DataFusionResult<LogicalPlan> {
+        gaps::settle_subqueries(state, plan).await
     }
 }
 
@@ -85,21 +90,6 @@ impl WorkerResolver for Cluster {
     fn get_urls(&self) -> DataFusionResult<Vec<Url>> {
         Ok(self.urls.iter().cycle().take(self.urls.len().max(2)).cloned().collect())
     }
-}
-
-/// datafusion-proto leaves a window function's `IGNORE NULLS` and `FILTER` out of the plan that it sends.
-fn refuse_lossy(plan: &LogicalPlan) -> DataFusionResult<()> {
-    let is_lossy = |expr: &Expr| {
-        let Expr::WindowFunction(window) = expr else { return Ok(false) };
-        Ok(window.params.filter.is_some() || window.params.null_treatment == Some(NullTreatment::IgnoreNulls))
-    };
-    let check = |expr: &Expr| match expr.exists(is_lossy)? {
-        true => plan_err!(
-            "workers cannot run a window function with IGNORE NULLS or FILTER; use CASE in its argument, or leave out --workers"
-        ),
-        false => Ok(TreeNodeRecursion::Continue),
-    };
-    plan.apply_with_subqueries(|node| node.apply_expressions(check)).map(drop)
 }
 
 /// Gives each task of a scan its own logs.

@@ -3,6 +3,7 @@
 mod dialect;
 mod explain;
 mod options;
+mod order;
 #[cfg(test)]
 mod properties;
 mod runtime;
@@ -177,8 +178,11 @@ impl Session {
         if let Some(cluster) = &self.cluster {
             cluster.check(&logical).await?;
         }
-        let in_file_order = keeps_file_order(&logical);
-        let (mut state, logical) = self.context.execute_logical_plan(logical).await.map_err(explain)?.into_parts();
+        let in_file_order = order::needs_file_order(&logical)?;
+        let (mut state, mut logical) = self.context.execute_logical_plan(logical).await.map_err(explain)?.into_parts();
+        if let Some(cluster) = &self.cluster {
+            logical = cluster.adapt(&state, logical).await.map_err(explain)?;
+        }
         if in_file_order {
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
@@ -209,15 +213,5 @@ impl Session {
 impl std::fmt::Debug for Session {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Session").finish_non_exhaustive()
-    }
-}
-
-/// Whether the rows of a plan are promised in file order: it has no join, grouping or sort.
-fn keeps_file_order(plan: &LogicalPlan) -> bool {
-    match plan {
-        // `files` groups and sorts inside, to give its rows in file order.
-        LogicalPlan::SubqueryAlias(view) if view.alias.table() == "files" => true,
-        LogicalPlan::Join(_) | LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) | LogicalPlan::Sort(_) => false,
-        other => other.inputs().into_iter().all(keeps_file_order),
     }
 }

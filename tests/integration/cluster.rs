@@ -51,6 +51,8 @@ fn three_workers_answer_as_one_process_does() {
         "FROM episode_traces",
         "FROM files",
         "SELECT line FROM traces LIMIT 40",
+        "SELECT verb, rank() OVER (PARTITION BY kind ORDER BY count(*) DESC) FROM traces WHERE kind = 'request' GROUP BY kind, verb ORDER BY 1",
+        "SELECT count(*) FILTER (WHERE line > (SELECT avg(line) FROM traces WHERE line > (SELECT min(line) FROM timeouts))) AS n, (SELECT line FROM traces WHERE line = 0) FROM traces",
     ]
     .map(|sql| vec!["query", sql, "-f", "csv"]);
     let names = saved_queries();
@@ -68,6 +70,20 @@ fn what_would_be_lost_on_the_way_to_a_worker_is_refused() {
         let sql = format!("SELECT {window} OVER (PARTITION BY stream ORDER BY line) FROM traces");
         Run::of(&mut through(&workers, &["query", &sql, LOG])).says(1, "workers cannot run");
     }
+    let sql = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r JOIN traces ON line = n) FROM r";
+    Run::of(&mut through(&workers, &["query", sql, LOG])).says(1, "workers cannot run");
+}
+
+#[test]
+fn a_scalar_subquery_with_several_rows_is_an_error_on_workers_too() {
+    let sql = "SELECT count(*) FROM traces WHERE line > (SELECT line FROM timeouts)";
+    Run::of(&mut through(&[Worker::under("fixtures")], &["query", sql, LOG])).says(1, "more than one row");
+}
+
+#[test]
+fn the_report_is_the_same_through_workers() {
+    let (workers, arguments) = ([(); 2].map(|()| Worker::under("fixtures")), ["report", "fixtures/fleet"]);
+    assert_eq!(Run::of(&mut through(&workers, &arguments)).ok(), klogq(&arguments).ok());
 }
 
 #[test]

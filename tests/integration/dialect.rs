@@ -1,6 +1,6 @@
 //! SQL as DuckDB's users type it. `tests/python` asks DuckDB itself for more answers.
 
-use crate::support::{Scratch, csv, klogq, rows};
+use crate::support::{Scratch, csv, klogq, log_of, rows};
 
 /// Its traces: a GET of 2,600 ms by porter, a LIST of 1,000 ms by clerk, and a PUT of 699 ms by porter.
 const LOG: &str = "fixtures/fleet/apiserver.log";
@@ -9,7 +9,15 @@ const LOG: &str = "fixtures/fleet/apiserver.log";
 fn what_duckdb_takes_has_its_meaning() {
     for (sql, expected) in [
         ("FROM traces SELECT count(*)", &["3"][..]),
-        ("SELECT 1_000, 1 _1", &["1000,1"]),
+        ("SELECT 1_000, 1 _1, 1_0e2", &["1000,1,1000.0"]),
+        ("SELECT count(line) FROM (FROM traces UNION ALL BY NAME FROM timeouts)", &["4"]),
+        ("SELECT count(*) FROM (FROM timeouts EXCEPT FROM timeouts WHERE line = 0)", &["1"]),
+        (
+            "SELECT agent, round(avg(duration_ms)) FROM traces GROUP BY 1 ORDER BY 2 DESC",
+            &["porter,1650.0", "clerk,1000.0"],
+        ),
+        ("SELECT verb FROM traces UNION SELECT 'A' ORDER BY ALL LIMIT 2", &["A", "GET"]),
+        ("SELECT len(list(line)), len(max(verb)), length(['ab']) FROM traces", &["3,3,1"]),
         ("SELECT agent, verb FROM traces ORDER BY ALL DESC", &["porter,PUT", "porter,GET", "clerk,LIST"]),
         ("SELECT agent FROM traces ORDER BY nullif(line, 9) DESC", &["porter", "clerk", "porter"]),
         ("SELECT count(*) FROM lines ANTI JOIN traces USING (record_id)", &["13"]),
@@ -39,6 +47,18 @@ fn an_alias_can_be_used_at_once_and_a_column_of_its_name_wins() {
     ] {
         klogq(&["query", sql, LOG]).says(1, "there is no column `x`");
     }
+}
+
+#[test]
+fn a_random_value_is_not_drawn_twice_through_its_alias() {
+    klogq(&["query", "SELECT random() AS r FROM traces WHERE r < 0.1", LOG]).says(1, "there is no column `r`");
+}
+
+#[test]
+fn first_and_last_are_in_file_order() {
+    let scratch = Scratch::new();
+    let log = scratch.write("a.log", log_of(&["x"]).repeat(100_000));
+    assert_eq!(csv(&["query", "SELECT first(line), last(line) FROM lines", &log, "--threads", "4"]), ["1,100000"]);
 }
 
 #[test]
@@ -78,6 +98,7 @@ fn what_the_engine_would_ignore_or_misread_is_refused() {
         "SELECT severity FROM lines GROUP BY severity WITH ROLLUP",
         "FROM lines WHERE message SIMILAR TO '%Version%'",
         "SELECT 2 ^ 10",
+        "SET TimeZone = 'Asia/Kolkata'",
     ] {
         klogq(&["query", sql, LOG]).says(1, "not supported");
     }
