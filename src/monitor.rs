@@ -1,6 +1,6 @@
 //! What a running statement has to tell besides its rows: notices, progress, and that it waits.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -97,6 +97,14 @@ impl Monitor {
             Some(Notice { level: Level::Hint, message: format!("`{table}` is empty: {}", hint?) })
         });
         std::mem::take(&mut notices.waiting).into_iter().chain(empty).collect()
+    }
+
+    /// The notices of damage that have not been taken yet, sorted.
+    pub fn damage(&self) -> Vec<String> {
+        let notices = self.notices.lock();
+        let damage: BTreeSet<_> =
+            notices.waiting.iter().filter(|notice| notice.is_damage()).map(Notice::to_string).collect();
+        damage.into_iter().collect()
     }
 
     pub fn will_read(&self, bytes: u64) {

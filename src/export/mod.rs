@@ -40,6 +40,7 @@ pub async fn write(session: &Session, target: &Path, names: &[String]) -> Result
         id: format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id())),
         tables: tables.iter().map(|table| table.name.to_owned()).collect(),
         file_count: snapshot.file_count,
+        damage: Vec::new(),
     };
     if let Some(url) = target.to_str().filter(|_| remote::is_url(target)) {
         let destination = upload::Destination::check(url, &snapshot, session.catalog.instance_credentials()).await?;
@@ -70,7 +71,7 @@ async fn fill(
     info: &ExportInfo,
     label: &str,
 ) -> Result<Vec<(&'static str, usize)>> {
-    let mut writers = Writers::new(directory, info, label);
+    let mut writers = Writers::new(directory, info, label, &session.catalog.monitor);
     if snapshot.exports.is_empty() && !session.catalog.is_spread {
         from_logs(session, snapshot, tables, &mut writers).await?;
     } else {

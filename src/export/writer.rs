@@ -16,6 +16,7 @@ use super::chunk::{Chunk, encode};
 use super::{episode_traces, format};
 use crate::error::{Context, Error, Result, lost};
 use crate::input::ExportInfo;
+use crate::monitor::Monitor;
 use crate::tables::Table;
 use crate::tables::episodes::Episodes;
 
@@ -29,6 +30,7 @@ pub struct Writers<'a> {
     info: &'a ExportInfo,
     /// The export's name in messages.
     label: &'a str,
+    monitor: &'a Monitor,
     open: Vec<Open>,
     encoding: VecDeque<(usize, SpawnedTask<Encoded>)>,
     /// Files on their way to the disk.
@@ -47,11 +49,12 @@ struct Open {
 }
 
 impl<'a> Writers<'a> {
-    pub fn new(directory: &'a Path, info: &'a ExportInfo, label: &'a str) -> Self {
+    pub fn new(directory: &'a Path, info: &'a ExportInfo, label: &'a str, monitor: &'a Monitor) -> Self {
         Self {
             directory,
             info,
             label,
+            monitor,
             open: Vec::new(),
             encoding: VecDeque::new(),
             syncing: Vec::new(),
@@ -133,7 +136,10 @@ impl<'a> Writers<'a> {
             .map_err(|error| self.failed(error))
     }
 
-    fn sync(&mut self, file: SerializedFileWriter<File>) -> Result<()> {
+    fn sync(&mut self, mut file: SerializedFileWriter<File>) -> Result<()> {
+        if let Some(damage) = ExportInfo::damage_metadata(&self.monitor.damage()) {
+            file.append_key_value_metadata(damage);
+        }
         let file = file.into_inner().map_err(|error| self.failed(error))?;
         self.syncing.push(SpawnedTask::spawn_blocking(move || file.sync_all()));
         Ok(())

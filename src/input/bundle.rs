@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::names::{ancestors, container, split_name};
 use super::rotation::{self, Age};
 use super::{Found, Location, Log, copies};
 
@@ -72,21 +73,6 @@ fn log_of(mut group: Vec<(Age, usize, Found)>, run_by: Option<RunBy>, roots: &Ha
     (position, log)
 }
 
-/// The directory and the last part of a path or an archive member's name.
-pub fn split_name(name: &str) -> (&str, &str) {
-    match name.rfind(['/', '!']) {
-        Some(0) => ("/", &name[1..]),
-        Some(at) => (&name[..at], &name[at + 1..]),
-        None => (".", name),
-    }
-}
-
-/// The directories above `name`, nearest first, each with the name of the entry that leads down.
-pub fn ancestors(name: &str) -> impl Iterator<Item = (&str, &str)> {
-    let up = |(directory, _): &(&str, &str)| !matches!(*directory, "." | "/" | "");
-    std::iter::successors(Some(split_name(name)), move |step| up(step).then(|| split_name(step.0)))
-}
-
 fn bundle_root<'a>(name: &'a str, marked: &HashSet<String>) -> Option<&'a str> {
     let is_root = |&(directory, entry): &(&str, &str)| marked.contains(directory) || ROOT_DIRECTORIES.contains(&entry);
     // A copy of a node's /var/log holds `pods` and `containers`.
@@ -94,21 +80,4 @@ fn bundle_root<'a>(name: &'a str, marked: &HashSet<String>) -> Option<&'a str> {
         ancestors(name).find(|(_, entry)| matches!(*entry, "pods" | "containers")).filter(|_| container(name).is_some())
     };
     ancestors(name).find(is_root).or_else(node).map(|(directory, _)| directory)
-}
-
-/// The container that the kubelet's or must-gather's paths name.
-pub fn container(name: &str) -> Option<&str> {
-    let parts: Vec<_> = name.rsplit(['/', '!']).take(5).collect();
-    match parts[..] {
-        // pods/NAMESPACE_POD_UID/CONTAINER/0.log
-        [_, container, pod, "pods", ..] if pod.contains('_') => Some(container),
-        // POD/CONTAINER/CONTAINER/logs/current.log
-        [_, "logs", container, again, ..] if container == again => Some(container),
-        // POD_NAMESPACE_CONTAINER-ID.log
-        [file, ..] => {
-            let (rest, id) = file.strip_suffix(".log")?.rsplit_once('-')?;
-            rest.splitn(3, '_').nth(2).filter(|_| id.len() == 64)
-        }
-        [] => None,
-    }
 }

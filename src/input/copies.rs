@@ -6,10 +6,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::bundle::{ancestors, container, split_name};
 use super::location::fingerprint;
+use super::names::{ancestors, container, split_name};
 use super::{Found, Location, Part, rotation};
+use crate::klog::frame::Head;
 use crate::klog::text::contains;
+
+/// klog writes a record to the file of its severity and to each before it.
+const SEVERITIES: [&str; 4] = [".INFO", ".WARNING", ".ERROR", ".FATAL"];
 
 /// The stretches of a file's text that another file has too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,10 +102,13 @@ fn skip_excerpts(files: &mut [Found]) {
     for index in 0..files.len() {
         let Found { part, skipped: None, .. } = &files[index] else { continue };
         let (directory, file) = split_name(&part.name);
-        let whole = match [".WARNING", ".ERROR", ".FATAL"].iter().find(|severity| file.contains(*severity)) {
-            Some(severity) => rotation::split(&part.name).0.replace(severity, ".INFO"),
+        let names = match SEVERITIES.iter().rposition(|severity| file.contains(severity)) {
+            Some(rank) => {
+                let base = rotation::split(&part.name).0;
+                SEVERITIES[..rank].iter().map(|lower| base.replace(SEVERITIES[rank], lower)).collect()
+            }
             None if matches!(file, "kubelet.log" | "containerd.log") => {
-                format!("{}journal.log", &part.name[..part.name.len() - file.len()])
+                vec![format!("{}journal.log", &part.name[..part.name.len() - file.len()])]
             }
             None if file.ends_with(".tmp") && container(&part.name).is_some() => {
                 files[index].skipped = Some(format!("skipped: being compressed by the kubelet in {directory}"));
@@ -109,8 +116,12 @@ fn skip_excerpts(files: &mut [Found]) {
             }
             None => continue,
         };
-        let Some(holders) = wholes.get(&whole) else { continue };
-        let offsets = shared_stretches(part, holders.iter().map(|&holder| &files[holder].part));
+        let names: Vec<_> = names.into_iter().filter(|name| wholes.contains_key(name)).collect();
+        if names.is_empty() {
+            continue;
+        }
+        let holders = names.iter().flat_map(|name| &wholes[name]).map(|&holder| &files[holder].part);
+        let (offsets, whole) = (shared_stretches(part, holders), names.join(" or "));
         match &offsets[..] {
             [] => {}
             [Range { start: 0, end: u64::MAX }] => {
@@ -126,12 +137,11 @@ fn skip_excerpts(files: &mut [Found]) {
 
 /// The stretches of `excerpt` whose records are also in one of `holders`.
 fn shared_stretches<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Vec<Range<u64>> {
-    // These end a klog header and the journal's prefix.
-    let is_stamped =
-        |line: &[u8]| (contains(line, b"] ") || contains(line, b"]: ")) && !line.starts_with(b"Log line format: ");
-    let stamped = lines(excerpt).filter(|(_, line)| is_stamped(line));
-    let stamped: Vec<_> = stamped.map(|(offset, line)| (offset, fingerprint(&line))).collect();
-    let mut own: HashSet<_> = stamped.iter().map(|(_, hash)| *hash).collect();
+    // Each file has a preamble of its own, and `]: ` ends the journal's prefix.
+    let is_start = |line: &[u8]| Head::of(line).map_or_else(|| contains(line, b"]: "), |head| head != Head::Preamble);
+    let starts = lines(excerpt).filter(|(_, line)| is_start(line));
+    let starts: Vec<_> = starts.map(|(offset, line)| (offset, fingerprint(&line))).collect();
+    let mut own: HashSet<_> = starts.iter().map(|(_, hash)| *hash).collect();
     let mut others = holders.flat_map(lines);
     while !own.is_empty()
         && let Some((_, line)) = others.next()
@@ -139,7 +149,7 @@ fn shared_stretches<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>)
         own.remove(&fingerprint(&line));
     }
     let (mut stretches, mut start) = (Vec::new(), None);
-    for (index, (offset, hash)) in stamped.iter().enumerate() {
+    for (index, (offset, hash)) in starts.iter().enumerate() {
         if own.contains(hash) {
             stretches.extend(start.take().map(|start| start..*offset));
         } else {

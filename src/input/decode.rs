@@ -113,6 +113,13 @@ impl Read for CarriageReturns {
     }
 }
 
+/// What to say of text that has UTF-16 in it, although it does not start so.
+pub fn undecoded_part(text: &[u8]) -> Option<String> {
+    let starts_utf_16 = |nul: usize| nul > 0 && text[nul - 1].is_ascii() && utf_16(&text[nul - 1..]).is_some();
+    let note = "part of it is UTF-16, as `>>` in PowerShell appends, and is not decoded; split it there";
+    memchr::memchr_iter(0, text).any(starts_utf_16).then(|| note.to_owned())
+}
+
 /// By the byte-order mark, or by ASCII with a NUL in every other place.
 fn utf_16(head: &[u8]) -> Option<&'static Encoding> {
     let alternates = |ascii_at: usize| {

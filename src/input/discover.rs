@@ -65,7 +65,11 @@ impl Inputs {
             if files.is_empty() {
                 monitor.notify(Level::Warning, format!("{input}: there is no file in it"));
             }
-            exports.extend(exported::extract(&mut files, monitor)?.into_iter().map(|export| (all.len(), export)));
+            for export in exported::extract(&mut files, monitor)? {
+                if !exports.iter().any(|(_, known)| export.is_same(known)) {
+                    exports.push((all.len(), export));
+                }
+            }
             all.append(&mut files);
         }
         Ok(number(exports, bundle::arrange(all, self.run_by)))

@@ -22,6 +22,9 @@ const FORMAT_KEY: &str = "klogq.format_version";
 const ID_KEY: &str = "klogq.export_id";
 const TABLES_KEY: &str = "klogq.tables";
 const FILE_COUNT_KEY: &str = "klogq.file_count";
+const DAMAGE_KEY: &str = "klogq.damage";
+/// Of the notices of damage, this many are kept.
+const DAMAGE_MAX: usize = 20;
 
 /// What every file of one export says of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,9 +34,17 @@ pub struct ExportInfo {
     pub tables: Vec<String>,
     /// How many file numbers its record ids take up.
     pub file_count: i64,
+    /// What was said of inputs that were only partly read.
+    pub damage: Vec<String>,
 }
 
 impl ExportInfo {
+    /// Damage is known only once the inputs have been read, so it is added as a file is closed.
+    pub fn damage_metadata(damage: &[String]) -> Option<KeyValue> {
+        let kept = &damage[..damage.len().min(DAMAGE_MAX)];
+        (!kept.is_empty()).then(|| KeyValue::new(DAMAGE_KEY.to_owned(), serde_json::Value::from(kept).to_string()))
+    }
+
     pub fn to_metadata(&self) -> Vec<KeyValue> {
         let pairs = [
             (FORMAT_KEY, self.format_version.to_string()),
@@ -69,6 +80,7 @@ impl ExportInfo {
             id: value(ID_KEY).unwrap_or_default().to_owned(),
             tables: value(TABLES_KEY).unwrap_or_default().split(',').map(str::to_owned).collect(),
             file_count: value(FILE_COUNT_KEY).and_then(|count| count.parse::<u32>().ok()).map_or(1, i64::from),
+            damage: value(DAMAGE_KEY).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default(),
         }))
     }
 }
@@ -79,6 +91,14 @@ pub struct Export {
     pub name: String,
     pub file_count: i64,
     pub tables: BTreeMap<String, super::Part>,
+}
+
+impl Export {
+    /// Whether the two are one directory under two names.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        let identity = |export: &Self| export.tables.values().next().and_then(|part| part.identity);
+        self.name == other.name || identity(self).is_some() && identity(self) == identity(other)
+    }
 }
 
 /// The files of one directory that an export wrote, by table.
@@ -107,6 +127,9 @@ pub(super) fn extract(files: &mut Vec<Found>, monitor: &Monitor) -> Result<Vec<E
         if file.is_named {
             return Err(Error::new(format!("{}: this is one table of an export; name its directory", file.part.name)));
         }
+        if let Some(archive) = &file.archive {
+            return Err(Error::new(format!("{archive}: it holds an export, which must be unpacked to be read")));
+        }
         let (directory, name) = file.part.name.rsplit_once('/').unwrap_or((".", &file.part.name));
         let above = directory.strip_suffix(READY_DIRECTORY).map(|above| above.trim_end_matches('/'));
         let tables = directories.entry(above.unwrap_or(directory).to_owned()).or_default();
@@ -115,7 +138,7 @@ pub(super) fn extract(files: &mut Vec<Found>, monitor: &Monitor) -> Result<Vec<E
             tables.insert(table, (info, file.part));
         }
     }
-    directories.into_iter().map(|(name, tables)| whole(name, tables)).collect()
+    directories.into_iter().map(|(name, tables)| whole(name, tables, monitor)).collect()
 }
 
 fn is_log(file: &Found) -> bool {
@@ -124,7 +147,7 @@ fn is_log(file: &Found) -> bool {
 
 fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
     let part = &file.part;
-    if !part.name.ends_with(".parquet") || file.archive.is_some() || file.skipped.is_some() {
+    if !part.name.ends_with(".parquet") || file.skipped.is_some() {
         return Ok(None);
     }
     let info = match (&part.location, part.location.region(part.bytes).about(&part.name)?) {
@@ -141,7 +164,7 @@ fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
 }
 
 /// Refuses a directory that lacks a table or mixes two exports.
-fn whole(name: String, mut files: Tables) -> Result<Export> {
+fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
     let is_ready = |part: &super::Part| part.name.contains(READY_DIRECTORY);
     let leader =
         files.values().max_by_key(|(_, part)| is_ready(part)).map(|(info, part)| (info.clone(), is_ready(part)));
@@ -149,19 +172,17 @@ fn whole(name: String, mut files: Tables) -> Result<Export> {
     if is_being_moved {
         files.retain(|_, (other, _)| other.id == info.id);
     }
+    let mixed = files.iter().find(|(_, (other, _))| other.id != info.id);
+    let mixed = mixed.map(|(table, _)| format!("{table}.parquet is from another export than the rest"));
     let missing = info.tables.iter().find(|table| !files.contains_key(*table));
-    let problem = match files.iter().find(|(_, (other, _))| other.id != info.id) {
-        Some((table, _)) => format!("{table}.parquet is from another export than the rest"),
-        None => match missing {
-            Some(table) => format!("{table}.parquet is missing or damaged"),
-            None => {
-                return Ok(Export {
-                    name,
-                    file_count: info.file_count,
-                    tables: files.into_iter().map(|(table, (_, part))| (table, part)).collect(),
-                });
-            }
-        },
-    };
-    Err(Error::new(format!("{name}: the export is not whole: {problem}. If it is being written, try again")))
+    if let Some(problem) = mixed.or(missing.map(|table| format!("{table}.parquet is missing or damaged"))) {
+        return Err(Error::new(format!(
+            "{name}: the export is not whole: {problem}. If it is being written, try again"
+        )));
+    }
+    for damage in &info.damage {
+        monitor.notify(Level::Damage, format!("{name}: exported from {damage}"));
+    }
+    let tables = files.into_iter().map(|(table, (_, part))| (table, part)).collect();
+    Ok(Export { name, file_count: info.file_count, tables })
 }

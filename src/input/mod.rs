@@ -10,6 +10,7 @@ mod decode;
 mod discover;
 mod exported;
 mod location;
+mod names;
 pub mod remote;
 mod rotation;
 mod sniff;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::bundle::RunBy;
 use self::copies::Repeats;
+pub use self::decode::undecoded_part;
 pub use self::discover::Inputs;
 pub use self::exported::{Export, ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
 pub use self::location::{Location, Region, is_fatal};

@@ -225,6 +225,7 @@ pub struct Clock {
     previous: Option<Micros>,
     /// Whether `previous` was taken for UTC with nothing to say so.
     was_assumed: bool,
+    is_zone_sure: bool,
     conflict: Option<Conflict>,
 }
 
@@ -232,7 +233,7 @@ impl Clock {
     /// `start` is the year and zone of the first record.
     pub fn new(start: Start, overrides: Overrides) -> Self {
         let now = overrides.year.map_or(start, |year| Start { year, source: YearSource::Option, ..start });
-        Self { overrides, now, month: None, previous: None, was_assumed: false, conflict: None }
+        Self { overrides, now, month: None, previous: None, was_assumed: false, is_zone_sure: false, conflict: None }
     }
 
     pub fn year(&self) -> i32 {
@@ -261,9 +262,10 @@ impl Clock {
                 time.in_year(self.now.year)?
             }
         };
-        // A stamp that was put on late says nothing against a zone that is known.
-        let is_late = self.now.offset.is_some() && tick.logged.is_some_and(|logged| as_zone(local - logged).is_none());
-        let offset = shown.and_then(|shown| shown.offset).filter(|_| !is_late);
+        // A stamp that was put on late says nothing against a zone that a prompt one has shown.
+        let is_late = tick.logged.is_some_and(|logged| as_zone(local - logged).is_none());
+        let offset = shown.and_then(|shown| shown.offset).filter(|_| !(is_late && self.is_zone_sure));
+        self.is_zone_sure |= offset.is_some() && !is_late;
         self.now.offset = offset.or(self.now.offset);
         let zone = self.overrides.zone.unwrap_or(Zone::Fixed(self.now.offset.unwrap_or(0)));
         let moment = zone.to_utc(local, self.previous)?;

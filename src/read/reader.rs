@@ -13,7 +13,7 @@ use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
 use super::{Sieve, component};
 use crate::error::Result;
-use crate::input::Log;
+use crate::input::{Log, undecoded_part};
 use crate::klog::clock::Overrides;
 use crate::klog::frame::{self, Frame};
 use crate::klog::record::{Format, Record};
@@ -175,7 +175,7 @@ impl Reader {
         let (mut framed, mut excess) = (None, None);
         if let Some(demux) = &mut cutting.demux {
             let records = framed.insert(demux.read(&buffer[cut.bytes.clone()], place, chunk.ends_log));
-            excess = demux.take_damage();
+            excess = demux.take_excess();
             for label in &demux.labels()[cutting.streams.len() - 1..] {
                 let stream = Stream {
                     name: format!("{}#{}", self.log.stream, label.name),
@@ -208,16 +208,18 @@ impl Reader {
                 && !self.layout.is_flattened
                 && !bytes.starts_with(b"\xef\xbb\xbf")
         };
+        let mut undecoded = None;
         if let Some(text) =
             (is_plain() && seam::is_seamless(bytes)).then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten()
         {
             block.frames = self.frame_plain(bytes, place, cut.is_forced);
             block.text = Cow::Borrowed(text);
         } else {
+            undecoded = undecoded_part(bytes);
             let framed = framed.unwrap_or_else(|| {
                 let mut demux = Demux::new(self.layout).with_stamps(self.demand.times || self.demand.stamps);
                 let framed = demux.read(bytes, place, true);
-                excess = demux.take_damage();
+                excess = demux.take_excess();
                 framed
             });
             (block.text, block.frames, block.stamps) = (Cow::Owned(framed.text), framed.frames, framed.stamps);
@@ -225,7 +227,7 @@ impl Reader {
         let is_long = |frame: &Frame| (frame.end - frame.start) as usize > RECORD_BYTES_MAX / 2;
         let excess = excess.or_else(|| (cut.is_forced && block.frames.iter().any(is_long)).then(record_too_long));
         let own_damage = part.damage.clone().filter(|_| starts_part);
-        for note in [own_damage, chunk.damage.clone(), excess].into_iter().flatten() {
+        for note in [own_damage, chunk.damage.clone(), excess, undecoded].into_iter().flatten() {
             self.monitor.notify(Level::Damage, format!("{}: {note}", part.name));
             block.notes.push((part, note));
         }

@@ -106,11 +106,10 @@ impl Catalog {
             }
             let known = catalog.snapshot.lock().clone();
             let snapshot = known.map_or_else(|| inputs.snapshot(&catalog.monitor).map(Arc::new), Ok)?;
-            if let Some((export, _)) =
-                snapshot.exports.first().filter(|_| catalog.settings.overrides != Overrides::default())
-            {
-                let message =
-                    format!("{}: --year and --tz do not change an export; give them when exporting", export.name);
+            let has_options = catalog.settings.overrides != Overrides::default() || inputs.run_by.is_some();
+            if let Some((export, _)) = snapshot.exports.first().filter(|_| has_options) {
+                let problem = "--year, --tz and --run-by do not change an export; give them when exporting";
+                let message = format!("{}: {problem}", export.name);
                 catalog.monitor.notify(Level::Warning, message);
             }
             Ok(Arc::clone(catalog.snapshot.lock().insert(snapshot)))

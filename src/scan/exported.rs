@@ -50,6 +50,10 @@ pub fn plan(
         return read(table, placement.window, |name| col(name));
     }
     // The stored tallies are of whole files, so the records within the window are counted again.
+    if !placement.export.tables.contains_key(Table::lines().name) {
+        let problem = "with --since or --until, `files` is counted from `lines`, which was left out of this export";
+        return Err(Error::new(format!("{}: {problem}", placement.export.name)).into());
+    }
     let uncounted = |name: &str| match name {
         "records" | "unparsed" => lit(0),
         "first_ts" | "last_ts" => lit(ScalarValue::Null),

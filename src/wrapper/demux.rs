@@ -16,8 +16,8 @@ use crate::klog::frame::Head;
 use crate::klog::seam;
 use crate::limits::{RECORD_BYTES_MAX, STREAMS_MAX};
 
-/// Fewer than a klog header has.
-const LONE_BYTES_MAX: usize = 24;
+/// The source under which the second pipe of a runtime has its lane. No real one has a newline.
+const OTHER_PIPE: &[u8] = b"\n";
 
 /// Where a stretch of a file starts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,9 +56,6 @@ pub struct Demux {
     last_id: i64,
     position: u64,
     too_many_streams: bool,
-    /// How many single bytes in a row a NUL has followed, and whether that was ever too many for chance.
-    lone_bytes: usize,
-    has_utf_16: bool,
     wants_stamps: bool,
 }
 
@@ -87,8 +84,6 @@ impl Demux {
             last_id: -1,
             position: 0,
             too_many_streams: false,
-            lone_bytes: 0,
-            has_utf_16: false,
             wants_stamps: true,
         }
     }
@@ -103,15 +98,10 @@ impl Demux {
         &self.labels
     }
 
-    /// What has kept the text from being read as it was meant, since the last call.
-    pub fn take_damage(&mut self) -> Option<String> {
+    /// The limits that the text has passed since the last call.
+    pub fn take_excess(&mut self) -> Option<String> {
         if std::mem::take(&mut self.lanes.over_limit) {
             return Some(record_too_long());
-        }
-        if std::mem::take(&mut self.has_utf_16) {
-            return Some(
-                "part of it is UTF-16, as `>>` in PowerShell appends, and is not decoded; split it there".into(),
-            );
         }
         let message = || format!("more than the limit of {STREAMS_MAX} streams; the rest are read as one");
         std::mem::take(&mut self.too_many_streams).then(message)
@@ -126,8 +116,6 @@ impl Demux {
         // A crash leaves a hole of NULs, after which a record starts with no newline before it.
         for end in memchr::memchr2_iter(b'\n', 0, text).chain([text.len()]) {
             let is_newline = text.get(end) == Some(&b'\n');
-            self.lone_bytes = if !is_newline && end == start + 1 { self.lone_bytes + 1 } else { 0 };
-            self.has_utf_16 |= self.lone_bytes == LONE_BYTES_MAX;
             if is_newline || end > start {
                 let origin =
                     Origin { id: place.id + start as i64, line, line_count: 1, position: self.position + start as u64 };
@@ -341,8 +329,7 @@ impl Demux {
         let (stream, lane) = self.section;
         match piece {
             Some(Piece { is_stderr, .. }) if *self.first_is_stderr.get_or_insert(is_stderr) != is_stderr => {
-                // No source has a newline in its name.
-                self.lane_in(stream, b"\n".to_vec(), |_| stream)
+                self.lane_in(stream, OTHER_PIPE.to_vec(), |_| stream)
             }
             _ => lane,
         }

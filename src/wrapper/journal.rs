@@ -27,6 +27,8 @@ pub const RFC_5424: Wrapper = Wrapper { name: "syslog", trust: Trust::Sure, peel
 
 fn peel_text(line: &[u8]) -> Option<Layer<'_>> {
     let (stamp, rest) = split_time(after_priority(line).unwrap_or(line))?;
+    // `kubectl logs --timestamps` writes `Z`, and the journal an offset.
+    let may_lack_host = !line[..line.len() - rest.len()].ends_with(b"Z");
     let rest = rest.strip_prefix(b" ")?;
     let (host, tag) = split_once(rest, b' ').filter(|(word, _)| !word.ends_with(b":")).unwrap_or((b"", rest));
     let ident = tag.iter().position(|byte| b"[: ".contains(byte)).filter(|&length| length > 0)?;
@@ -39,6 +41,7 @@ fn peel_text(line: &[u8]) -> Option<Layer<'_>> {
     let hides_record = || !host.is_empty() && (Head::of(content).is_some() || content.starts_with(b"Trace["));
     let is_sure = has_pid || matches!(stamp, Some(Stamp::Syslog(_))) || hides_record();
     let is_host = host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte))
+        && (may_lack_host || !host.is_empty())
         && !rest.starts_with(b"Trace[")
         && !Head::of(rest).is_some_and(Head::is_logger);
     let source = &rest[..rest.len() - tag.len() + ident];
@@ -58,7 +61,8 @@ fn split_time(line: &[u8]) -> Option<(Option<Stamp>, &[u8])> {
         let stamp = if zone == b"UTC" { Stamp::Logged(dated.local) } else { Stamp::Printed(dated.local) };
         Some((Some(stamp), &rest[length + 1 + zone.len()..]))
     };
-    let unix = || split_seconds(line).map(|(micros, rest)| (Some(Stamp::Logged(micros)), rest));
+    let unix =
+        || split_seconds(line).filter(|_| digits(line) == 10).map(|(micros, rest)| (Some(Stamp::Logged(micros)), rest));
     let monotonic = || Some((None, split_seconds(line.strip_prefix(b"[")?.trim_ascii_start())?.1.strip_prefix(b"]")?));
     short().or_else(iso).or_else(full).or_else(unix).or_else(monotonic)
 }

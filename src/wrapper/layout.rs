@@ -24,6 +24,8 @@ pub struct Layout {
     pub is_log: bool,
     /// Whether its klog records are behind something that is no known wrapper.
     pub has_unknown_prefix: bool,
+    /// Whether a runtime marked its records as from standard error.
+    is_stderr: bool,
 }
 
 impl Layout {
@@ -43,13 +45,16 @@ impl Layout {
             stack,
             is_flattened,
             is_mixed: !(stands_alone && is_uniform && votes.banners == 0),
+            is_stderr: votes.pipes[1],
             is_dump: votes.banners > 1 || votes.has_minikube_banner || lists_nodes && !has_records,
             is_log: has_records
                 || is_flattened
                 || votes.has_other_head
                 || votes.banners > 0
                 || votes.sure * 2 > votes.lines,
-            has_unknown_prefix: !is_flattened && votes.hidden * 4 > votes.lines,
+            has_unknown_prefix: !is_flattened
+                && votes.hidden > votes.revealed.values().sum()
+                && votes.hidden * 4 > votes.lines,
         }
     }
 
@@ -61,10 +66,13 @@ impl Layout {
         if self.is_mixed {
             return newlines.next().map(|newline| newline + 1).max(mid_line());
         }
+        // A line of the other pipe may stand inside a record, unless the log has gone over to it.
+        let own_pipe = if self.is_stderr { "stderr" } else { "stdout" };
+        let any_pipe = self.stack.is_empty() || !contains(text, own_pipe.as_bytes());
         let mut end = newlines.next();
         while let (Some(line_end), Some(newline)) = (end, newlines.next()) {
             let before = newlines.peek().map(|&earlier| &text[earlier + 1..newline]);
-            if self.starts_record(&text[newline + 1..line_end], before) {
+            if self.starts_record(&text[newline + 1..line_end], before, any_pipe) {
                 return Some(newline + 1).max(mid_line());
             }
             end = Some(newline);
@@ -72,7 +80,7 @@ impl Layout {
         mid_line()
     }
 
-    fn starts_record(&self, line: &[u8], before: Option<&[u8]>) -> bool {
+    fn starts_record(&self, line: &[u8], before: Option<&[u8]>, any_pipe: bool) -> bool {
         let unwrap = |line| {
             let mut peeled = Peeled::new(line);
             peeled.peel_all(self.stack);
@@ -86,7 +94,8 @@ impl Layout {
                 unwrap(before).piece.is_none_or(|piece| Some(piece) == line.piece && piece.is_last)
             })
         };
-        is_head && (self.stack.is_empty() || follows_whole())
+        let is_own = any_pipe || line.piece.is_none_or(|piece| piece.is_stderr == self.is_stderr);
+        is_head && is_own && (self.stack.is_empty() || follows_whole())
     }
 }
 

@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use crate::support::{
-    BINARY, LOG, RECORDING, Run, Scratch, command, csv, klogq, log_of, names_in, rows, run_arguments, saved_queries,
+    BINARY, LOG, RECORDING, Run, Scratch, command, csv, gzip, klogq, log_of, names_in, rows, run_arguments,
+    saved_queries, tar,
 };
 
 const COUNTS: &str =
@@ -160,4 +161,23 @@ fn two_exports_to_one_place_do_not_corrupt_it() {
     });
     assert!(runs.iter().all(|run| run.status == 0 || run.err.contains("another export")), "{runs:?}");
     assert!([rows(COUNTS, LOG), rows(COUNTS, RECORDING)].contains(&rows(COUNTS, &out)));
+}
+
+#[test]
+fn damage_is_told_again_by_whoever_reads_the_export() {
+    let (scratch, packed) = (Scratch::new(), gzip(std::fs::read(LOG).unwrap()));
+    scratch.write("a.gz", &packed[..packed.len() / 2]);
+    for (input, export) in [("a.gz", "first"), ("first", "second")] {
+        scratch.klogq(&["export", input, "--to", export]).says(3, "a.gz: damaged");
+        scratch.klogq(&["query", "SELECT count(*) FROM traces", export]).says(3, "exported from a.gz: damaged");
+    }
+}
+
+#[test]
+fn an_export_under_two_names_counts_once_and_in_an_archive_is_refused() {
+    let scratch = Scratch::new();
+    klogq(&["export", LOG, "--to", &scratch.path("e")]).ok();
+    assert_eq!(scratch.rows("SELECT count(*) FROM traces", &["e", "./e"]), ["33"]);
+    scratch.write("e.tar", tar(&[("e/lines.parquet", &std::fs::read(scratch.path("e/lines.parquet")).unwrap())]));
+    scratch.klogq(&["query", "FROM lines", "e.tar"]).says(1, "must be unpacked");
 }

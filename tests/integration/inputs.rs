@@ -70,6 +70,7 @@ fn a_file_that_repeats_part_of_another_loses_and_doubles_nothing() {
     let scratch = Scratch::new();
     scratch.write("x.INFO", log_of(&["i", "b", "d"]));
     scratch.write("x.ERROR", log_of(&["a", "b", "c", "d", "e"]));
+    scratch.write("x.FATAL", log_of(&["e"]) + "panic: p\n");
     let journal = |texts| log_of(texts).replace(HEADER, &format!("Mar 09 14:02:07 yard kubelet[7]: {HEADER}"));
     scratch.write("journal.log", journal(&["k"]));
     scratch.write("kubelet.log", journal(&["k", "l"]));
@@ -79,7 +80,7 @@ fn a_file_that_repeats_part_of_another_loses_and_doubles_nothing() {
     scratch.write("z.log.1.gz", gzip(log_of(&["z2"])));
     assert_eq!(
         scratch.rows("SELECT message, line FROM lines", &["."]),
-        ["k,1", "l,2", "a,1", "c,3", "e,5", "i,1", "b,2", "d,3", "y,1", "z1,1", "z2,1"]
+        ["k,1", "l,2", "a,1", "c,3", "e,5", "panic: p,2", "i,1", "b,2", "d,3", "y,1", "z1,1", "z2,1"]
     );
     assert_eq!(
         scratch.rows("SELECT records, note FROM files WHERE file = './x.ERROR'", &["."]),
@@ -92,11 +93,26 @@ fn standard_output_does_not_break_a_record_on_standard_error() {
     let scratch = Scratch::new();
     let aside = "2024-03-09T14:02:07Z stdout F {\"level\":\"info\",\"msg\":\"aside\"}\n".repeat(2);
     let clean = std::fs::read_to_string(LOG).unwrap();
-    let wrapped: String = clean.lines().map(|line| format!("2024-03-09T14:02:07Z stderr F {line}\n{aside}")).collect();
+    let wrapped = |aside: &str| {
+        clean.lines().map(|line| format!("2024-03-09T14:02:07Z stderr F {line}\n{aside}")).collect::<String>()
+    };
     let sql = "SELECT raw FROM lines WHERE message <> 'aside'";
-    assert!(
-        rows(sql, &scratch.write("a.log", wrapped.repeat(9))) == rows(sql, &scratch.write("b.log", clean.repeat(9)))
-    );
+    let expected = rows(sql, &scratch.write("clean.log", clean.repeat(60)));
+    // Standard output may start only after the part by which the file is judged.
+    for late in [0, 6] {
+        let log = scratch.write("a.log", wrapped("").repeat(late) + &wrapped(&aside).repeat(60 - late));
+        assert!(rows(sql, &log) == expected, "{late}");
+    }
+}
+
+#[test]
+fn text_that_resembles_the_journal_keeps_its_start() {
+    let scratch = Scratch::new();
+    for (line, raw) in
+        [("0.001234 open[3]: ok", "0.001234 open[3]: ok"), ("2024-03-09T14:02:08Z items[3]: bad", "items[3]: bad")]
+    {
+        assert_eq!(rows("SELECT raw FROM lines", &scratch.write("a.log", line)), [raw]);
+    }
 }
 
 #[test]

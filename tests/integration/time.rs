@@ -49,6 +49,8 @@ fn a_late_stamp_is_no_change_of_zone_and_daylight_saving_is() {
     let line = |(stamp, clock)| format!("2024-03-31T{stamp}:05Z stderr F I0331 {clock}:05.000000       1 a.go:1] x\n");
     scratch.write("a.log", [("00:30", "01:30"), ("00:51", "01:31"), ("01:00", "03:00")].map(line).concat());
     assert_eq!(scratch.rows("SELECT to_char(ts, '%H:%M') FROM lines", &["a.log"]), ["00:30", "00:31", "01:00"]);
+    scratch.write("a.log", [("14:12", "14:02"), ("14:12", "14:09")].map(line).concat());
+    assert_eq!(scratch.rows("SELECT to_char(ts, '%H:%M') FROM lines WHERE line = 2", &["a.log"]), ["14:09"]);
 }
 
 #[test]

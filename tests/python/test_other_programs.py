@@ -73,7 +73,7 @@ def test_types_survive(export):
         "SELECT agent, count_if(error IS NULL), count_if(error > ''), arg_max(line, duration_ms), "
         "min_by(error, line) FROM traces GROUP BY ALL ORDER BY ALL",
         "SELECT regexp_extract(url, '(apis)?/v1/(\\w+)', 2), regexp_extract(url, 'lea.es'), "
-        "regexp_matches(url, 'map'), len(url), string_split(url, '/')[2], parse_filename(url), "
+        "regexp_matches(url, 'map'), len(url), len(map_keys(attrs)), parse_filename(url), "
         "regexp_extract(error, 'time') FROM traces ORDER BY line",
         "SELECT strftime(ts, '%Y-%m-%d %H:%M:%S.%f %g'), hour(ts), minute(ts), second(ts), "
         "floor(epoch(ts)) FROM traces WHERE ts > '2026-12-25 09:54' ORDER BY line",
