@@ -97,6 +97,7 @@ fn what_the_engine_would_ignore_or_misread_is_refused() {
         "SELECT * ILIKE 'line' FROM lines",
         "SELECT severity FROM lines GROUP BY severity WITH ROLLUP",
         "FROM lines WHERE message SIMILAR TO '%Version%'",
+        "FROM traces WHERE complete IS DISTINCT FROM false AND line = 9",
         "SELECT 2 ^ 10",
         "SET TimeZone = 'Asia/Kolkata'",
     ] {

@@ -153,6 +153,12 @@ impl VisitorMut for Rewriter {
         }
         match expr {
             Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => Break("^; write power(a, b)"),
+            // The parser takes all that follows for the right side.
+            Expr::IsDistinctFrom(_, right) | Expr::IsNotDistinctFrom(_, right)
+                if matches!(**right, Expr::BinaryOp { op: BinaryOperator::And | BinaryOperator::Or, .. }) =>
+            {
+                Break("AND or OR straight after IS DISTINCT FROM; put that comparison in brackets")
+            }
             // DataFusion takes its pattern for a regular expression, in which % is no wildcard.
             Expr::SimilarTo { .. } => Break("SIMILAR TO; write LIKE, or ~ for a regular expression"),
             _ => Continue(()),
