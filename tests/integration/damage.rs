@@ -1,8 +1,11 @@
 //! Inputs from a machine that was itself failing.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use futures::TryStreamExt;
 
-use crate::support::{HEADER, RECORDING, Scratch, gzip, log_of, tar, zip};
+use crate::support::{BINARY, HEADER, RECORDING, Run, Scratch, gzip, log_of, tar, zip};
 
 #[test]
 fn a_cut_container_gives_what_came_before_and_exits_3() {
@@ -92,6 +95,22 @@ fn odd_entries_in_a_directory_neither_hang_nor_end_the_run() {
         scratch.rows("SELECT file, records FROM files WHERE note IS NULL; SELECT count(note) AS n FROM files", &["in"]),
         ["in/a.log,1", "n", "5"]
     );
+}
+
+#[test]
+fn an_unreadable_file_in_a_directory_is_named_and_the_rest_are_read() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", log_of(&["a"]));
+    std::fs::set_permissions(scratch.write("b.log", log_of(&["b"])), Permissions::from_mode(0o000)).unwrap();
+    // Root reads anything, unless it gives that power up.
+    let powerless: &[&str] = if rustix::process::geteuid().is_root() {
+        &["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    } else {
+        &[]
+    };
+    let mut command = std::process::Command::new("env");
+    command.args(powerless).args([BINARY, "query", "SELECT message FROM lines", scratch.root(), "-f", "csv"]);
+    assert_eq!(Run::of(&mut command).says(3, "b.log: not read: Permission denied").rows(), ["a"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -57,7 +57,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Why a call of `name` could not be made, if it is a function of DuckDB's.
 pub fn advice(name: &str) -> Option<String> {
     if let Some((_, count, _)) = MACROS.iter().find(|(known, ..)| *known == name) {
-        return Some(format!("`{name}` takes {count} argument(s), and no DISTINCT, FILTER or OVER"));
+        let arguments = ["one argument", "two arguments", "three arguments"][count - 1];
+        return Some(format!("`{name}` takes {arguments}, and no DISTINCT, FILTER or OVER"));
     }
     let (_, nearest) = ADVICE.iter().find(|(names, _)| names.contains(&name))?;
     Some(format!("there is no function `{name}`. Write {nearest}"))
