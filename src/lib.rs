@@ -30,6 +30,7 @@ mod input;
 mod klog;
 mod limits;
 mod monitor;
+mod network;
 mod output;
 mod read;
 mod repl;

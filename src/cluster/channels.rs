@@ -88,6 +88,8 @@ impl Channels {
                 (_, Some(_)) => return Err(failed(&"--tls-ca was given, so its address must start with https://")),
                 (_, None) => {}
             }
+            // A connection stays on the runtime on which its channel was made.
+            let _network = crate::network::runtime().enter();
             open.insert(url.clone(), endpoint.connect_lazy());
         }
         let channel = Signed { channel: open[url].clone(), token: self.token.clone() };
@@ -137,6 +139,9 @@ impl Named {
             let text = Error::from(error).to_string();
             // gRPC's own form is `code: '...', message: "TEXT", source: ...`.
             let text = text.split_once("message: \"").and_then(|(_, rest)| rest.split('"').next()).unwrap_or(&text);
+            let is_lost =
+                ["h2 protocol error", "http2 error", "transport error"].iter().any(|start| text.starts_with(start));
+            let text = if is_lost { &format!("the connection failed, broke or fell silent ({text})") } else { text };
             // An error that one worker passes on from another already has the right name.
             Error::new(
                 text.find("worker ")

@@ -2,14 +2,19 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::task::{self, Poll};
 
 use datafusion::common::{Result as DataFusionResult, exec_err};
 use datafusion::execution::object_store::ObjectStoreRegistry;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion_distributed::{DistributedExt, Worker, WorkerQueryContext};
+use futures::future::RemoteHandle;
 use object_store::ObjectStore;
 use subtle::ConstantTimeEq;
-use tonic::codegen::http::HeaderValue;
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
+use tonic::codegen::Service;
+use tonic::codegen::http::{self, HeaderValue};
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, Server, ServerTlsConfig};
@@ -21,6 +26,7 @@ use super::channels::{self, Channels, TOKEN_HEADER, TOKEN_VARIABLE, VERSION, VER
 use super::codec::Codec;
 use super::roots::Roots;
 use crate::error::{Context, Error, Result};
+use crate::network::{self, run_on};
 use crate::{engine, functions};
 
 /// Serves until it fails. `on_ready` is told where it listens.
@@ -51,12 +57,38 @@ pub async fn serve(settings: WorkerSettings, on_ready: impl FnOnce(SocketAddr)) 
     // A bare port is on loopback.
     let address =
         if settings.listen.contains(':') { settings.listen.clone() } else { format!("127.0.0.1:{}", settings.listen) };
-    let listener = tokio::net::TcpListener::bind(&address).await.about(&address)?;
-    on_ready(listener.local_addr().about(&address)?);
     let service = InterceptedService::new(worker.into_worker_server(), move |request| admit(request, &token));
-    let served =
-        server.add_service(service).serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))).await;
-    served.map_err(|error| Error::new(format!("{address}: {error}")))
+    let service = Computed { service, runtime: Handle::current() };
+    let listener = run_on(network::runtime(), TcpListener::bind(address.clone())).await.about(&address)?;
+    on_ready(listener.local_addr().about(&address)?);
+    let served = server.serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true)));
+    run_on(network::runtime(), served).await.map_err(|error| Error::new(format!("{address}: {error}")))
+}
+
+/// Hands each request from the network's threads to those that compute, where its tasks then start.
+#[derive(Clone)]
+struct Computed<S> {
+    service: S,
+    runtime: Handle,
+}
+
+impl<S, B> Service<http::Request<B>> for Computed<S>
+where
+    S: Service<http::Request<B>, Response: Send + 'static, Error: Send + 'static, Future: Send + 'static>,
+{
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = RemoteHandle<Result<S::Response, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut task::Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.service.poll_ready(context)
+    }
+
+    fn call(&mut self, request: http::Request<B>) -> Self::Future {
+        // A worker that is busy with another query must still say that it is there.
+        let is_check = request.uri().path().ends_with("/GetWorkerInfo");
+        run_on(if is_check { network::runtime() } else { &self.runtime }, self.service.call(request))
+    }
 }
 
 fn admit(request: Request<()>, token: &HeaderValue) -> Result<Request<()>, Status> {

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -155,6 +156,18 @@ fn a_worker_that_is_lost_or_hung_fails_the_query_by_name() {
         assert!(output.status.code() == Some(1) && said.contains(&workers[1].address), "{said}");
         Run::of(&mut through(&workers, &["query", "FROM lines", scratch.root()])).says(1, &workers[1].address);
     }
+}
+
+#[test]
+fn a_worker_whose_only_thread_is_held_up_is_not_taken_for_hung() {
+    let bucket = Bucket::new();
+    bucket.put_directory("fixtures/fleet");
+    let mut slowed = bucket.command(&["worker", "--root", &bucket.url]);
+    slowed.env("AWS_ENDPOINT_URL", format!("http://{}", bucket.behind_a_pause(Duration::from_secs(15))));
+    let worker = Worker::start(slowed);
+    let url = format!("{}/etcd.log", bucket.url);
+    let mut query = bucket.command(&["query", "SELECT count(*) FROM lines", &url, "-f", "csv"]);
+    assert_eq!(Run::of(query.args(["--workers", &worker.address]).envs([TOKEN])).says(0, "").rows(), ["9"]);
 }
 
 #[test]

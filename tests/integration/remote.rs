@@ -67,6 +67,16 @@ impl Bucket {
         command
     }
 
+    /// The address of a proxy that holds back the first request.
+    #[cfg(feature = "cluster")]
+    pub fn behind_a_pause(&self, pause: std::time::Duration) -> String {
+        let decide = move |_: &str, gets| {
+            std::thread::sleep(pause * u32::from(gets == 0));
+            Reply::Forward(u64::MAX)
+        };
+        proxy(&self.address, decide).0
+    }
+
     fn query(&self, sql: &str, suffix: &str, through: &str) -> Run {
         Run::of(
             self.command(&["query", sql, &format!("{}{suffix}", self.url), "-f", "csv"])

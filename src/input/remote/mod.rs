@@ -9,7 +9,7 @@ mod store;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use futures::TryStreamExt;
 use object_store::path::Path as Key;
@@ -21,6 +21,7 @@ pub use self::store::Bucket;
 use super::location::fatal;
 use super::{Found, Location};
 use crate::error::{Context, Error, Result};
+use crate::network::block_on;
 
 /// One version of one object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,19 +137,4 @@ fn matches(pattern: &glob::Pattern, key: &str) -> bool {
     let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
     let directories = key.match_indices('/').flat_map(|(at, _)| [&key[..at], &key[..=at]]);
     directories.chain([key]).any(|candidate| pattern.matches_with(candidate, options))
-}
-
-fn runtime() -> &'static tokio::runtime::Runtime {
-    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.thread_name("klogq-remote").enable_all().build().expect("threads can be started")
-    });
-    &RUNTIME
-}
-
-/// Waits for a request from any thread, also from one of another runtime.
-fn block_on<T: Send + 'static>(request: impl Future<Output = T> + Send + 'static) -> T {
-    let (task, result) = futures::FutureExt::remote_handle(request);
-    runtime().spawn(task);
-    futures::executor::block_on(result)
 }

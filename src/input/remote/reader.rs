@@ -30,7 +30,7 @@ pub struct ObjectReader {
 impl ObjectReader {
     pub(super) fn start(object: Object, store: Arc<dyn ObjectStore>, bytes: u64) -> Self {
         let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
-        super::runtime().spawn(Download { object, store, bytes, offset: 0, modified: None, sender }.run());
+        crate::network::runtime().spawn(Download { object, store, bytes, offset: 0, modified: None, sender }.run());
         Self { pieces, piece: Bytes::new(), left: bytes }
     }
 }
