@@ -180,11 +180,11 @@ impl Session {
         }
         let in_file_order = order::needs_file_order(&logical)?;
         let (mut state, mut logical) = self.context.execute_logical_plan(logical).await.map_err(explain)?.into_parts();
-        if let Some(cluster) = &self.cluster {
-            logical = cluster.adapt(&state, logical).await.map_err(explain)?;
-        }
         if in_file_order {
             state.config_mut().options_mut().execution.target_partitions = 1;
+        }
+        if let Some(cluster) = &self.cluster {
+            logical = cluster.adapt(&state, logical).await.map_err(explain)?;
         }
         let mut plan = state.create_physical_plan(&logical).await.map_err(explain)?;
         if !in_file_order && plan.output_partitioning().partition_count() > 1 {

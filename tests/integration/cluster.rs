@@ -52,6 +52,7 @@ fn three_workers_answer_as_one_process_does() {
         "FROM episode_traces",
         "FROM files",
         "SELECT line FROM traces LIMIT 40",
+        "SELECT (SELECT record_id FROM traces LIMIT 1), first(line), last(line) FROM lines",
         "SELECT verb, rank() OVER (PARTITION BY kind ORDER BY count(*) DESC) FROM traces WHERE kind = 'request' GROUP BY kind, verb ORDER BY 1",
         "SELECT count(*) FILTER (WHERE line > (SELECT avg(line) FROM traces WHERE line > (SELECT min(line) FROM timeouts))) AS n, (SELECT line FROM traces WHERE line = 0) FROM traces",
     ]

@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Ident, JoinOperator, ObjectName, OrderBy,
     OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement, TableFactor, Value,
-    VisitMut, VisitorMut, visit_expressions,
+    VisitMut, VisitorMut, WildcardAdditionalOptions, visit_expressions,
 };
 
 use super::macros;
@@ -39,6 +39,13 @@ pub fn name_columns(statement: &mut Statement) {
 
 fn named(expr: &Expr, name: String) -> SelectItem {
     SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) }
+}
+
+fn wildcard(item: &SelectItem) -> Option<&WildcardAdditionalOptions> {
+    match item {
+        SelectItem::Wildcard(options) | SelectItem::QualifiedWildcard(_, options) => Some(options),
+        _ => None,
+    }
 }
 
 /// The SELECT that names the columns of a query.
@@ -80,8 +87,7 @@ impl VisitorMut for Rewriter {
             return Continue(());
         };
         let Some(Select { projection: items, .. }) = first_select(&mut query.body) else { return Continue(()) };
-        let has_wildcard =
-            items.iter().any(|item| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)));
+        let has_wildcard = items.iter().any(|item| wildcard(item).is_some());
         if let [key] = &keys[..]
             && matches!(&key.expr, Expr::Identifier(word) if word.to_string().eq_ignore_ascii_case("all"))
         {
@@ -116,12 +122,12 @@ impl VisitorMut for Rewriter {
             }
         }
         let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = &select.group_by;
-        let is_patterned = |item: &SelectItem| matches!(item, SelectItem::Wildcard(options) | SelectItem::QualifiedWildcard(_, options) if options.opt_ilike.is_some());
+        let is_patterned = select.projection.iter().filter_map(wildcard).any(|options| options.opt_ilike.is_some());
         refuse_any([
             (select.prewhere.is_some(), "PREWHERE; write WHERE"),
             (!select.connect_by.is_empty(), "CONNECT BY; write WITH RECURSIVE"),
             (!modifiers.is_empty(), "this form of GROUP BY; write GROUP BY ROLLUP (a, b)"),
-            (select.projection.iter().any(is_patterned), "* ILIKE; write * EXCLUDE (...)"),
+            (is_patterned, "* ILIKE; write * EXCLUDE (...)"),
         ])
     }
 
