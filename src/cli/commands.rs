@@ -9,7 +9,7 @@ use super::Status;
 use super::args::{Cli, Command, FailOn};
 use crate::cluster::{self, WorkerSettings, Workers};
 use crate::console::{self, Console, Display, Watcher};
-use crate::engine::{Options, Session, did_you_mean};
+use crate::engine::{Options, Session, Statement, did_you_mean};
 use crate::error::{Context, Error, Result};
 use crate::output::{Expanded, Sink, escape};
 use crate::repl;
@@ -31,13 +31,13 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
         Some(Command::Query { sql, inputs, parameters }) => {
             refuse_swapped(&sql, &inputs.paths)?;
             let (query, console) = (Query::parse("the SQL", &sql)?, cli.console(&inputs.paths).await?);
-            console.run(&query, &parameters.values).await?;
+            console.run(&Statement::of(&query, &parameters.values)?).await?;
             console
         }
         Some(Command::Run { query, inputs, parameters }) => {
             let (query, console) = (find_query(&query, &inputs.paths)?, cli.console(&inputs.paths).await?);
             cli.showing.output.iter().try_for_each(|output| refuse_same(output, Path::new(&query.name)))?;
-            console.run(&query, &parameters.values).await?;
+            console.run(&Statement::of(&query, &parameters.values)?).await?;
             console
         }
         Some(Command::Export { inputs, to, tables }) => {

@@ -19,7 +19,6 @@ use crate::output::grid::count;
 use crate::output::style::Paint;
 use crate::output::{Expanded, Format, Printer, Sink, TableOptions};
 use crate::report::{self, Report};
-use crate::saved::Query;
 
 /// How results are shown.
 #[derive(Clone, Debug, Default)]
@@ -58,19 +57,8 @@ impl Display {
 }
 
 impl Console {
-    /// Runs the statements of `query`, and prints each result. False if none has a result.
-    pub async fn run(&self, query: &Query, arguments: &[(String, String)]) -> Result<bool> {
-        self.run_all(&Statement::parse(&query.sql, &query.values(arguments)?)?).await
-    }
-
-    /// Prints the results of `query`, and leaves out the statements that change something.
-    pub async fn run_again(&self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
-        let mut statements = Statement::parse(&query.sql, &query.values(arguments)?)?;
-        statements.retain(Statement::has_result);
-        self.run_all(&statements).await.map(drop)
-    }
-
-    async fn run_all(&self, statements: &[Statement]) -> Result<bool> {
+    /// Runs the statements, and prints each result.
+    pub async fn run(&self, statements: &[Statement]) -> Result<()> {
         let format = self.display.format()?;
         let results = statements.iter().filter(|statement| statement.has_result()).count();
         if format.holds_one_result() && results + usize::from(self.display.appends && results > 0) > 1 {
@@ -100,7 +88,7 @@ impl Console {
                     self.session.carry_out(statement).await?;
                 }
             }
-            sink.map_or(Ok(false), |sink| sink.finish().map(|()| true))
+            sink.map_or(Ok(()), Sink::finish)
         })
         .await
     }

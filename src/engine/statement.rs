@@ -23,7 +23,7 @@ use super::dialect::{aliases, tokens, tree};
 use super::explain;
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
-use crate::saved::{Type, Value, Values};
+use crate::saved::{Query, Type, Value, Values};
 
 /// Each use of an alias before it is a column costs one attempt to plan.
 const ALIAS_USES_MAX: usize = 100;
@@ -48,6 +48,11 @@ impl Statement {
             .into_iter()
             .map(|mut ast| adapt(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
             .collect()
+    }
+
+    /// The statements of `query`, with its defaults overruled by `NAME=VALUE` arguments.
+    pub fn of(query: &Query, arguments: &[(String, String)]) -> Result<Vec<Self>> {
+        Self::parse(&query.sql, &query.values(arguments)?)
     }
 
     pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {

@@ -16,7 +16,7 @@ pub use self::command::COMMANDS;
 use self::command::Command;
 use self::editor::Editor;
 use crate::console::{Console, Display, say_error};
-use crate::engine::is_complete;
+use crate::engine::{Statement, is_complete};
 use crate::error::{Context, Error, Result};
 use crate::input::remote;
 use crate::output::style::{BOLD, DIM, Paint};
@@ -33,14 +33,14 @@ pub struct Shell<'a> {
     /// The lines of a statement that has not reached its semicolon.
     pending: String,
     depth: usize,
-    /// The last query that gave rows, with its arguments.
-    last: Option<(Query, Vec<(String, String)>)>,
+    /// The statements that gave rows, of the last query that had any.
+    last: Vec<Statement>,
 }
 
 /// Takes statements from the keyboard, or from standard input if that is not the log.
 pub async fn run(console: &mut Console) -> Result<()> {
     let log_is_piped = console.session.catalog.input_names().iter().any(|name| name.as_os_str() == "-");
-    let mut shell = Shell { console, pending: String::new(), depth: 0, last: None };
+    let mut shell = Shell { console, pending: String::new(), depth: 0, last: Vec::new() };
     if log_is_piped {
         let no_keyboard = |_| {
             Error::usage(
@@ -132,20 +132,24 @@ impl Shell<'_> {
     }
 
     async fn run(&mut self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
-        let wrote = self.console.run(query, arguments).await?;
-        self.console.display.appends |= wrote && self.console.display.output.is_some();
-        if wrote {
-            self.last = Some((query.clone(), arguments.to_vec()));
+        let mut statements = Statement::of(query, arguments)?;
+        self.console.run(&statements).await?;
+        statements.retain(Statement::has_result);
+        if !statements.is_empty() {
+            self.console.display.appends |= self.console.display.output.is_some();
+            self.last = statements;
         }
         Ok(())
     }
 
     /// Results are not kept, since they may be larger than memory. So the query runs again.
     async fn show_last(&mut self) -> Result<()> {
-        let (query, arguments) = self.last.as_ref().ok_or_else(|| Error::new("no query has given rows yet"))?;
+        if self.last.is_empty() {
+            return Err(Error::new("no query has given rows yet"));
+        }
         let whole = Display { uses_pager: true, output: None, appends: false, ..self.console.display.clone() };
         let usual = std::mem::replace(&mut self.console.display, whole);
-        let outcome = self.console.run_again(query, arguments).await;
+        let outcome = self.console.run(&self.last).await;
         self.console.display = usual;
         outcome
     }
