@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, TimeUnit};
+use arrow::array::timezone::Tz;
+use arrow::array::{Array, AsArray, Int64Array, RecordBatch};
+use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use chrono::{DateTime, Utc};
@@ -19,7 +20,9 @@ pub struct Cells<'a> {
 }
 
 enum Kind<'a> {
-    Time(arrow::array::Int64Array, TimeUnit),
+    Time(Int64Array, TimeUnit, Option<Tz>),
+    /// Only people get other text for it than Arrow's.
+    Span(Int64Array, TimeUnit, ArrayFormatter<'a>),
     /// Arrow's own text for it is right.
     Plain(ArrayFormatter<'a>),
     List(Box<Cells<'a>>, Vec<std::ops::Range<usize>>),
@@ -33,10 +36,13 @@ impl<'a> Cells<'a> {
     pub fn new(array: &'a dyn Array) -> Result<Self, ArrowError> {
         let list =
             |values: &'a dyn Array, ranges| Ok::<_, ArrowError>(Kind::List(Box::new(Self::new(values)?), ranges));
+        let counts = || arrow::compute::cast(array, &DataType::Int64).map(|counts| counts.as_primitive().clone());
+        let formatter = || ArrayFormatter::try_new(array, &FormatOptions::new());
         let kind = match array.data_type() {
-            DataType::Timestamp(unit, _) => {
-                Kind::Time(arrow::compute::cast(array, &DataType::Int64)?.as_primitive().clone(), *unit)
+            DataType::Timestamp(unit, zone) => {
+                Kind::Time(counts()?, *unit, zone.as_ref().and_then(|zone| zone.parse().ok()))
             }
+            DataType::Duration(unit) => Kind::Span(counts()?, *unit, formatter()?),
             DataType::List(_) => list(
                 array.as_list::<i32>().values(),
                 array.as_list::<i32>().value_offsets().windows(2).map(|at| at[0] as usize..at[1] as usize).collect(),
@@ -76,7 +82,7 @@ impl<'a> Cells<'a> {
                     (0..array.len()).map(member).collect(),
                 )
             }
-            _ => Kind::Plain(ArrayFormatter::try_new(array, &FormatOptions::new())?),
+            _ => Kind::Plain(formatter()?),
         };
         Ok(Self { array, nulls: array.logical_nulls(), kind })
     }
@@ -98,14 +104,9 @@ impl<'a> Cells<'a> {
 
     /// A value that is not NULL, as a person would write it.
     pub fn for_people(&self, row: usize) -> String {
-        let spoken = match (self.array.data_type(), &self.kind) {
-            (DataType::Timestamp(_, zone), Kind::Time(values, unit)) => {
-                moment(values.value(row), *unit).map(|moment| human_time(moment, zone.as_deref()))
-            }
-            (DataType::Duration(unit), _) => {
-                let count = arrow::compute::cast(&self.array.slice(row, 1), &DataType::Int64).ok();
-                count.and_then(|count| moment(count.as_primitive::<Int64Type>().value(0), *unit)).map(human_span)
-            }
+        let spoken = match &self.kind {
+            Kind::Time(values, unit, zone) => moment(values.value(row), *unit).map(|moment| human_time(moment, *zone)),
+            Kind::Span(values, unit, _) => moment(values.value(row), *unit).map(human_span),
             _ => self.float(row).map(human_float),
         };
         spoken.unwrap_or_else(|| self.text(row))
@@ -118,11 +119,11 @@ impl<'a> Cells<'a> {
     /// Appends a value that is not NULL. What is nested is written as JSON.
     pub fn write_text(&self, row: usize, out: &mut String) {
         match &self.kind {
-            Kind::Plain(formatter) => match self.array.as_string_view_opt() {
+            Kind::Plain(formatter) | Kind::Span(.., formatter) => match self.array.as_string_view_opt() {
                 Some(texts) => out.push_str(texts.value(row)),
                 None => _ = write!(out, "{}", formatter.value(row)),
             },
-            Kind::Time(values, unit) => {
+            Kind::Time(values, unit, _) => {
                 let text = |moment: DateTime<Utc>| moment.to_rfc3339_opts(places(moment), true);
                 out.push_str(&moment(values.value(row), *unit).map_or_else(|| values.value(row).to_string(), text));
             }
@@ -148,7 +149,7 @@ impl<'a> Cells<'a> {
                 .collect(),
             Kind::Struct(members) => members.iter().map(|(name, member)| (*name, member.json(row))).collect(),
             Kind::Indirect(inner, rows) => inner[rows[row].0].json(rows[row].1),
-            Kind::Plain(_) | Kind::Time(..) => {
+            Kind::Plain(_) | Kind::Time(..) | Kind::Span(..) => {
                 let (text, data_type) = (self.text(row), self.array.data_type());
                 // A float is not read back from its text, which could change its last digit. JSON
                 // has no NaN or infinity, so those stay text.

@@ -19,8 +19,7 @@ pub fn places(moment: DateTime<Utc>) -> SecondsFormat {
 }
 
 /// In the zone of its column, with the offset unless that is UTC's.
-pub fn human_time(moment: DateTime<Utc>, zone: Option<&str>) -> String {
-    let zone = zone.and_then(|zone| zone.parse::<Tz>().ok());
+pub fn human_time(moment: DateTime<Utc>, zone: Option<Tz>) -> String {
     let local = zone.map_or_else(|| moment.fixed_offset(), |zone| moment.with_timezone(&zone).fixed_offset());
     local.to_rfc3339_opts(places(moment), true).replace('T', " ").replace('Z', "")
 }

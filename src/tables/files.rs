@@ -10,6 +10,7 @@ use super::column::{self, Column, ColumnInfo, Get, Shape, column};
 use super::common::{COMPONENT, FILE, RUN, STREAM};
 use crate::input::Part;
 use crate::klog::clock::YearSource;
+use crate::klog::frame::Frame;
 use crate::klog::record::Format;
 use crate::klog::time::Micros;
 use crate::read::{Block, Stream};
@@ -112,15 +113,15 @@ fn tally<'a>(block: &'a Block<'_>, counted: &[usize]) -> Vec<Tally<'a>> {
         times: None,
         note: None,
     };
-    let (mut tallies, mut counted) = (BTreeMap::new(), counted.iter().peekable());
-    let frames: Vec<_> = (0..block.frames.len()).collect();
-    let origin = |&index: &usize| (block.log.part_of(block.frames[index].id).number, block.frames[index].stream);
-    for run in frames.chunk_by(|left, right| origin(left) == origin(right)) {
-        let first = &block.frames[run[0]];
+    let (mut tallies, mut counted) = (BTreeMap::new(), counted.iter().copied().peekable());
+    let origin = |frame: &Frame| (block.log.part_of(frame.id).number, frame.stream);
+    let mut indexes = 0..;
+    for run in block.frames.chunk_by(|left, right| origin(left) == origin(right)) {
+        let first = &run[0];
         let tally =
-            tallies.entry(origin(&run[0])).or_insert_with(|| new(block.log.part_of(first.id), first.stream, first.id));
-        for index in run {
-            let entry = block.entry(*index);
+            tallies.entry(origin(first)).or_insert_with(|| new(block.log.part_of(first.id), first.stream, first.id));
+        for index in indexes.by_ref().take(run.len()) {
+            let entry = block.entry(index);
             let (record, format) = (&entry.record, entry.record.format());
             tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
             if tally.version.is_none() {
