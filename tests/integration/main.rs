@@ -19,5 +19,6 @@ mod recordings;
 mod remote;
 mod report;
 mod shell;
+mod sql;
 mod support;
 mod time;

@@ -1,0 +1,91 @@
+//! Runs the [sqllogictest](https://github.com/risinglightdb/sqllogictest-rs) files of `tests/sql`,
+//! each in a session of its own with four threads.
+//!
+//! Comments in a file say what its session reads:
+//!
+//! - `# inputs: PATH...` names inputs, relative to the repository.
+//! - Lines that start with `#| ` are the lines of a log that is written for this file.
+//!
+//! NULL is shown as `NULL` and empty text as `(empty)`. The query `NOTICES` gives the warnings and
+//! hints since the last such query. `KLOGQ_SLT=word` runs only the files whose path has that word.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use klogq::datafusion::arrow::array::RecordBatch;
+use klogq::datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use klogq::datafusion::error::DataFusionError;
+use klogq::{Options, Session};
+use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
+
+use crate::support::Scratch;
+
+/// Planning recurses, and its frames are large in a debug build.
+const STACK_BYTES: usize = 64 << 20;
+
+#[test]
+fn every_file_gives_its_rows() {
+    run_directory("tests/sql");
+}
+
+/// Runs every `.slt` file under `directory`, and reports all the records that fail.
+pub fn run_directory(directory: &str) {
+    let wanted = std::env::var("KLOGQ_SLT").unwrap_or_default();
+    let mut files: Vec<_> = glob::glob(&format!("{directory}/**/*.slt")).unwrap().map(Result::unwrap).collect();
+    assert!(!files.is_empty(), "{directory} has no .slt file");
+    files.retain(|file| file.to_string_lossy().contains(&wanted));
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(4).thread_stack_size(STACK_BYTES).enable_all().build().unwrap();
+    let run_all = move || files.iter().flat_map(|file| runtime.block_on(failures_of(file))).collect::<Vec<_>>();
+    let failures = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run_all).unwrap().join().unwrap();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+async fn failures_of(file: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap();
+    let after = |prefix: &'static str| text.lines().filter_map(move |line| line.strip_prefix(prefix));
+    let mut inputs: Vec<_> = after("# inputs:").flat_map(str::split_whitespace).map(str::to_owned).collect();
+    let scratch = Scratch::new();
+    let log: String = after("#| ").map(|line| format!("{line}\n")).collect();
+    if !log.is_empty() {
+        inputs.push(scratch.write("inline.log", log));
+    }
+    let session = Arc::new(Session::open(inputs, Options::default()).await.unwrap());
+    let mut runner = Runner::new(|| async { Ok(Database(Arc::clone(&session))) });
+    let mut failures = Vec::new();
+    for record in sqllogictest::parse_file(file).unwrap() {
+        failures.extend(runner.run_async(record).await.err().map(|error| error.display(false).to_string()));
+    }
+    failures
+}
+
+struct Database(Arc<Session>);
+
+#[async_trait::async_trait]
+impl AsyncDB for Database {
+    type Error = DataFusionError;
+    type ColumnType = DefaultColumnType;
+
+    async fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, DataFusionError> {
+        if sql == "NOTICES" {
+            let rows = self.0.take_notices().iter().map(|notice| vec![notice.to_string()]).collect();
+            return Ok(DBOutput::Rows { types: vec![DefaultColumnType::Text], rows });
+        }
+        let stream = self.0.sql(sql).await?;
+        let types = vec![DefaultColumnType::Any; stream.schema().fields().len()];
+        let batches: Vec<_> = stream.try_collect().await?;
+        Ok(DBOutput::Rows { types, rows: batches.iter().flat_map(rows_of).collect() })
+    }
+
+    async fn shutdown(&mut self) {}
+}
+
+fn rows_of(batch: &RecordBatch) -> Vec<Vec<String>> {
+    let options = FormatOptions::new().with_null("NULL");
+    let columns: Vec<_> =
+        batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
+    let shown = |text: String| if text.is_empty() { "(empty)".to_owned() } else { text };
+    let row = |index| columns.iter().map(|column| shown(column.value(index).to_string())).collect();
+    (0..batch.num_rows()).map(row).collect()
+}
