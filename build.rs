@@ -1,9 +1,28 @@
-//! Lets the tests that need the private corpus of logs show as ignored where there is none.
+//! Embeds the SQL files of `queries`, and tells the tests whether the private corpus of logs is present.
 
-fn main() {
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=queries");
+    embed("queries", "saved_queries.rs")?;
+
     println!("cargo::rerun-if-env-changed=KLOGQ_CORPUS");
     println!("cargo::rustc-check-cfg=cfg(corpus)");
-    if std::env::var_os("KLOGQ_CORPUS").is_some_and(|path| !path.is_empty()) {
+    if env::var_os("KLOGQ_CORPUS").is_some_and(|path| !path.is_empty()) {
         println!("cargo::rustc-cfg=corpus");
     }
+    Ok(())
+}
+
+/// Writes `output`, a Rust expression that lists the name and the text of each SQL file in `directory`.
+fn embed(directory: &str, output: &str) -> io::Result<()> {
+    let paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut names: Vec<_> = paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".sql")).collect();
+    names.sort_unstable();
+    let entry = |name| {
+        format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{directory}/{name}.sql\"))),\n")
+    };
+    let out_directory = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it"));
+    fs::write(out_directory.join(output), format!("&[\n{}]", names.iter().map(entry).collect::<String>()))
 }

@@ -3,48 +3,67 @@
 use std::fmt;
 use std::io;
 
-/// The result of anything in this crate.
+/// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why something failed, in words for the user: the message names the file or the place in the
-/// SQL, and the cause.
+/// A failure, with a message for the user that names the file or the place in the SQL, and the cause.
 #[derive(Clone, Debug)]
 pub struct Error {
     message: String,
-    kind: Kind,
+    kind: ErrorKind,
 }
 
+/// The classes of [`Error`] that a program may want to handle differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Failed,
-    /// The command line is wrong.
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option or an argument is invalid.
     Usage,
-    /// The reader of the output went away, which is no fault.
+    /// The SQL, the name of a saved query or a parameter is wrong.
+    Query,
+    /// A file, a directory or a URL could not be read or written.
+    Io,
+    /// A query needed more memory than its limit allows.
+    OutOfMemory,
+    /// The program that was reading the output has closed it.
     ClosedPipe,
+    /// The user pressed Ctrl-C.
     Interrupted,
+    /// Any other failure.
+    Other,
 }
 
 impl Error {
+    /// Returns the class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind }
+    }
+
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), kind: Kind::Failed }
+        Self::of_kind(ErrorKind::Other, message)
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self { message: message.into(), kind: Kind::Usage }
+        Self::of_kind(ErrorKind::Usage, message)
     }
 
-    pub(crate) fn interrupted() -> Self {
-        Self { message: "interrupted".into(), kind: Kind::Interrupted }
+    pub(crate) fn query(message: impl Into<String>) -> Self {
+        Self::of_kind(ErrorKind::Query, message)
     }
 
     /// A failure to read or write `name`.
     pub(crate) fn io(name: impl fmt::Display, error: &io::Error) -> Self {
-        let kind = if error.kind() == io::ErrorKind::BrokenPipe { Kind::ClosedPipe } else { Kind::Failed };
-        Self { message: format!("{name}: {}", describe(error)), kind }
+        let kind = if error.kind() == io::ErrorKind::BrokenPipe { ErrorKind::ClosedPipe } else { ErrorKind::Io };
+        Self::of_kind(kind, format!("{name}: {}", describe(error)))
     }
 
-    pub(crate) fn kind(&self) -> Kind {
-        self.kind
+    /// Gives the error this kind, unless it already has a more exact one than `Other`.
+    pub(crate) fn or_kind(self, kind: ErrorKind) -> Self {
+        if self.kind == ErrorKind::Other { Self { kind, ..self } } else { self }
     }
 }
 
@@ -56,18 +75,18 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// For a task that panicked or was cancelled.
-pub(crate) fn lost(task: tokio::task::JoinError) -> Error {
+/// The error for a task that panicked or was cancelled.
+pub(crate) fn task_failed(task: tokio::task::JoinError) -> Error {
     Error::new(task.to_string())
 }
 
-/// An I/O error without its `(os error 2)`.
+/// The message of an I/O error, without the trailing `(os error 2)`.
 pub(crate) fn describe(error: &io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error ").next().unwrap_or(&text).to_owned()
 }
 
-/// Names the file in an I/O result.
+/// Adds the name of the file to an I/O error.
 pub(crate) trait Context<T> {
     fn about(self, name: impl fmt::Display) -> Result<T>;
 }

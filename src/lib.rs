@@ -1,27 +1,43 @@
 //! SQL for Kubernetes control-plane logs.
 //!
 //! A [`Session`] turns files, directories, archives and URLs into typed tables (`lines`, `traces`,
-//! `trace_steps`, `allocations` and more) that stream from the input.
+//! `api_calls`, `findings` and more) that stream from the input.
 //!
 //! ```
 //! use futures::TryStreamExt;
+//! use klogq::{Options, Query, Session};
 //!
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let log = "fixtures/recorded/v1.34-text-v2/apiserver.log";
-//! let session = klogq::Session::open([log], klogq::Options::default()).await?;
+//! let session = Session::open(["fixtures/recorded/v1.34-text-v2"], Options::default()).await?;
+//!
 //! let stalls: Vec<_> = session.sql("SELECT * FROM episodes WHERE is_stall").await?.try_collect().await?;
 //! assert_eq!(stalls.iter().map(|batch| batch.num_rows()).sum::<usize>(), 2);
+//!
+//! let query = Query::saved("slowest-traces")?.bind("limit", 3)?;
+//! let slowest: Vec<_> = session.run(&query).await?.try_collect().await?;
+//! assert_eq!(slowest[0].num_rows(), 3);
 //! # Ok(())
 //! # }
 //! ```
 //!
 //! Everything runs on the caller's Tokio runtime, with one partition for each of its threads.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `cli` | yes | The `klogq` command and its shell |
+//! | `remote` | yes | Inputs and exports in S3, Google Cloud Storage and over HTTP |
+//! | `cluster` | no | `klogq worker` and `--workers` |
 
+#[cfg(feature = "cli")]
 mod cli;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/disabled.rs")]
 mod cluster;
+#[cfg(feature = "cli")]
 mod console;
+mod diagnosis;
 mod engine;
 mod error;
 mod export;
@@ -30,21 +46,35 @@ mod input;
 mod klog;
 mod limits;
 mod monitor;
+#[cfg(feature = "remote")]
 mod network;
+mod options;
+#[cfg(feature = "cli")]
 mod output;
+mod parquet_format;
+#[cfg(feature = "cli")]
+mod present;
+#[cfg(all(test, feature = "cli"))]
+mod property_tests;
+mod query;
 mod read;
+#[cfg(feature = "cli")]
 mod repl;
-mod report;
-mod saved;
 mod scan;
+mod session;
+mod suggest;
 mod tables;
 mod wrapper;
 
-/// The DataFusion whose types this crate's API uses.
+/// The version of DataFusion whose types appear in this crate's API.
 pub use datafusion;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use self::cli::main;
-pub use self::engine::{Options, Session};
-pub use self::error::{Error, Result};
+pub use self::engine::Value;
+pub use self::error::{Error, ErrorKind, Result};
 pub use self::monitor::Notice;
+pub use self::options::Options;
+pub use self::query::Query;
+pub use self::session::Session;

@@ -1,4 +1,4 @@
-//! What a running statement has to tell besides its rows: notices, progress, and that it waits.
+//! What a running statement reports besides its rows: notices, progress, and whether it is waiting for a pipe.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
@@ -27,6 +27,7 @@ impl Notice {
         self.level == Level::Damage
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn level(&self) -> Level {
         self.level
     }
@@ -38,7 +39,7 @@ impl fmt::Display for Notice {
     }
 }
 
-/// Shared by the scans of one session and whoever shows their state.
+/// The state that the scans of a session write, and that the terminal or the caller reads.
 #[derive(Debug, Default)]
 pub(crate) struct Monitor {
     notices: Mutex<Notices>,
@@ -52,7 +53,9 @@ pub(crate) struct Monitor {
 struct Notices {
     waiting: Vec<Notice>,
     seen: HashSet<Notice>,
-    /// The hint for each table that a scan read to its end, until a row of it is seen.
+    /// The tables and columns that a statement read and an export lacks, by export.
+    missing: BTreeMap<String, BTreeSet<String>>,
+    /// For each table that was scanned, the hint to give. It is `None` once any scan has found a row.
     empty_tables: BTreeMap<&'static str, Option<&'static str>>,
 }
 
@@ -65,6 +68,7 @@ enum Pipe {
     EndedAt(Instant),
 }
 
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a terminal shows progress and takes Ctrl-C"))]
 impl Monitor {
     pub fn notify(&self, level: Level, message: String) {
         let notice = Notice { level, message };
@@ -74,7 +78,16 @@ impl Monitor {
         }
     }
 
-    /// Said once a session, however many files it is true of.
+    /// Adds a notice about the SQL of the current statement, even if an earlier statement got the same.
+    pub fn advise(&self, level: Level, message: String) {
+        let notice = Notice { level, message };
+        let waiting = &mut self.notices.lock().waiting;
+        if !waiting.contains(&notice) {
+            waiting.push(notice);
+        }
+    }
+
+    /// Notes that a year was guessed. This is reported once a session, for the first such file.
     pub fn guessed_year(&self, file: &str, year: i32) {
         if !self.guessed_year.swap(true, Relaxed) {
             let message =
@@ -83,20 +96,37 @@ impl Monitor {
         }
     }
 
+    /// Notes that a table or a column was read from an export that does not have it.
+    pub fn export_lacks(&self, export: &str, what: String) {
+        self.notices.lock().missing.entry(export.to_owned()).or_default().insert(what);
+    }
+
+    /// Notes that a scan of a whole table found its first row (`None`), or ended without any.
     pub fn table_was_read(&self, table: &'static str, hint_if_empty: Option<&'static str>) {
         let mut notices = self.notices.lock();
         let hint = notices.empty_tables.entry(table).or_insert(hint_if_empty);
         *hint = hint.and(hint_if_empty);
     }
 
-    /// The notices since the last call. Damage is told again for each statement that meets it.
+    /// Returns the notices since the last call. Most are given once a session, but those about damaged
+    /// input or about the SQL are repeated for each statement that they apply to.
     pub fn take_notices(&self) -> Vec<Notice> {
         let mut notices = self.notices.lock();
         notices.seen.retain(|notice| !notice.is_damage());
         let empty = std::mem::take(&mut notices.empty_tables).into_iter().filter_map(|(table, hint)| {
             Some(Notice { level: Level::Hint, message: format!("`{table}` is empty: {}", hint?) })
         });
-        std::mem::take(&mut notices.waiting).into_iter().chain(empty).collect()
+        let missing = std::mem::take(&mut notices.missing).into_iter().map(|(export, names)| {
+            const NAMED_MAX: usize = 4;
+            let mut named = names.iter().take(NAMED_MAX).cloned().collect::<Vec<_>>().join(", ");
+            if names.len() > NAMED_MAX {
+                named += &format!(" and {} more", names.len() - NAMED_MAX);
+            }
+            let advice =
+                "A missing table reads as empty, and a missing column as NULL; export the logs again to get them";
+            Notice { level: Level::Warning, message: format!("{export}: this export lacks {named}. {advice}") }
+        });
+        std::mem::take(&mut notices.waiting).into_iter().chain(missing).chain(empty).collect()
     }
 
     /// The notices of damage that have not been taken yet, sorted.
@@ -145,12 +175,12 @@ impl Monitor {
         matches!(*self.pipe.lock(), Pipe::Abandoned)
     }
 
-    /// Takes Ctrl-C to mean "answer with what came", if a pipe is being read.
+    /// Stops reading a pipe, so that the query runs on what has arrived. Returns false if no pipe is open.
     pub fn abandon_pipe(&self) -> bool {
         let mut pipe = self.pipe.lock();
         let (next, taken) = match *pipe {
             Pipe::OpenSince(_) => (Pipe::Abandoned, true),
-            // The same keystroke ends the pipe's writer, whose end may reach us first.
+            // Ctrl-C also ends the program that writes the pipe, and we may notice that first.
             Pipe::EndedAt(then) => (Pipe::Closed, then.elapsed() < Duration::from_millis(200)),
             other => (other, false),
         };

@@ -1,5 +1,7 @@
-//! The threads that serve connections. They are apart from those that compute, which may be busy,
-//! or waiting for a download, for longer than a peer waits for a sign of life.
+//! The threads that serve network connections.
+//!
+//! They are separate from the threads that run queries. Those can be busy, or blocked on a
+//! download, for so long that a peer would take the connection for dead.
 
 use std::sync::LazyLock;
 
@@ -14,14 +16,14 @@ pub fn runtime() -> &'static Handle {
     RUNTIME.handle()
 }
 
-/// Runs `work` on `runtime`, for as long as the result is wanted.
+/// Runs `work` on `runtime`. Dropping the returned handle cancels it.
 pub fn run_on<T: Send + 'static>(runtime: &Handle, work: impl Future<Output = T> + Send + 'static) -> RemoteHandle<T> {
     let (task, result) = work.remote_handle();
     runtime.spawn(task);
     result
 }
 
-/// Waits for a request from any thread, also from one of another runtime.
+/// Runs `request` on the network threads and waits for it. It may be called from any thread.
 pub fn block_on<T: Send + 'static>(request: impl Future<Output = T> + Send + 'static) -> T {
     futures::executor::block_on(run_on(runtime(), request))
 }

@@ -21,7 +21,8 @@ Examples:
   klogq export logs/ --to tables/                   Parquet for a notebook
   kubectl logs -n kube-system POD | klogq           The shell, on a pipe
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 an input was only partly read, 4 --fail-on was met.";
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 an input was only partly read,
+4 the condition of --fail-on or --fail-if-rows was met.";
 
 /// SQL for Kubernetes control-plane logs. With no command, opens a shell on the inputs.
 #[derive(Debug, Parser)]
@@ -50,7 +51,7 @@ pub enum Command {
         #[command(flatten)]
         inputs: Inputs,
         #[command(flatten)]
-        parameters: Parameters,
+        querying: Querying,
     },
     /// Run a saved query by name, or a .sql file
     #[command(after_help = "Example:\n  klogq run slowest-traces -p limit=5 apiserver.log")]
@@ -60,7 +61,7 @@ pub enum Command {
         #[command(flatten)]
         inputs: Inputs,
         #[command(flatten)]
-        parameters: Parameters,
+        querying: Querying,
     },
     /// List the saved queries, or print one
     #[command(after_help = "Example:\n  klogq queries stalls > mine.sql")]
@@ -76,7 +77,7 @@ pub enum Command {
         /// A directory, or an s3:// or gs:// prefix
         #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
         to: PathBuf,
-        /// Only these tables
+        /// Write only these tables
         #[arg(long, value_name = "TABLE,...", value_delimiter = ',')]
         tables: Vec<String>,
     },
@@ -103,12 +104,12 @@ pub enum Command {
     /// Show a record among its neighbours, and a trace as a tree
     #[command(after_help = "Example:\n  klogq show apiserver.log:247")]
     Show {
-        /// With FILE:LINE and no input, that file is read
+        /// The record to show. Given FILE:LINE and no input, klogq reads that file
         #[arg(value_name = "FILE:LINE|RECORD_ID")]
         target: String,
         #[command(flatten)]
         inputs: Inputs,
-        /// The records to show on each side
+        /// How many records to show before and after it
         #[arg(long, short = 'C', value_name = "N", default_value_t = 3)]
         context: u32,
     },
@@ -146,10 +147,13 @@ pub struct Inputs {
 }
 
 #[derive(Debug, Args)]
-pub struct Parameters {
-    /// The value of $NAME
-    #[arg(long = "param", short = 'p', value_name = "NAME=VALUE", value_parser = crate::saved::argument)]
-    pub values: Vec<(String, String)>,
+pub struct Querying {
+    /// Set the parameter $NAME
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUE", value_parser = crate::console::split_argument)]
+    pub parameters: Vec<(String, String)>,
+    /// Exit with status 4 if the result has any row
+    #[arg(long)]
+    pub fail_if_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -161,21 +165,24 @@ pub enum FailOn {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// The year of each stream's first record, whatever the log says
+    /// The year of each stream's first record, overriding what the log says
     #[arg(long, global = true, value_name = "YYYY", value_parser = clap::value_parser!(u16).range(1970..=YEAR_MAX.into()))]
     pub year: Option<u16>,
     /// The zone that the logs were written in: Asia/Kolkata, +05:30
     #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true, value_parser = |text: &str| Zone::try_from(text.to_owned()))]
     pub tz: Option<Zone>,
-    /// Only records from then on: 2026-05-06, '2026-05-06 14:02', 14:02 today, or 2h ago
+    /// Leave out earlier records. Give 2026-05-06, '2026-05-06 14:02', 14:02 (today) or 2h (ago)
     #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
     pub since: Option<Moment>,
-    /// Only records before then
+    /// Leave out records from this time on
     #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
     pub until: Option<Moment>,
-    /// What makes a run, if not a bundle or else a directory
+    /// How files are grouped into runs [default: by bundle, or else by directory]
     #[arg(long, global = true, value_name = "WHAT", value_parser = one_of(&[("file", RunBy::File), ("directory", RunBy::Directory), ("input", RunBy::Input)]))]
     pub run_by: Option<RunBy>,
+    /// Add the checks in this directory to the diagnosis
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub checks: Vec<PathBuf>,
     /// Let s3:// and gs:// ask the machine's metadata service for credentials
     #[arg(long, global = true)]
     pub instance_credentials: bool,
@@ -187,22 +194,22 @@ pub struct Showing {
     /// How results are written [default: table, or by the name of --output]
     #[arg(long, short = 'f', global = true, value_parser = formats())]
     pub format: Option<Format>,
-    /// Write to this file; .parquet works too
+    /// Write to this file, in the format of its extension, which may be .parquet
     #[arg(long, short = 'o', global = true, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// In CSV and TSV, put no ' before text that a spreadsheet would run
+    /// In CSV and TSV, do not put ' before text that a spreadsheet would run as a formula
     #[arg(long, global = true)]
     pub exact: bool,
-    /// The rows of a table that a terminal shows; 0 for all
+    /// How many rows of a table to show on a terminal, or 0 for all
     #[arg(long, global = true, value_name = "N", default_value_t = 40)]
     pub max_rows: usize,
-    /// Show one field a line
+    /// Show each field on a line of its own
     #[arg(long, short = 'x', global = true)]
     pub expanded: bool,
     /// Show whole results in $PAGER
     #[arg(long, global = true)]
     pub pager: bool,
-    /// No progress, notes or warnings; damage is still told
+    /// Hide progress and warnings. Damaged input is still reported
     #[arg(long, short = 'q', global = true)]
     pub quiet: bool,
 }
@@ -210,16 +217,16 @@ pub struct Showing {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Resources")]
 pub struct Running {
-    /// How many threads compute [default: one a core]
+    /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// For sorts, joins and groups: 256MB, 4GB [default: half the memory]
+    /// The memory for sorts, joins and groups, such as 256MB or 4GiB [default: half of all]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub memory_limit: Option<usize>,
     /// Scan on these workers, with the secret in KLOGQ_CLUSTER_TOKEN
     #[arg(long, global = true, value_name = "ADDR,...", value_delimiter = ',')]
     pub workers: Vec<String>,
-    /// The certificate that signed the workers', for https:// addresses
+    /// The CA certificate to trust for workers with https:// addresses
     #[arg(long, global = true, value_name = "FILE")]
     pub tls_ca: Option<PathBuf>,
 }
@@ -232,7 +239,7 @@ fn one_of<T: Copy + Send + Sync + 'static>(choices: &[(&'static str, T)]) -> imp
     })
 }
 
-/// Parquet is not for standard output, so only a file's name asks for it.
+/// The formats of `--format`. Parquet is left out, since it can only be written to a file.
 fn formats() -> impl TypedValueParser<Value = Format> {
     one_of(
         &Format::ALL

@@ -3,19 +3,21 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, Utc};
 use clap::CommandFactory;
 
 use super::Status;
-use super::args::{Cli, Command, FailOn};
+use super::args::{Cli, Command, FailOn, Querying};
+use super::values::Moment;
 use crate::cluster::{self, WorkerSettings, Workers};
-use crate::console::{self, Console, Display, Watcher};
-use crate::engine::{Options, Session, Statement, did_you_mean};
-use crate::error::{Context, Error, Result};
-use crate::output::{Expanded, Sink, escape};
+use crate::console::{self, Console, Display, Sink, Watcher, find_query};
+use crate::engine::Resources;
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::output::{Expanded, escape};
+use crate::present::{Diff, Side, Style, Verdict};
 use crate::repl;
-use crate::report::{Diff, Side, Style, Verdict};
-use crate::saved::Query;
-use crate::scan::Window;
+use crate::suggest::did_you_mean;
+use crate::{Options, Query, Session};
 
 const HINT: &str = "See all with --pager, or -x and --max-rows 0";
 
@@ -28,17 +30,14 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             repl::run(&mut console).await?;
             console
         }
-        Some(Command::Query { sql, inputs, parameters }) => {
+        Some(Command::Query { sql, inputs, querying }) => {
             refuse_swapped(&sql, &inputs.paths)?;
-            let (query, console) = (Query::parse("the SQL", &sql)?, cli.console(&inputs.paths).await?);
-            console.run(&Statement::of(&query, &parameters.values)?).await?;
-            console
+            return run_query(&cli, Query::new(&sql)?, &inputs.paths, &querying).await;
         }
-        Some(Command::Run { query, inputs, parameters }) => {
-            let (query, console) = (find_query(&query, &inputs.paths)?, cli.console(&inputs.paths).await?);
-            cli.showing.output.iter().try_for_each(|output| refuse_same(output, Path::new(&query.name)))?;
-            console.run(&Statement::of(&query, &parameters.values)?).await?;
-            console
+        Some(Command::Run { query, inputs, querying }) => {
+            let query = find_or_explain(&query, &inputs.paths)?;
+            cli.showing.output.iter().try_for_each(|output| refuse_same(output, Path::new(query.name())))?;
+            return run_query(&cli, query, &inputs.paths, &querying).await;
         }
         Some(Command::Export { inputs, to, tables }) => {
             let console = cli.console(&inputs.paths).await?;
@@ -48,7 +47,7 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
         Some(Command::Report { inputs, html, fail_on }) => {
             let console = cli.console(&inputs.paths).await?;
             if meets(console.report(html.as_deref()).await?.verdict, fail_on, &console.watcher) {
-                return Ok(Status::FailOnMet);
+                return Ok(Status::ConditionMet);
             }
             console
         }
@@ -66,27 +65,41 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
         Some(Command::Diff { base, other }) => diff(&cli, base, other).await?,
         Some(other) => return without_inputs(cli, other).await.map(|()| Status::Done),
     };
-    Ok(if console.watcher.saw_damage() { Status::Damaged } else { Status::Done })
+    Ok(status_of(&console))
+}
+
+fn status_of(console: &Console) -> Status {
+    if console.watcher.saw_damage() { Status::Damaged } else { Status::Done }
+}
+
+async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Querying) -> Result<Status> {
+    let console = cli.console(inputs).await?;
+    let outcome = console.run(&console::statements(query, &querying.parameters)?).await;
+    // The check stands even if whoever reads the rows stops early, as `head` does.
+    let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
+    if querying.fail_if_rows && console.has_seen_rows.get() && (outcome.is_ok() || was_cut_short) {
+        return Ok(Status::ConditionMet);
+    }
+    outcome.map(|()| status_of(&console))
 }
 
 async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
-    let (stdout, mut bytes) = (Sink::stdout()?, Vec::new());
+    let stdout = Sink::stdout()?;
+    let mut bytes = Vec::new();
     match command {
-        Command::Queries { name: Some(name) } => bytes = escape::lines(&Query::find(&name)?.sql).as_bytes().to_vec(),
+        Command::Queries { name: Some(name) } => bytes = escape::lines(find_query(&name)?.sql()).as_bytes().to_vec(),
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "klogq", &mut bytes),
         Command::Man => clap_mangen::Man::new(Cli::command()).render(&mut bytes).about("the man page")?,
         Command::Worker { listen, root: roots, tls_cert, tls_key } => {
-            let (memory_limit, authority, instance_credentials) =
-                (cli.running.memory_limit, cli.running.tls_ca, cli.reading.instance_credentials);
             let settings = WorkerSettings {
                 listen,
                 roots,
                 identity: tls_cert.zip(tls_key),
-                authority,
-                memory_limit,
-                instance_credentials,
+                authority: cli.running.tls_ca,
+                instance_credentials: cli.reading.instance_credentials,
             };
-            return cluster::serve(settings, |address| {
+            let resources = Resources::new(cli.running.memory_limit, None)?;
+            return cluster::serve(settings, &resources.environment, |address| {
                 Watcher::new(cli.showing.quiet).tell(&format!("listening on {address}"))
             })
             .await;
@@ -97,13 +110,14 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
 }
 
 async fn diff(cli: &Cli, base: PathBuf, other: PathBuf) -> Result<Console> {
-    let (console, base) = (cli.console(&[other]).await?, Session::open([base], cli.options()?).await?);
+    let console = cli.console(&[other]).await?;
+    let base = Session::open([base], cli.options()).await?.begin();
     let style = Style::of(console.display.format()?)?;
     if let Some(output) = &console.display.output {
         base.protect_inputs(output).await?;
     }
-    let base = console.watcher.watch(&base.catalog.monitor, Side::of(&base)).await?;
-    let diff = Diff::new(base, console.work(Side::of(&console.session)).await?);
+    let base = console.watcher.watch(&base.catalog().monitor, Side::of(&base)).await?;
+    let diff = Diff::new(base, console.work(Side::of).await?);
     console.put(|paint, width| diff.render(style, paint, width)).await?;
     Ok(console)
 }
@@ -134,21 +148,16 @@ impl Cli {
             ..Display::default()
         };
         Ok(Console {
-            session: Session::open(inputs, self.options()?).await?,
+            session: Session::open(inputs, self.options()).await?,
             display,
             watcher: Watcher::new(self.showing.quiet),
+            has_seen_rows: false.into(),
         })
     }
 
-    fn options(&self) -> Result<Options> {
-        let (reading, running, now) = (&self.reading, &self.running, chrono::Utc::now().timestamp_micros());
-        let [since, until] =
-            [reading.since, reading.until].map(|moment| moment.map(|moment| moment.resolve(reading.tz, now)));
-        if since.zip(until).is_some_and(|(since, until)| since > until) {
-            return Err(Error::usage("--since is later than --until"));
-        }
+    fn options(&self) -> Options {
+        let Self { reading, running, .. } = self;
         let mut options = Options {
-            window: Window { since, until },
             run_by: reading.run_by,
             memory_limit: running.memory_limit,
             instance_credentials: reading.instance_credentials,
@@ -156,8 +165,13 @@ impl Cli {
                 .then(|| Workers { addresses: running.workers.clone(), authority: running.tls_ca.clone() }),
             ..Options::default()
         };
-        (options.settings.overrides.year, options.settings.overrides.zone) = (reading.year.map(i32::from), reading.tz);
-        Ok(options)
+        options.settings.overrides.zone = reading.tz;
+        let now = Utc::now().timestamp_micros();
+        let time = |moment: Moment| DateTime::from_timestamp_micros(moment.resolve(reading.tz, now));
+        let options = reading.year.into_iter().fold(options, Options::year);
+        let options = reading.since.and_then(time).into_iter().fold(options, Options::since);
+        let options = reading.until.and_then(time).into_iter().fold(options, Options::until);
+        reading.checks.iter().fold(options, Options::checks)
     }
 }
 
@@ -179,7 +193,7 @@ fn refuse_swapped(sql: &str, inputs: &[PathBuf]) -> Result<()> {
         Err(Error::usage("the SQL and the path are swapped: the SQL comes first, as in klogq query 'SELECT ...' PATH"))
     } else if is_one_word && sql.starts_with('-') {
         Err(Error::usage(format!("there is no option `{sql}`; see klogq query --help")))
-    } else if is_one_word && (sql.ends_with(".sql") || Query::find(sql).is_ok()) {
+    } else if is_one_word && (sql.ends_with(".sql") || find_query(sql).is_ok()) {
         Err(Error::usage(format!(
             "`{sql}` is not SQL; a file or a saved query is run with: klogq run {}",
             escape::shell(sql)
@@ -189,9 +203,10 @@ fn refuse_swapped(sql: &str, inputs: &[PathBuf]) -> Result<()> {
     }
 }
 
-fn find_query(name: &str, inputs: &[PathBuf]) -> Result<Query> {
-    let is_query = |input: &PathBuf| input.to_str().is_some_and(|name| Query::find(name).is_ok());
-    match Query::find(name) {
+/// Finds a query, and recognises the common ways of mistyping `klogq run`.
+fn find_or_explain(name: &str, inputs: &[PathBuf]) -> Result<Query> {
+    let is_query = |input: &PathBuf| input.to_str().is_some_and(|name| find_query(name).is_ok());
+    match find_query(name) {
         Err(_) if Path::new(name).exists() && inputs.iter().any(is_query) => {
             Err(Error::usage("the query and the path are swapped: write klogq run QUERY PATH"))
         }

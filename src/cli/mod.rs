@@ -15,9 +15,10 @@ use tokio::runtime::Runtime;
 
 use self::args::Cli;
 use crate::console::say_error;
-use crate::error::{Context, Kind, Result};
+use crate::error::{Context, ErrorKind, Result};
 
-/// Planning recurses, and SQL may nest as far as its limits. Only the part that is used is real.
+/// Planning is recursive, so deeply nested SQL needs a large stack. Memory is only used for the
+/// part of it that is touched.
 const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,23 +27,23 @@ enum Status {
     Failed = 1,
     Usage = 2,
     Damaged = 3,
-    FailOnMet = 4,
+    ConditionMet = 4,
     Interrupted = 130,
 }
 
 /// The whole program. It is public only so that the binary can call it.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // Each spill is an open file, since it has no name to be found by.
+    // Spill files have no names and so must stay open, which can take many descriptors.
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(cli)).about("a thread");
     let status = thread.and_then(|thread| thread.join().unwrap_or(Ok(Status::Failed))).unwrap_or_else(|error| {
         let status = match error.kind() {
-            Kind::ClosedPipe => return Status::Done,
-            Kind::Failed => Status::Failed,
-            Kind::Usage => Status::Usage,
-            Kind::Interrupted => Status::Interrupted,
+            ErrorKind::ClosedPipe => return Status::Done,
+            ErrorKind::Usage => Status::Usage,
+            ErrorKind::Interrupted => Status::Interrupted,
+            ErrorKind::Query | ErrorKind::Io | ErrorKind::OutOfMemory | ErrorKind::Other => Status::Failed,
         };
         say_error(&error);
         status

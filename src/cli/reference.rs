@@ -5,9 +5,9 @@ use clap::CommandFactory;
 
 use super::args::Cli;
 use crate::functions::FUNCTIONS;
+use crate::query::Query;
 use crate::repl::COMMANDS;
-use crate::saved::Query;
-use crate::tables::{Table, type_name};
+use crate::tables::{Origin, Table, type_name};
 
 const MARKER: &str = "<!-- The rest is generated: KLOGQ_BLESS=1 cargo test --all-features --lib reference -->\n";
 
@@ -36,23 +36,30 @@ fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Stri
 fn tables() {
     let columns = |columns: Vec<&crate::tables::ColumnInfo>| {
         let row = |column: &crate::tables::ColumnInfo| {
-            [format!("`{}`", column.name), type_name(&column.data_type).to_owned(), column.description.to_owned()]
+            [format!("`{}`", column.name), type_name(&column.data_type).to_owned(), column.help()]
         };
         table(["column", "type", "meaning"], columns.into_iter().map(row))
     };
     let common = Table::traces().index_of("ts").unwrap() + 1;
     let mut text = format!(
-        "\n## Common columns\n\nEvery table but `files` and `episodes` starts with these.\n{}",
+        "\n## Common columns\n\nEvery table but `files`, `episodes` and `findings` starts with these.\n{}",
         columns(Table::traces().columns[..common].iter().collect())
     );
     for each in Table::all() {
         let skipped = if each.index_of("ts").is_some() { common } else { 0 };
-        // Besides its own, `episode_traces` has those of `traces`, which are not listed twice.
-        let is_own = |column: &&crate::tables::ColumnInfo| {
-            !each.is_derived() || skipped == 0 || Table::traces().index_of(column.name).is_none()
+        // A derived table's columns are not listed again if it has them from the table it is made of.
+        let base = match each.origin {
+            Origin::Derived(derivation) if skipped > 0 => Some((derivation.inputs)(each, &[])[0].0),
+            _ => None,
         };
+        let is_own = |column: &&crate::tables::ColumnInfo| base.is_none_or(|base| base.index_of(column.name).is_none());
+        let shared = base.map_or_else(String::new, |base| {
+            let left_out = base.columns.iter().filter(|column| each.index_of(column.name).is_none());
+            let but: String = left_out.map(|column| format!(" but `{}`", column.name)).collect();
+            format!(" It has the columns of `{}`{but}, and these:", base.name)
+        });
         text += &format!(
-            "\n## `{}`\n\n{}.\n{}",
+            "\n## `{}`\n\n{}.{shared}\n{}",
             each.name,
             each.description,
             columns(each.visible_columns().skip(skipped).filter(is_own).collect())
@@ -65,18 +72,18 @@ fn tables() {
 #[test]
 fn queries() {
     let row = |query: Query| {
-        let parameter = |parameter: &crate::saved::Parameter| match parameter.default.as_deref() {
+        let parameter = |parameter: &crate::query::header::Parameter| match parameter.default.as_deref() {
             None => format!("**`{}`**", parameter.name),
             Some("null") => format!("`{}`", parameter.name),
             Some(default) => format!("`{}={default}`", parameter.name),
         };
         [
-            format!("[`{0}`](../queries/{0}.sql)", query.name),
-            query.description.clone(),
-            query.parameters.iter().map(parameter).collect::<Vec<_>>().join(", "),
+            format!("[`{0}`](../queries/{0}.sql)", query.name()),
+            query.description().to_owned(),
+            query.parameters().iter().map(parameter).collect::<Vec<_>>().join(", "),
         ]
     };
-    check("queries", &table(["query", "answers", "parameters"], Query::built_in().map(row)));
+    check("queries", &table(["query", "answers", "parameters"], Query::all_saved().map(row)));
 }
 
 #[test]
@@ -92,9 +99,13 @@ fn commands() {
                 .map(|short| format!("-{short}, "))
                 .into_iter()
                 .chain(argument.get_long().map(|long| format!("--{long}")));
-            let choices: Vec<_> =
-                argument.get_possible_values().iter().map(|choice| format!("`{}`", choice.get_name())).collect();
-            let choices = if choices.is_empty() { String::new() } else { format!(": {}", choices.join(", ")) };
+            let choices: Vec<_> = argument
+                .get_possible_values()
+                .iter()
+                .filter(|_| argument.get_action().takes_values())
+                .map(|choice| format!("`{}`", choice.get_name()))
+                .collect();
+            let choices = if choices.is_empty() { String::new() } else { format!(". One of {}", choices.join(", ")) };
             [
                 format!("`{}`", names.chain(value).collect::<String>().trim()),
                 format!("{}{choices}", argument.get_help().unwrap()),

@@ -1,5 +1,7 @@
 //! Sizes and times as people type them.
 
+use bytesize::ByteSize;
+
 use crate::klog::clock::Zone;
 use crate::klog::duration::Duration;
 use crate::klog::time::{DAY, Dated, Micros, time_of_day};
@@ -43,18 +45,11 @@ impl Moment {
     }
 }
 
-/// `256MB`, `4g`, `1.5GiB`. All are powers of 1024, as for a container's memory.
+/// Parses a size such as `256MB`, `4g` or `1.5GiB`.
 pub fn parse_size(text: &str) -> Result<usize, String> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.to_ascii_lowercase();
-    let power =
-        ["", "k", "m", "g", "t"].iter().position(|prefix| *prefix == unit.trim_end_matches('b').trim_end_matches('i'));
-    let bytes =
-        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024_f64.powi(power as i32));
-    bytes
-        .filter(|bytes| *bytes >= f64::from(1 << 20))
-        .map(|bytes| bytes as usize)
-        .ok_or_else(|| "give a size of at least 1MB, such as 256MB or 4GB".to_owned())
+    let size = text.parse::<ByteSize>().ok().filter(|size| *size >= ByteSize::mb(1));
+    let bytes = size.and_then(|size| size.as_u64().try_into().ok());
+    bytes.ok_or_else(|| "give a size of at least 1MB, such as 256MB or 4GiB".to_owned())
 }
 
 #[cfg(test)]
@@ -75,8 +70,8 @@ mod tests {
     }
 
     #[test]
-    fn sizes_are_powers_of_1024() {
-        assert_eq!(["256MB", "0.25GiB", "256m"].map(parse_size), [Ok(256 << 20), Ok(256 << 20), Ok(256 << 20)]);
+    fn a_size_needs_a_unit_and_at_least_a_megabyte() {
+        assert_eq!(["1MB", "0.25GiB"].map(parse_size), [Ok(1_000_000), Ok(256 << 20)]);
         assert!(["256", "lots", "-1GB"].map(parse_size).iter().all(Result::is_err));
     }
 }

@@ -1,4 +1,4 @@
-//! klogq's own plan nodes on the wire, as JSON.
+//! Encoding klogq's own plan nodes as JSON, to send them to workers.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use serde::{Deserialize, Serialize};
 
 use super::roots::Roots;
-use crate::scan::{OrderedExec, ScanSource, ScanSpec, Step};
+use crate::scan::{LogScan, OrderedExec, ScanSpec, Step};
 
 #[derive(Debug)]
 pub struct Codec {
@@ -35,10 +35,10 @@ impl PhysicalExtensionCodec for Codec {
             serde_json::from_slice(bytes).map_err(|error| exec_datafusion_err!("unreadable plan: {error}"))?,
             &self.roots,
         ) {
-            (Node::Ordered(step), _) => OrderedExec::plan(step, inputs.to_vec()),
+            (Node::Ordered(step), _) => OrderedExec::plan(step, inputs.to_vec(), None),
             (Node::Scan(mut spec), Some(roots)) => {
                 spec.logs.iter_mut().try_for_each(|log| roots.confine(Arc::make_mut(log)))?;
-                Ok(ScanSource::strict(spec)?.into_plan())
+                Ok(LogScan::on_worker(spec)?.into_plan())
             }
             (Node::Scan(_), None) => not_impl_err!("only a worker is sent scans"),
         }
@@ -50,7 +50,7 @@ impl PhysicalExtensionCodec for Codec {
         bytes: &mut Vec<u8>,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
-        let node = match (ScanSource::of(plan.as_ref()), plan.downcast_ref::<OrderedExec>()) {
+        let node = match (LogScan::of(plan.as_ref()), plan.downcast_ref::<OrderedExec>()) {
             (Some(scan), _) => Node::Scan(scan.spec.clone()),
             (None, Some(ordered)) => Node::Ordered(ordered.step.clone()),
             (None, None) => return not_impl_err!("{} cannot be sent to a worker", plan.name()),

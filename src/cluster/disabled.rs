@@ -6,10 +6,13 @@ use datafusion::logical_expr::LogicalPlan;
 #[path = "settings.rs"]
 mod settings;
 
-pub use self::settings::{WorkerSettings, Workers};
+#[cfg(feature = "cli")]
+pub use self::settings::WorkerSettings;
+pub use self::settings::Workers;
 use crate::error::{Error, Result};
 
-/// Cannot be made, so its methods are never called.
+/// It has no values, so its methods are never called.
+#[derive(Clone)]
 pub enum Cluster {}
 
 fn absent() -> Error {
@@ -34,6 +37,11 @@ impl Cluster {
     }
 }
 
-pub async fn serve(_: WorkerSettings, _: impl FnOnce(std::net::SocketAddr)) -> Result<()> {
+#[cfg(feature = "cli")]
+pub async fn serve(
+    _: WorkerSettings,
+    _: &datafusion::execution::runtime_env::RuntimeEnv,
+    _: impl FnOnce(std::net::SocketAddr),
+) -> Result<()> {
     Err(absent())
 }

@@ -1,4 +1,5 @@
-//! Where a plan would mean something else on workers than in one process: mended, or else refused.
+//! Plans that would give a different answer on workers than in one process. They are rewritten
+//! where that is possible, and refused where it is not.
 
 use std::sync::Arc;
 

@@ -27,10 +27,10 @@ pub use self::settings::{WorkerSettings, Workers};
 pub use self::worker::serve;
 use crate::error::{Error, Result};
 use crate::input::Log;
-use crate::scan::{ScanSource, ScanSpec};
+use crate::scan::{LogScan, ScanSpec};
 
 /// Opening a file costs about as much as reading this many bytes.
-const BYTES_A_FILE: u64 = 64 << 10;
+const BYTES_PER_FILE: u64 = 64 << 10;
 
 /// The coordinator's side.
 #[derive(Clone)]
@@ -53,14 +53,14 @@ impl Cluster {
 
     pub fn plan_with(&self, mut builder: SessionStateBuilder) -> SessionStateBuilder {
         if let Some(config) = builder.config() {
-            // A stage is cut off for the workers only where partitions meet.
+            // A plan is only sent to workers up to a point where several partitions are combined.
             let partitions = &mut config.options_mut().execution.target_partitions;
             *partitions = (*partitions).max(2);
             config.options_mut().extensions.insert(DistributedConfig::default());
         }
         let tasks = self.urls.len().max(2);
         let task_count = move |event: DesiredTaskCountEvent<'_>| {
-            ScanSource::of(event.plan.as_ref()).map(|_| Ok(DesiredTaskCountEventResponse::desired(tasks)))
+            LogScan::of(event.plan.as_ref()).map(|_| Ok(DesiredTaskCountEventResponse::desired(tasks)))
         };
         builder
             .with_physical_optimizer_rule(Arc::new(gaps::SpellOutWindowOrder))
@@ -72,14 +72,14 @@ impl Cluster {
             .with_distributed_planner()
     }
 
-    /// Fails for a plan that workers would answer wrongly, and by name for a worker that is not
-    /// there, refuses the token or is of another version.
+    /// Fails if workers would answer the plan wrongly. It also fails, naming the worker, if one
+    /// cannot be reached, refuses the token or runs another version.
     pub async fn check(&self, plan: &LogicalPlan) -> Result<()> {
         gaps::refuse(plan)?;
         futures::future::try_join_all(self.urls.iter().map(|url| self.channels.check(url))).await.map(drop)
     }
 
-    /// The plan that gives on workers what `plan` gives in one process.
+    /// Rewrites `plan` so that it gives the same rows on workers as it would in one process.
     pub async fn adapt(&self, state: &SessionState, plan: LogicalPlan) -> DataFusionResult<LogicalPlan> {
         gaps::settle_subqueries(state, plan).await
     }
@@ -94,24 +94,25 @@ impl WorkerResolver for Cluster {
 
 /// Gives each task of a scan its own logs.
 fn divide(event: ScaleUpLeafNodeEvent<'_>) -> Option<DataFusionResult<ScaleUpLeafNodeEventResponse>> {
-    let spec = &ScanSource::of(event.plan.as_ref())?.spec;
+    let spec = &LogScan::of(event.plan.as_ref())?.spec;
     let scans = share_out(&spec.logs, event.task_count)
         .into_iter()
-        .map(|logs| Ok(ScanSource::strict(ScanSpec { logs, ..spec.clone() })?.into_plan()));
+        .map(|logs| Ok(LogScan::on_worker(ScanSpec { logs, ..spec.clone() })?.into_plan()));
     let leaf = scans
         .collect::<DataFusionResult<Vec<_>>>()
         .and_then(|scans| DistributedLeafExec::try_new(Arc::clone(event.plan), scans));
     Some(leaf.map(|leaf| ScaleUpLeafNodeEventResponse::new(Arc::new(leaf))))
 }
 
-/// Largest first, each to the share that is then smallest. Each share stays in file order.
+/// Divides the logs into `count` shares of similar size. Each log, from the largest down, goes to the
+/// share that is smallest so far. Each share is in file order.
 fn share_out(logs: &[Arc<Log>], count: usize) -> Vec<Vec<Arc<Log>>> {
     let mut by_size: Vec<_> = logs.iter().collect();
     by_size.sort_by_key(|log| std::cmp::Reverse(log.bytes()));
     let mut shares = vec![(0, Vec::new()); count];
     for log in by_size {
         if let Some((bytes, share)) = shares.iter_mut().min_by_key(|(bytes, _)| *bytes) {
-            *bytes += log.bytes() + BYTES_A_FILE;
+            *bytes += log.bytes() + BYTES_PER_FILE;
             share.push(Arc::clone(log));
         }
     }

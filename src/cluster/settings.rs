@@ -1,4 +1,4 @@
-//! What the command line says of a cluster.
+//! The settings of a coordinator and of a worker.
 
 #![cfg_attr(
     not(feature = "cluster"),
@@ -16,6 +16,7 @@ pub struct Workers {
     pub authority: Option<PathBuf>,
 }
 
+#[cfg(feature = "cli")]
 #[derive(Clone, Debug)]
 pub struct WorkerSettings {
     pub listen: String,
@@ -25,6 +26,5 @@ pub struct WorkerSettings {
     pub identity: Option<(PathBuf, PathBuf)>,
     /// The certificate that signed those of the other workers.
     pub authority: Option<PathBuf>,
-    pub memory_limit: Option<usize>,
     pub instance_credentials: bool,
 }

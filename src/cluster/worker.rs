@@ -6,7 +6,7 @@ use std::task::{self, Poll};
 
 use datafusion::common::{Result as DataFusionResult, exec_err};
 use datafusion::execution::object_store::ObjectStoreRegistry;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion_distributed::{DistributedExt, Worker, WorkerQueryContext};
 use futures::future::RemoteHandle;
 use object_store::ObjectStore;
@@ -26,21 +26,25 @@ use super::channels::{self, Channels, TOKEN_HEADER, TOKEN_VARIABLE, VERSION, VER
 use super::codec::Codec;
 use super::roots::Roots;
 use crate::error::{Context, Error, Result};
+use crate::functions;
 use crate::network::{self, run_on};
-use crate::{engine, functions};
 
 /// Serves until it fails. `on_ready` is told where it listens.
-pub async fn serve(settings: WorkerSettings, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
-    let (token, channels) = (channels::token()?, Channels::new(settings.authority.as_deref())?);
+pub async fn serve(
+    settings: WorkerSettings,
+    environment: &RuntimeEnv,
+    on_ready: impl FnOnce(SocketAddr),
+) -> Result<()> {
+    let token = channels::token()?;
+    let channels = Channels::new(settings.authority.as_deref())?;
     let roots = Arc::new(Roots::new(&settings.roots, settings.instance_credentials)?);
     let session = move |query: WorkerQueryContext| {
         let builder = query.builder.with_distributed_user_codec(Codec { roots: Some(Arc::clone(&roots)) });
         let mut state = builder.with_distributed_channel_resolver(channels.clone()).build();
         std::future::ready(functions::register(&mut state).map(|()| state))
     };
-    let environment = engine::environment(engine::memory_limit(settings.memory_limit))?;
     let environment =
-        RuntimeEnvBuilder::from_runtime_env(&environment).with_object_store_registry(Arc::new(NoStores)).build_arc()?;
+        RuntimeEnvBuilder::from_runtime_env(environment).with_object_store_registry(Arc::new(NoStores)).build_arc()?;
     let worker = Worker::from_session_builder(session).with_runtime_env(environment).with_version(VERSION);
 
     let mut server = Server::builder();
@@ -58,21 +62,21 @@ pub async fn serve(settings: WorkerSettings, on_ready: impl FnOnce(SocketAddr)) 
     let address =
         if settings.listen.contains(':') { settings.listen.clone() } else { format!("127.0.0.1:{}", settings.listen) };
     let service = InterceptedService::new(worker.into_worker_server(), move |request| admit(request, &token));
-    let service = Computed { service, runtime: Handle::current() };
+    let service = OnComputeThreads { service, runtime: Handle::current() };
     let listener = run_on(network::runtime(), TcpListener::bind(address.clone())).await.about(&address)?;
     on_ready(listener.local_addr().about(&address)?);
     let served = server.serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true)));
     run_on(network::runtime(), served).await.map_err(|error| Error::new(format!("{address}: {error}")))
 }
 
-/// Hands each request from the network's threads to those that compute, where its tasks then start.
+/// Moves each request from the network threads to the compute threads, so that its tasks run there.
 #[derive(Clone)]
-struct Computed<S> {
+struct OnComputeThreads<S> {
     service: S,
     runtime: Handle,
 }
 
-impl<S, B> Service<http::Request<B>> for Computed<S>
+impl<S, B> Service<http::Request<B>> for OnComputeThreads<S>
 where
     S: Service<http::Request<B>, Response: Send + 'static, Error: Send + 'static, Future: Send + 'static>,
 {

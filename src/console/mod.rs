@@ -1,35 +1,42 @@
-//! Running work for someone at a terminal: results to standard output, all else to standard
-//! error, and Ctrl-C heard throughout. The commands and the shell both work through this.
+//! Running work for someone at a terminal. The commands and the shell both go through this.
+//!
+//! Results go to standard output and everything else to standard error. Ctrl-C stops the work.
 
+mod arguments;
 mod listing;
 mod show;
+mod sink;
 mod watch;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 
+pub use self::arguments::{find_query, split_argument, statements};
 pub use self::listing::{functions, queries, schema, tables};
 pub use self::show::split_place;
+pub use self::sink::Sink;
 pub use self::watch::{Watcher, say_error};
-use crate::engine::{Session, Statement};
-use crate::error::{Context, Error, Result};
+use crate::engine::{Engine, Statement};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::output::grid::count;
 use crate::output::style::Paint;
-use crate::output::{Expanded, Format, Printer, Sink, TableOptions};
-use crate::report::{self, Report};
+use crate::output::{Expanded, Format, Printer, TableOptions};
+use crate::present::{self, Report};
+use crate::session::Session;
 
 /// How results are shown.
 #[derive(Clone, Debug, Default)]
 pub struct Display {
-    /// `None` leaves it to the name of `output`.
+    /// If it is `None`, the extension of `output` decides.
     pub format: Option<Format>,
     pub output: Option<PathBuf>,
     /// Whether `output` already has a result, which the next one follows.
     pub appends: bool,
     pub is_exact: bool,
-    /// On a terminal; 0 for all.
+    /// How many rows of a table a terminal shows, or 0 for all.
     pub rows_max: usize,
     pub expanded: Expanded,
     pub uses_pager: bool,
@@ -42,6 +49,8 @@ pub struct Console {
     pub session: Session,
     pub display: Display,
     pub watcher: Watcher,
+    /// Whether any result so far had a row.
+    pub has_seen_rows: Cell<bool>,
 }
 
 impl Display {
@@ -68,24 +77,24 @@ impl Console {
             )));
         }
         if statements.is_empty() {
-            return Err(Error::new("there is no SQL statement to run"));
+            return Err(Error::query("there is no SQL statement to run"));
         }
-        self.work(async {
+        self.work(async |engine| {
             let mut sink = None;
             for statement in statements {
                 if let Some((query, path)) =
                     statement.as_plain_copy().filter(|(_, path)| !crate::input::remote::is_url(path))
                 {
-                    self.copy(&query, &path).await?;
+                    self.copy(engine, &query, &path).await?;
                 } else if statement.has_result() {
                     let follows = sink.is_some();
                     let sink = match &mut sink {
                         Some(sink) => sink,
-                        none => none.insert(self.sink().await?),
+                        none => none.insert(self.sink(engine).await?),
                     };
-                    self.print(statement, sink, format, follows).await?;
+                    self.print(engine, statement, sink, format, follows).await?;
                 } else {
-                    self.session.carry_out(statement).await?;
+                    engine.carry_out(statement).await?;
                 }
             }
             sink.map_or(Ok(()), Sink::finish)
@@ -94,7 +103,7 @@ impl Console {
     }
 
     pub async fn export(&self, target: &Path, tables: &[String]) -> Result<()> {
-        let counts = self.work(crate::export::write(&self.session, target, tables)).await?;
+        let counts = self.work(async |engine| crate::export::write(engine, target, tables).await).await?;
         let counts: Vec<_> =
             counts.iter().map(|(table, rows)| format!("{table} {}", crate::output::grid::grouped(*rows))).collect();
         self.watcher.tell(&format!(
@@ -111,21 +120,21 @@ impl Console {
         let page = self.display.output.as_deref().filter(|path| {
             self.display.format.is_none() && path.extension().is_some_and(|extension| extension == "html")
         });
-        let format = page.map_or_else(|| report::Style::of(self.display.format()?).map(Some), |_| Ok(None))?;
+        let format = page.map_or_else(|| present::Style::of(self.display.format()?).map(Some), |_| Ok(None))?;
         let place = |path: &Path| std::path::absolute(path).ok();
         if html.is_some_and(|html| page.is_some() || self.display.output.as_deref().map(place) == Some(place(html))) {
             return Err(Error::usage("--html and --output would write one page or one file twice; leave one out"));
         }
         let html = html.or(page);
-        let report = self.work(Report::of(&self.session, html.is_some())).await?;
+        let report = self.work(async |engine| Report::of(engine, html.is_some()).await).await?;
         if let Some(path) = html {
-            self.session.protect_inputs(path).await?;
+            self.session.begin().protect_inputs(path).await?;
             Sink::file(path)?.put(&report.html()?)?;
         }
         if let Some(style) = format {
             // The verdict stands whether or not anyone reads it.
             match self.put(|paint, width| report.render(style, paint, width)).await {
-                Err(error) if error.kind() != crate::error::Kind::ClosedPipe => return Err(error),
+                Err(error) if error.kind() != ErrorKind::ClosedPipe => return Err(error),
                 _ => {}
             }
         }
@@ -134,23 +143,22 @@ impl Console {
 
     /// Writes text that is made for the terminal's colour and width, if it goes to one.
     pub async fn put(&self, text: impl FnOnce(Paint, Option<usize>) -> String) -> Result<()> {
-        let sink = self.sink().await?;
-        let text = text(Paint::new(sink.width().is_some()), sink.width());
+        let sink = self.sink(&self.session.begin()).await?;
+        let text = text(sink.paint(), sink.width());
         sink.put(&text)
     }
 
-    /// One piece of work, on the files as they are now.
-    pub async fn work<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.session.catalog.refresh();
+    /// Runs `work` on the files as they are now, showing its progress and then its notices.
+    pub async fn work<T>(&self, work: impl AsyncFnOnce(&Engine) -> Result<T>) -> Result<T> {
         let started = Instant::now();
-        let outcome = self.watcher.watch(&self.session.catalog.monitor, work).await;
+        let outcome = self.watcher.watch(&self.session.catalog().monitor, work(&self.session.begin())).await;
         if self.display.shows_time {
             self.watcher.tell(&format!("{:.3} s", started.elapsed().as_secs_f64()));
         }
         outcome
     }
 
-    async fn sink(&self) -> Result<Sink> {
+    async fn sink(&self, engine: &Engine) -> Result<Sink> {
         let Some(path) = &self.display.output else {
             let stdout = Sink::stdout()?;
             return if self.display.uses_pager && stdout.width().is_some() { Sink::pager() } else { Ok(stdout) };
@@ -158,42 +166,61 @@ impl Console {
         if self.display.appends {
             return Sink::append(path);
         }
-        self.session.protect_inputs(path).await?;
+        engine.protect_inputs(path).await?;
         Sink::file(path)
     }
 
-    async fn copy(&self, query: &Statement, path: &Path) -> Result<()> {
+    async fn copy(&self, engine: &Engine, query: &Statement, path: &Path) -> Result<()> {
         let format = Display { output: Some(path.to_owned()), ..Display::default() }.format()?;
-        self.session.protect_inputs(path).await?;
+        engine.protect_inputs(path).await?;
         let mut sink = Sink::file(path)?;
-        let rows =
-            self.print(query, &mut sink, if format == Format::Table { Format::Csv } else { format }, false).await?;
+        let rows = self
+            .print(engine, query, &mut sink, if format == Format::Table { Format::Csv } else { format }, false)
+            .await?;
         sink.finish()?;
         self.watcher.tell(&format!("wrote {} to {}", count(rows, "row"), path.display()));
         Ok(())
     }
 
-    async fn print(&self, statement: &Statement, sink: &mut Sink, format: Format, follows: bool) -> Result<usize> {
+    async fn print(
+        &self,
+        engine: &Engine,
+        statement: &Statement,
+        sink: &mut Sink,
+        format: Format,
+        follows: bool,
+    ) -> Result<usize> {
         let Display { rows_max, expanded, hint, is_exact, .. } = self.display;
-        let (name, width, is_seen) = (sink.name().to_owned(), sink.width(), sink.is_seen());
+        let name = sink.name().to_owned();
+        let width = sink.width();
         let rows_max = width.and(Some(rows_max).filter(|&rows| rows > 0));
-        let table = TableOptions { width, rows_max, expanded, paint: Paint::new(width.is_some()), hint };
-        let mut batches = self.session.execute(statement).await?;
+        let table = TableOptions {
+            width,
+            rows_max,
+            expanded,
+            paint: sink.paint(),
+            hint,
+            reaches_terminal: sink.reaches_terminal(),
+        };
+        let batches = engine.execute(statement).await?;
+        let schema = batches.schema();
+        let mut batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
         let explain = |error| statement.explain(&error);
         // Nothing is printed for a query that fails before its first row.
         let mut next = batches.next().await.transpose().map_err(explain)?;
-        if is_seen && (format != Format::Table || rows_max.is_none()) {
+        self.has_seen_rows.update(|seen| seen || next.is_some());
+        if sink.is_seen() && (format != Format::Table || rows_max.is_none()) {
             self.watcher.clear_progress();
         }
         if follows && matches!(format, Format::Table | Format::Markdown) {
             writeln!(sink.writer()).about(&name)?;
         }
-        let (mut printer, mut rows) =
-            (Printer::new(sink.writer(), &batches.schema(), format, table, is_exact).about(&name)?, 0);
+        let mut printer = Printer::new(sink.writer(), &schema, format, table, is_exact).about(&name)?;
+        let mut rows = 0;
         while let Some(batch) = next {
             rows += batch.num_rows();
             printer.write(&batch).about(&name)?;
-            // Rows may always be ready, and Ctrl-C is heard only when this gives way.
+            // The next rows may always be ready, and Ctrl-C is only noticed when this task yields.
             tokio::task::yield_now().await;
             next = batches.next().await.transpose().map_err(explain)?;
         }

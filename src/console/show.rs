@@ -3,12 +3,13 @@
 use std::fmt::Write;
 
 use super::Console;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::grid::{cut, pad};
 use crate::output::style::{BOLD, CYAN, DIM, Paint, RED};
 use crate::output::{Format, escape};
-use crate::report::{Row, Waterfall, fetch, millis};
-use crate::saved::{Query, Value, Values};
+use crate::present::{Row, Waterfall, fetch, millis};
+use crate::query::Query;
 
 const BAR_WIDTH: usize = 24;
 /// A neighbour is there to be recognised, not read.
@@ -36,7 +37,7 @@ impl Console {
                 "show writes text, not {name}; `klogq run trace` gives a trace's steps as rows"
             )));
         }
-        let (record, around, waterfall) = self.work(self.look_up(target, neighbours)).await?;
+        let (record, around, waterfall) = self.work(async |engine| look_up(engine, target, neighbours).await).await?;
         self.put(|paint, width| {
             let place = format!("{}:{}", record.text("file"), record.text("line"));
             let mut text = format!(
@@ -53,50 +54,47 @@ impl Console {
         })
         .await
     }
+}
 
-    async fn look_up(&self, target: &str, neighbours: u32) -> Result<(Row, Vec<Row>, Option<Waterfall>)> {
-        let record = self.find(target).await?;
-        let id = record.integer("record_id");
-        let values = [
-            ("id", Value::Int(id)),
-            ("stream", Value::Text(record.text("stream"))),
-            ("count", Value::Int(neighbours.into())),
-        ];
-        let (around, traces) = (self.rows(AROUND, &values).await?, self.rows(TRACE, &values).await?);
-        let waterfall = match traces.first() {
-            Some(trace) => Some(Waterfall::of(&self.session, trace).await?),
-            None => None,
-        };
-        Ok((record, around, waterfall))
-    }
+async fn look_up(engine: &Engine, target: &str, neighbours: u32) -> Result<(Row, Vec<Row>, Option<Waterfall>)> {
+    let record = find(engine, target).await?;
+    let id = record.integer("record_id");
+    let around = Query::new(AROUND)?
+        .bind("id", id)?
+        .bind("stream", record.text("stream"))?
+        .bind("count", i64::from(neighbours))?;
+    let around = rows(engine, around).await?;
+    let waterfall = match rows(engine, Query::new(TRACE)?.bind("id", id)?).await?.first() {
+        Some(trace) => Some(Waterfall::of(engine, trace).await?),
+        None => None,
+    };
+    Ok((record, around, waterfall))
+}
 
-    async fn find(&self, target: &str) -> Result<Row> {
-        let mut found = match (target.parse(), split_place(target)) {
-            (Ok(id), _) => self.rows(BY_ID, &[("id", Value::Int(id))]).await?,
-            (_, Some((file, line))) => {
-                let mut found =
-                    self.rows(BY_LINE, &[("file", Value::Text(file.to_owned())), ("line", Value::Int(line))]).await?;
-                let has_exact = found.iter().any(|row| row.text("file") == file);
-                found.retain(|row| row.integer("next_line") > line && (!has_exact || row.text("file") == file));
-                found
-            }
-            _ => return Err(Error::usage(format!("`{target}` is neither FILE:LINE nor a record id"))),
-        };
-        match found.len() {
-            0 => Err(Error::new(format!("{target}: there is no such record in the inputs"))),
-            1 => Ok(found.remove(0)),
-            _ => Err(Error::new(format!(
-                "{target}: could be in {} or in {}; give more of the path",
-                found[0].text("file"),
-                found[1].text("file")
-            ))),
+async fn find(engine: &Engine, target: &str) -> Result<Row> {
+    let mut found = match (target.parse::<i64>(), split_place(target)) {
+        (Ok(id), _) => rows(engine, Query::new(BY_ID)?.bind("id", id)?).await?,
+        (_, Some((file, line))) => {
+            let mut found = rows(engine, Query::new(BY_LINE)?.bind("file", file)?.bind("line", line)?).await?;
+            let has_exact = found.iter().any(|row| row.text("file") == file);
+            found.retain(|row| row.integer("next_line") > line && (!has_exact || row.text("file") == file));
+            found
         }
+        _ => return Err(Error::usage(format!("`{target}` is neither FILE:LINE nor a record id"))),
+    };
+    match found.len() {
+        0 => Err(Error::new(format!("{target}: there is no such record in the inputs"))),
+        1 => Ok(found.remove(0)),
+        _ => Err(Error::new(format!(
+            "{target}: could be in {} or in {}; give more of the path",
+            found[0].text("file"),
+            found[1].text("file")
+        ))),
     }
+}
 
-    async fn rows(&self, sql: &str, values: &[(&str, Value)]) -> Result<Vec<Row>> {
-        let values: Values = values.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
-        Ok(fetch(&self.session, &Query::parse("show", sql)?, &values, usize::MAX).await?.rows)
-    }
+async fn rows(engine: &Engine, query: Query) -> Result<Vec<Row>> {
+    Ok(fetch(engine, &query, usize::MAX).await?.rows)
 }
 
 /// The file and the line of `FILE:LINE`.
@@ -129,7 +127,7 @@ fn write_waterfall(text: &mut String, waterfall: &Waterfall, paint: Paint, width
     let _ = writeln!(text, "\n{}  {}", paint.with(BOLD, escape::line(&waterfall.title)), millis(waterfall.duration_ms));
     let bars = &waterfall.bars;
     let mut open = Vec::new();
-    let branch = |(index, bar): (usize, &crate::report::Bar)| {
+    let branch = |(index, bar): (usize, &crate::present::Bar)| {
         let has_sibling =
             bars[index + 1..].iter().take_while(|later| later.depth >= bar.depth).any(|later| later.depth == bar.depth);
         open.resize(bar.depth.saturating_sub(1), "   ");

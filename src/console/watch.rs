@@ -1,4 +1,4 @@
-//! Standard error and Ctrl-C while work runs.
+//! Showing progress and notices on standard error while work runs, and stopping it on Ctrl-C.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
@@ -9,14 +9,15 @@ use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::monitor::{Level, Monitor};
 use crate::output::escape;
-use crate::output::style::{DIM, Paint, RED, YELLOW};
+use crate::output::style::{DIM, RED, YELLOW};
 
 const TICK: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(1);
-/// Of one level, for one piece of work.
+/// Work that ends within this time shows no progress.
+const QUIET_START: Duration = Duration::from_secs(1);
+/// At most this many notices of each level are shown for one piece of work.
 const NOTICES_MAX: usize = 20;
 
 #[derive(Default)]
@@ -60,21 +61,24 @@ impl Watcher {
     /// Runs `work` until it ends or Ctrl-C drops it, and then says what came up.
     pub async fn watch<T>(&self, monitor: &Monitor, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut interrupts = signal(SignalKind::interrupt()).about("Ctrl-C")?;
-        let (mut work, started, mut said_waiting) = (pin!(work), Instant::now(), false);
+        let mut work = pin!(work);
+        let started = Instant::now();
+        let mut ticks = tokio::time::interval(TICK);
+        let mut said_waiting = false;
         monitor.reset_progress();
         self.progress.take();
         let outcome = loop {
             tokio::select! {
                 biased;
                 _ = interrupts.recv() => if !monitor.abandon_pipe() {
-                    break Err(Error::interrupted());
+                    break Err(Error::of_kind(ErrorKind::Interrupted, "interrupted"));
                 },
                 outcome = &mut work => break outcome,
-                () = tokio::time::sleep_until((started + TICK * (started.elapsed().div_duration_f32(TICK) as u32 + 1)).into()) => match monitor.pipe_wait() {
-                    Some(wait) if wait > PATIENCE && !std::mem::replace(&mut said_waiting, true) => {
-                        self.tell("waiting for the pipe to end; Ctrl-C answers with what has come");
+                _ = ticks.tick() => match monitor.pipe_wait() {
+                    Some(wait) if wait > QUIET_START && !std::mem::replace(&mut said_waiting, true) => {
+                        self.tell("waiting for the pipe to end; press Ctrl-C to run on what has arrived so far");
                     }
-                    None if started.elapsed() > PATIENCE => self.show_progress(monitor.progress()),
+                    None if started.elapsed() > QUIET_START => self.show_progress(monitor.progress()),
                     _ => {}
                 },
             }
@@ -84,7 +88,7 @@ impl Watcher {
         outcome
     }
 
-    /// For the rest of this piece of work.
+    /// Hides the progress bar for the rest of this piece of work.
     pub fn clear_progress(&self) {
         if let Progress::Shown(bar) = self.progress.replace(Progress::Over) {
             bar.finish_and_clear();
@@ -97,7 +101,7 @@ impl Watcher {
             let style =
                 ProgressStyle::with_template("{spinner} {bar:30} {decimal_bytes} of {decimal_total_bytes}, {elapsed}");
             *progress = Progress::Shown(
-                ProgressBar::new(planned).with_style(style.expect("the template is valid")).with_elapsed(PATIENCE),
+                ProgressBar::new(planned).with_style(style.expect("the template is valid")).with_elapsed(QUIET_START),
             );
         }
         if let Progress::Shown(bar) = &*progress {
@@ -110,14 +114,14 @@ impl Watcher {
     fn say_notices(&self, monitor: &Monitor, has_answer: bool) {
         let notices = monitor.take_notices();
         self.saw_damage.set(self.saw_damage() || notices.iter().any(crate::Notice::is_damage));
-        // Damage changes the answer, so it is told even to those who asked for quiet.
-        for (level, label, style, is_told) in [
+        // Damaged input changes the answer, so it is reported even with --quiet.
+        for (level, label, style, is_shown) in [
             (Level::Hint, "note", DIM, !self.is_quiet && has_answer),
             (Level::Warning, "warning", YELLOW, !self.is_quiet),
             (Level::Damage, "warning", RED, true),
         ] {
             let mut messages: Vec<_> =
-                notices.iter().filter(|notice| is_told && notice.level() == level).map(ToString::to_string).collect();
+                notices.iter().filter(|notice| is_shown && notice.level() == level).map(ToString::to_string).collect();
             messages.sort();
             messages.iter().take(NOTICES_MAX).for_each(|message| say(Some(label), style, &escape::line(message)));
             if messages.len() > NOTICES_MAX {
@@ -139,11 +143,10 @@ pub fn say_error(error: &Error) {
     say(Some("error"), RED, &format!("{}{}", escape::line(message), escape::lines(pointer)));
 }
 
-/// A closed standard error is nothing that could be reported.
+/// A failure to write is ignored, since there is nowhere left to report it.
 fn say(label: Option<&str>, style: Style, message: &str) {
-    let paint = Paint::new(io::stderr().is_terminal());
     let _ = match label {
-        Some(label) => writeln!(io::stderr(), "{} {message}", paint.with(style, format!("{label}:"))),
-        None => writeln!(io::stderr(), "{}", paint.with(style, message)),
+        Some(label) => writeln!(anstream::stderr(), "{style}{label}:{style:#} {message}"),
+        None => writeln!(anstream::stderr(), "{style}{message}{style:#}"),
     };
 }

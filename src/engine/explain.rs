@@ -9,8 +9,9 @@ use regex::Regex;
 use unicode_width::UnicodeWidthStr;
 
 use super::dialect::macros;
-use super::{Session, Statement};
-use crate::error::{Error, describe};
+use super::{Engine, Statement};
+use crate::error::{Error, ErrorKind, describe};
+use crate::suggest::did_you_mean;
 
 const OUT_OF_MEMORY: &str = "the query needs more memory than the limit, in a step that cannot spill to disk. \
     Raise --memory-limit, filter sooner, join on fewer rows, or use approx_percentile_cont and approx_distinct";
@@ -64,7 +65,7 @@ impl From<DataFusionError> for Error {
 }
 
 /// As [`in_sql`], and suggests a table or a function of `session` for one that is not there.
-pub fn in_session(error: &DataFusionError, statement: &Statement, session: &Session) -> Error {
+pub fn in_session(error: &DataFusionError, statement: &Statement, session: &Engine) -> Error {
     let first = error.iter().next().unwrap_or(error);
     let text = plain(first.find_root());
     let table = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found"));
@@ -86,8 +87,8 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         DataFusionError::External(inner) if inner.is::<Error>() => {
             return inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(""));
         }
-        DataFusionError::ResourcesExhausted(_) => return Error::new(OUT_OF_MEMORY),
-        DataFusionError::IoError(inner) => return Error::new(describe(inner)),
+        DataFusionError::ResourcesExhausted(_) => return Error::of_kind(ErrorKind::OutOfMemory, OUT_OF_MEMORY),
+        DataFusionError::IoError(inner) => return Error::of_kind(ErrorKind::Io, describe(inner)),
         DataFusionError::SchemaError(inner, _) => match &**inner {
             SchemaError::FieldNotFound { field, valid_fields } => {
                 let names: Vec<_> = valid_fields.iter().map(|field| field.name.as_str()).collect();
@@ -98,19 +99,6 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         root => (plain(root), None),
     };
     Error::new(format!("{message}{}", pointer(first, sql, word.as_deref())))
-}
-
-/// ` Did you mean `x`?`, or nothing if no candidate is near.
-pub fn did_you_mean<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
-    let word = word.to_lowercase();
-    let likeness = |candidate: &str| {
-        let is_part = word.len() > 2 && (candidate.contains(&word) || candidate.len() > 3 && word.contains(candidate));
-        strsim::normalized_damerau_levenshtein(&word, candidate) + if is_part { 0.4 } else { 0.0 }
-    };
-    let best =
-        candidates.map(|candidate| (likeness(candidate), candidate)).max_by(|left, right| left.0.total_cmp(&right.0));
-    best.filter(|(likeness, _)| *likeness >= 0.55)
-        .map_or_else(String::new, |(_, candidate)| format!(" Did you mean `{candidate}`?"))
 }
 
 pub fn no_table<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {

@@ -20,10 +20,9 @@ use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::{aliases, tokens, tree};
-use super::explain;
+use super::{Literal, Type, Values, explain};
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
-use crate::saved::{Query, Type, Value, Values};
 
 /// Each use of an alias before it is a column costs one attempt to plan.
 const ALIAS_USES_MAX: usize = 100;
@@ -48,11 +47,6 @@ impl Statement {
             .into_iter()
             .map(|mut ast| adapt(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
             .collect()
-    }
-
-    /// The statements of `query`, with its defaults overruled by `NAME=VALUE` arguments.
-    pub fn of(query: &Query, arguments: &[(String, String)]) -> Result<Vec<Self>> {
-        Self::parse(&query.sql, &query.values(arguments)?)
     }
 
     pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {
@@ -197,17 +191,17 @@ fn bind(node: &mut impl VisitMut, values: &Values) -> Result<()> {
     }
 }
 
-fn literal(value: &Value) -> Expr {
+fn literal(value: &Literal) -> Expr {
     let text = ast::Value::SingleQuotedString;
     let (value, of_type) = match value {
-        Value::Text(value) => return Expr::value(text(value.clone())),
-        Value::Int(value) => return Expr::value(ast::Value::Number(value.to_string(), false)),
-        Value::Bool(value) => return Expr::value(ast::Value::Boolean(*value)),
-        Value::Float(value) => (text(value.to_string()), Type::Float),
-        Value::Timestamp(moment) => {
+        Literal::Text(value) => return Expr::value(text(value.clone())),
+        Literal::Int(value) => return Expr::value(ast::Value::Number(value.to_string(), false)),
+        Literal::Bool(value) => return Expr::value(ast::Value::Boolean(*value)),
+        Literal::Float(value) => (text(value.to_string()), Type::Float),
+        Literal::Timestamp(moment) => {
             (text(chrono::DateTime::from_timestamp_micros(*moment).unwrap_or_default().to_rfc3339()), Type::Timestamp)
         }
-        Value::Null(of_type) => (ast::Value::Null, *of_type),
+        Literal::Null(of_type) => (ast::Value::Null, *of_type),
     };
     let data_type = match of_type {
         Type::Text => DataType::Text,

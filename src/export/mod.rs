@@ -1,58 +1,54 @@
-//! Tables to Parquet, as a directory that is all or nothing.
+//! Writing the tables as a directory of Parquet files, which appears whole or not at all.
 //!
-//! Logs are read once for all the tables, and row groups are encoded on every thread.
+//! The logs are read once, for all the tables that come straight from records. The other tables
+//! are then computed from the files just written.
 
-mod chunk;
-mod episode_traces;
 mod format;
 mod staging;
+#[cfg_attr(not(feature = "remote"), path = "upload_disabled.rs")]
 mod upload;
 mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use datafusion::datasource::MemTable;
-use datafusion::error::DataFusionError;
-use datafusion::prelude::SessionContext;
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 
-pub use self::format::result_writer;
 use self::staging::Staging;
 use self::writer::Writers;
-use crate::engine::{Session, Statement, no_table};
+use crate::engine::{Engine, Statement, Values, no_table};
 use crate::error::{Context, Error, Result};
-use crate::input::{ExportInfo, FORMAT_VERSION, Snapshot, remote};
-use crate::saved::Values;
-use crate::scan::{self, Want};
-use crate::tables::Table;
-use crate::tables::episodes::Finder;
+use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable, remote};
+use crate::scan::{Exported, Want};
+use crate::tables::{Origin, Table};
 
-const TALLIES_MERGED: usize = 128;
+/// The name of each table that was written, with its number of rows.
+pub type Counts = Vec<(&'static str, usize)>;
 
-/// Writes the tables of these names, or all, and returns each with its row count.
-pub async fn write(session: &Session, target: &Path, names: &[String]) -> Result<Vec<(&'static str, usize)>> {
+/// Writes the tables of these names, or all tables if there are no names.
+pub async fn write(engine: &Engine, target: &Path, names: &[String]) -> Result<Counts> {
     let tables = chosen(names)?;
-    let snapshot = session.catalog.snapshot().await?;
+    let snapshot = engine.dataset.snapshot().await?;
     let info = ExportInfo {
         format_version: FORMAT_VERSION,
         id: format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id())),
         tables: tables.iter().map(|table| table.name.to_owned()).collect(),
         file_count: snapshot.file_count,
         damage: Vec::new(),
+        columns: Vec::new(),
     };
     if let Some(url) = target.to_str().filter(|_| remote::is_url(target)) {
-        let destination = upload::Destination::check(url, &snapshot, session.catalog.instance_credentials()).await?;
+        let instance_credentials = engine.catalog().inputs.lock().instance_credentials;
+        let destination = upload::Destination::check(url, &snapshot, instance_credentials).await?;
         let scratch = tempfile::Builder::new().prefix("klogq-").tempdir().about(std::env::temp_dir().display())?;
-        let counts = fill(session, &snapshot, scratch.path(), &tables, &info, url).await?;
+        let counts = fill(engine, scratch.path(), &tables, &info, url).await?;
         return destination.upload(scratch.path(), &info).await.map(|()| counts);
     }
     for table in Table::all() {
-        session.protect_inputs(&target.join(format::file_name(table.name))).await?;
+        engine.protect_inputs(&target.join(format::file_name(table.name))).await?;
     }
     let staging = Staging::begin(target, &info)?;
-    let counts = fill(session, &snapshot, staging.path(), &tables, &info, &target.to_string_lossy()).await?;
+    let counts = fill(engine, staging.path(), &tables, &info, &target.to_string_lossy()).await?;
     staging.commit().map(|()| counts)
 }
 
@@ -63,98 +59,66 @@ fn chosen(names: &[String]) -> Result<Vec<&'static Table>> {
     Ok(Table::all().iter().filter(|table| names.is_empty() || names.iter().any(|name| name == table.name)).collect())
 }
 
+/// Writes the tables into `directory`. Messages call it `label`.
 async fn fill(
-    session: &Session,
-    snapshot: &Snapshot,
+    engine: &Engine,
     directory: &Path,
     tables: &[&'static Table],
     info: &ExportInfo,
     label: &str,
-) -> Result<Vec<(&'static str, usize)>> {
-    let mut writers = Writers::new(directory, info, label, &session.catalog.monitor);
-    if snapshot.exports.is_empty() && !session.catalog.is_spread {
-        from_logs(session, snapshot, tables, &mut writers).await?;
-    } else {
-        for table in tables {
-            let statement = Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::new())?.remove(0);
-            let (mut batches, index) = (session.execute(&statement).await?, writers.open(table)?);
-            while let Some(batch) = batches.try_next().await? {
-                writers.write(index, batch).await?;
-            }
+) -> Result<Counts> {
+    // The files that this export writes stand in for the logs, but only while it lasts.
+    let engine = &Engine { dataset: engine.dataset.fork().await?, ..engine.clone() };
+    let mut writers = Writers::new(directory, info, label, &engine.catalog().monitor);
+    let reads_logs_here = engine.dataset.snapshot().await?.exports.is_empty() && !engine.catalog().uses_workers;
+    let (direct, computed): (Vec<_>, Vec<_>) =
+        tables.iter().copied().partition(|table| reads_logs_here && matches!(table.origin, Origin::Records(_)));
+    if !direct.is_empty() {
+        expect_scans(engine, &computed, &direct).await?;
+        write_from_logs(engine, &direct, &mut writers).await?;
+        engine.dataset.add_shortcut(written(directory, &direct, label)?);
+    }
+    for table in computed {
+        let mut batches = engine.execute(&select_all(table)?).await?;
+        let index = writers.open(table)?;
+        while let Some(batch) = batches.try_next().await? {
+            writers.write(index, batch).await?;
         }
     }
     writers.finish().await?;
     Ok(tables.iter().map(|table| (table.name, writers.rows(table))).collect())
 }
 
-async fn from_logs(
-    session: &Session,
-    snapshot: &Snapshot,
-    tables: &[&'static Table],
-    writers: &mut Writers<'_>,
-) -> Result<()> {
-    let catalog = &session.catalog;
-    let has_episodes = tables.iter().any(|table| table.is_derived());
-    let is_scanned =
-        |table: &&Table| !table.is_derived() && (tables.contains(table) || has_episodes && *table == Table::traces());
-    let scanned: Vec<_> = Table::all().iter().filter(is_scanned).collect();
-    let indexes = scanned.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
-    let wants = scanned
-        .iter()
-        .map(|table| Want::new(table, (0..table.columns.len()).collect(), &catalog.window.sieve()))
-        .collect();
-
-    let (mut finder, mut tallies, mut merged) = (Finder::default(), Vec::new(), 0);
-    let mut batches =
-        scan::batches_in_order(snapshot.logs.clone(), wants, catalog.settings, Arc::clone(&catalog.monitor));
-    while let Some((want, batch)) = batches.try_next().await? {
-        if has_episodes && scanned[want] == Table::traces() {
-            finder.add(&batch);
-        }
-        if scanned[want] == Table::files() {
-            tallies.push(batch);
-            if tallies.len() - merged == TALLIES_MERGED {
-                let recent = tallies.split_off(merged);
-                tallies.push(merge(&recent)?);
-                merged += 1;
-            }
-        } else {
-            writers.write(indexes[want], batch).await?;
-        }
-    }
-    if let Some(want) = scanned.iter().position(|table| *table == Table::files()) {
-        let view =
-            scan::files_view(Arc::new(MemTable::try_new(Arc::clone(&Table::files().schema), vec![tallies])?)).await?;
-        let mut rows = SessionContext::new().read_table(view)?.execute_stream().await?;
-        while let Some(batch) = rows.next().await {
-            writers.write(indexes[want], batch?).await?;
-        }
-    }
-    writers.close().await?;
-
-    let episodes = Arc::new(finder.finish());
-    for table in tables.iter().filter(|table| table.is_derived()) {
-        if table.index_of("record_id").is_some() {
-            writers.add_episode_traces(table, &episodes)?;
-            continue;
-        }
-        let index = writers.open(table)?;
-        for batch in Arc::clone(&episodes).batches((0..table.columns.len()).collect(), Arc::clone(&table.schema)) {
-            writers.write(index, batch).await?;
-        }
-    }
-    if has_episodes && !tables.contains(&Table::traces()) {
-        writers.discard(Table::traces())?;
-    }
+/// Has the pass over the logs also keep what the `computed` tables need and the `direct` ones lack.
+async fn expect_scans(engine: &Engine, computed: &[&'static Table], direct: &[&'static Table]) -> Result<()> {
+    // Planning a query on the diagnosis would already run it.
+    let planned = computed.iter().filter(|table| !matches!(table.origin, Origin::Diagnosis));
+    let scans = engine.scans(&planned.map(|table| select_all(table)).collect::<Result<Vec<_>>>()?).await?;
+    engine.dataset.expect(scans.into_iter().filter(|scan| !direct.contains(&scan.table)));
     Ok(())
 }
 
-/// A batch of a row or two holds the whole buffers that its text was built in, also once joined
-/// with others, until its views are collected.
-fn merge(batches: &[RecordBatch]) -> Result<RecordBatch, DataFusionError> {
-    let batch = arrow::compute::concat_batches(&Table::files().schema, batches)?;
-    let compact = |column: &ArrayRef| {
-        column.as_string_view_opt().map_or_else(|| Arc::clone(column), |texts| Arc::new(texts.gc()))
+async fn write_from_logs(engine: &Engine, tables: &[&'static Table], writers: &mut Writers<'_>) -> Result<()> {
+    let window = engine.catalog().window;
+    let files = tables.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
+    let wants = tables.iter().map(|table| Want::new(table, table.every_column(), window.sieve())).collect();
+    let mut batches = engine.dataset.preload(wants).await?;
+    while let Some((want, batch)) = batches.try_next().await? {
+        writers.write(files[want], batch).await?;
+    }
+    writers.close().await
+}
+
+/// The tables that are already in `directory`, as a source of rows.
+fn written(directory: &Path, tables: &[&'static Table], label: &str) -> Result<Exported> {
+    let stored = |table: &&Table| {
+        Ok((table.name.to_owned(), StoredTable::at(&directory.join(format::file_name(table.name))).about(label)?))
     };
-    Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(compact).collect())?)
+    let export =
+        Export { name: label.to_owned(), file_count: 0, tables: tables.iter().map(stored).collect::<Result<_>>()? };
+    Ok(Exported { export: Arc::new(export), first_file: 0, needs_prefix: false, window: Default::default() })
+}
+
+fn select_all(table: &Table) -> Result<Statement> {
+    Ok(Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::new())?.remove(0))
 }

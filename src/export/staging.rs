@@ -10,29 +10,27 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::format::file_name;
 use crate::error::{Context, Error, Result};
-use crate::input::{ExportInfo, FORMAT_VERSION, READY_DIRECTORY, Region};
+use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY};
 use crate::tables::Table;
-
-const STAGING_DIRECTORY: &str = ".klogq-staging";
 
 pub struct Staging {
     name: String,
     target: PathBuf,
     path: PathBuf,
     was_created: bool,
-    /// Released by the kernel at any exit.
+    /// The lock on the target. The kernel releases it however the process ends.
     _lock: File,
 }
 
 impl Staging {
     pub fn begin(target: &Path, info: &ExportInfo) -> Result<Self> {
-        let (name, was_created) = (target.display().to_string(), !target.exists());
+        let name = target.display().to_string();
+        let was_created = !target.exists();
         if target.exists() && !target.is_dir() {
             return Err(Error::new(format!(
                 "{name}: not a directory; an export is a directory with a file for each table"
@@ -94,14 +92,15 @@ impl Staging {
         Some(self.target.with_file_name(format!(".klogq-swap-{}", self.target.file_name()?.to_string_lossy())))
     }
 
-    /// False, with nothing changed, where the directory must stay or cannot be exchanged.
+    /// Swaps the new export for the target. Returns false, having changed nothing, if the target must
+    /// stay in place or cannot be swapped.
     fn exchange(&self) -> io::Result<bool> {
         let is_ours = |path: PathBuf| path == self.path || is_table(&path);
         let has_only_ours = fs::read_dir(&self.target)?.all(|entry| entry.is_ok_and(|entry| is_ours(entry.path())));
         let is_in_use = std::env::current_dir().is_ok_and(|current| current.starts_with(&self.target));
         let Some(sibling) = self.sibling().filter(|_| has_only_ours && !is_in_use) else { return Ok(false) };
         fs::set_permissions(&self.path, fs::metadata(&self.target)?.permissions())?;
-        // The lock goes with the directory, and must hold until the old one is gone.
+        // A lock stays with its directory, so the new one is locked too until the old one is gone.
         let lock = File::open(&self.path)?;
         let _ = lock.try_lock();
         if fs::rename(&self.path, &sibling).is_err() {
@@ -113,6 +112,7 @@ impl Staging {
         }
     }
 
+    /// Moves the tables of a finished export from the ready directory into the target.
     fn roll_forward(&self) -> io::Result<()> {
         let ready = self.target.join(READY_DIRECTORY);
         let names = || Table::all().iter().map(|table| file_name(table.name));
@@ -148,10 +148,10 @@ fn is_table(path: &Path) -> bool {
 
 fn info_of(path: &Path) -> Option<ExportInfo> {
     let length = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.len();
-    ExportInfo::of_region(&Region::new(Arc::new(File::open(path).ok()?), 0, length)).ok().flatten()
+    ExportInfo::read(&OpenTable::local(path).ok()?.0, length).ok().flatten()
 }
 
-/// Removes one of our hidden directories by the names that we write, never by what it holds.
+/// Removes one of our hidden directories. Only files with the names of tables are deleted from it.
 fn remove_tables(directory: &Path) -> io::Result<()> {
     if !directory.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
         return Ok(());

@@ -1,8 +1,8 @@
 //! An export into a bucket.
 //!
 //! A bucket cannot swap several objects at once. So every table is sent as an upload that is not
-//! yet completed, and only then are all completed. For that moment, klogq refuses the directory:
-//! each file names the export and its tables.
+//! yet completed, and only then are all completed. During that moment klogq refuses to read the
+//! prefix, which it can detect because each file names its export and all of that export's tables.
 
 use std::io::Read;
 use std::path::Path;
@@ -15,7 +15,7 @@ use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
 use super::format::file_name;
 use crate::error::{Context, Error, Result};
 use crate::input::remote::{Bucket, Object};
-use crate::input::{ExportInfo, FORMAT_VERSION, Snapshot};
+use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, Snapshot};
 use crate::tables::Table;
 
 /// S3 takes at most 10,000 parts.
@@ -53,7 +53,7 @@ impl Destination {
                 continue;
             };
             let object = Object::new(destination.bucket.clone(), meta);
-            if ExportInfo::of_object(&object, meta.size)
+            if ExportInfo::read(&OpenTable::Remote(object), meta.size)
                 .about(url)?
                 .is_none_or(|info| info.format_version > FORMAT_VERSION)
             {
@@ -72,7 +72,7 @@ impl Destination {
         let outcome = self.send(directory, info, &mut uploads).await;
         if outcome.is_err() {
             for upload in &mut uploads {
-                // The first error is the one to tell.
+                // A failure to abort would only hide the error that caused it.
                 let _ = upload.abort().await;
             }
         }

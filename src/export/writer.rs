@@ -1,29 +1,27 @@
-//! The files of one export. Row groups are encoded side by side and appended in order.
+//! Writing the files of one export. Row groups are encoded in parallel and appended in order.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;
-use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::errors::ParquetError;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::chunk::{Chunk, encode};
-use super::{episode_traces, format};
-use crate::error::{Context, Error, Result, lost};
+use super::format;
+use crate::error::{Context, Error, Result, task_failed};
 use crate::input::ExportInfo;
 use crate::monitor::Monitor;
 use crate::tables::Table;
-use crate::tables::episodes::Episodes;
 
-/// The Arrow data of one row group. Each table holds up to this much, and each thread too.
+/// The size of a row group as Arrow data. Each open table buffers up to this much, and so does each thread.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
-type Encoded = Result<Vec<Chunk>, ParquetError>;
+type Encoded = Result<Vec<ArrowColumnChunk>, ParquetError>;
 
 pub struct Writers<'a> {
     directory: &'a Path,
@@ -33,7 +31,7 @@ pub struct Writers<'a> {
     monitor: &'a Monitor,
     open: Vec<Open>,
     encoding: VecDeque<(usize, SpawnedTask<Encoded>)>,
-    /// Files on their way to the disk.
+    /// The closed files that are being flushed to the disk.
     syncing: Vec<SpawnedTask<io::Result<()>>>,
     rows: HashMap<&'static str, usize>,
 }
@@ -62,9 +60,11 @@ impl<'a> Writers<'a> {
         }
     }
 
-    /// Returns the index by which to write to it, which holds until [`Self::close`].
+    /// Creates the table's file. Returns the index for [`Self::write`], which is valid until [`Self::close`].
     pub fn open(&mut self, table: &'static Table) -> Result<usize> {
-        let (file, factory) = self.create(table)?;
+        let file = File::create(self.directory.join(format::file_name(table.name))).about(self.label)?;
+        let writer = format::table_writer(file, table, self.info).and_then(|writer| writer.into_serialized_writer());
+        let (file, factory) = writer.map_err(|error| self.failed(error))?;
         self.open.push(Open {
             table,
             schema: format::schema(table),
@@ -103,37 +103,13 @@ impl<'a> Writers<'a> {
     pub async fn finish(&mut self) -> Result<()> {
         self.close().await?;
         for task in std::mem::take(&mut self.syncing) {
-            task.join().await.map_err(lost)?.about(self.label)?;
+            task.join().await.map_err(task_failed)?.about(self.label)?;
         }
         Ok(())
     }
 
-    /// `traces` must be closed.
-    pub fn add_episode_traces(&mut self, table: &'static Table, episodes: &Episodes) -> Result<()> {
-        let (traces, (mut file, factory)) =
-            (File::open(self.path(Table::traces())).about(self.label)?, self.create(table)?);
-        episode_traces::splice(&traces, episodes, table, &mut file, &factory).map_err(|error| self.failed(error))?;
-        self.rows.insert(table.name, self.rows(Table::traces()));
-        self.sync(file)
-    }
-
-    pub fn discard(&self, table: &Table) -> Result<()> {
-        std::fs::remove_file(self.path(table)).about(self.label)
-    }
-
     pub fn rows(&self, table: &Table) -> usize {
         self.rows.get(table.name).copied().unwrap_or(0)
-    }
-
-    fn path(&self, table: &Table) -> PathBuf {
-        self.directory.join(format::file_name(table.name))
-    }
-
-    fn create(&self, table: &Table) -> Result<(SerializedFileWriter<File>, ArrowRowGroupWriterFactory)> {
-        let file = File::create(self.path(table)).about(self.label)?;
-        format::table_writer(file, table, self.info)
-            .and_then(|writer| writer.into_serialized_writer())
-            .map_err(|error| self.failed(error))
     }
 
     fn sync(&mut self, mut file: SerializedFileWriter<File>) -> Result<()> {
@@ -150,22 +126,22 @@ impl<'a> Writers<'a> {
         if open.batches.is_empty() {
             return;
         }
-        let (batches, schema, columns) = (
-            std::mem::take(&mut open.batches),
-            open.schema.clone(),
-            open.factory.create_column_writers(open.row_groups),
-        );
-        (open.bytes, open.row_groups) = (0, open.row_groups + 1);
+        let batches = std::mem::take(&mut open.batches);
+        let schema = open.schema.clone();
+        let columns = open.factory.create_column_writers(open.row_groups);
+        open.bytes = 0;
+        open.row_groups += 1;
         self.encoding.push_back((index, SpawnedTask::spawn(async move { encode(&schema, &batches, columns?) })));
     }
 
+    /// Appends encoded row groups to their files until no more than `left` are being encoded.
     async fn append_until(&mut self, left: usize) -> Result<()> {
         while self.encoding.len() > left
             && let Some((index, task)) = self.encoding.pop_front()
         {
-            let chunks = task.join().await.map_err(lost)?;
+            let chunks = task.join().await.map_err(task_failed)?;
             let appended = self.open[index].file.next_row_group().and_then(|mut group| {
-                chunks?.into_iter().try_for_each(|chunk| chunk.append_to(&mut group))?;
+                chunks?.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
                 group.close()
             });
             appended.map_err(|error| self.failed(error))?;
@@ -179,4 +155,19 @@ impl<'a> Writers<'a> {
             other => Error::new(format!("{}: {other}", self.label)),
         }
     }
+}
+
+/// Encodes one row group. `writers` has one writer for each leaf column of `schema`.
+fn encode(schema: &SchemaRef, batches: &[RecordBatch], mut writers: Vec<ArrowColumnWriter>) -> Encoded {
+    let mut first_leaf = 0;
+    for (index, field) in schema.fields().iter().enumerate() {
+        let mut leaf_count = 0;
+        for batch in batches {
+            let leaves = compute_leaves(field, batch.column(index))?;
+            leaves.iter().zip(&mut writers[first_leaf..]).try_for_each(|(leaf, writer)| writer.write(leaf))?;
+            leaf_count = leaves.len();
+        }
+        first_leaf += leaf_count;
+    }
+    writers.into_iter().map(ArrowColumnWriter::close).collect()
 }

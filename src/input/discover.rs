@@ -63,6 +63,7 @@ impl Inputs {
                 }
             }
             if files.is_empty() {
+                exported::check_finished(&name)?;
                 monitor.notify(Level::Warning, format!("{input}: there is no file in it"));
             }
             for export in exported::extract(&mut files, monitor)? {
@@ -189,7 +190,7 @@ impl Inputs {
     }
 }
 
-fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
+pub(super) fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
     let file = open_file(path)?;
     let metadata = file.metadata()?;
     let head = Region::new(Arc::new(file), 0, metadata.len()).head()?;

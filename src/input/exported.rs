@@ -1,13 +1,16 @@
-//! Export directories as inputs, and the metadata by which they are known.
+//! Export directories as inputs, and the Parquet metadata that identifies their files.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 
+use super::location::{identity, open_file};
 use super::remote::Object;
-use super::{Found, Location, Region};
+use super::{Found, Location, Part, Region};
 use crate::error::{Context, Error, Result};
 use crate::monitor::{Level, Monitor};
 
@@ -18,6 +21,9 @@ pub const FORMAT_VERSION: u32 = 1;
 /// exists, its files stand for those of the same name in the directory above.
 pub const READY_DIRECTORY: &str = ".klogq-ready";
 
+/// Holds the tables of an export while they are being written.
+pub const STAGING_DIRECTORY: &str = ".klogq-staging";
+
 const FORMAT_KEY: &str = "klogq.format_version";
 const ID_KEY: &str = "klogq.export_id";
 const TABLES_KEY: &str = "klogq.tables";
@@ -26,7 +32,7 @@ const DAMAGE_KEY: &str = "klogq.damage";
 /// Of the notices of damage, this many are kept.
 const DAMAGE_MAX: usize = 20;
 
-/// What every file of one export says of it.
+/// The metadata of one file of an export. All but `columns` is the same in each of its files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExportInfo {
     pub format_version: u32,
@@ -34,8 +40,10 @@ pub struct ExportInfo {
     pub tables: Vec<String>,
     /// How many file numbers its record ids take up.
     pub file_count: i64,
-    /// What was said of inputs that were only partly read.
+    /// The notices about inputs that were only partly read.
     pub damage: Vec<String>,
+    /// The columns in the file's schema.
+    pub columns: Vec<String>,
 }
 
 impl ExportInfo {
@@ -55,32 +63,22 @@ impl ExportInfo {
         pairs.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect()
     }
 
-    /// `None` if klogq did not write the file.
-    pub fn of_region(region: &Region) -> io::Result<Option<Self>> {
-        Self::read(region.len(), |range| {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            region.read_exact_at(&mut bytes, range.start).map(|()| bytes)
-        })
-    }
-
-    /// `None` if klogq did not write the object, which is `length` bytes long.
-    pub fn of_object(object: &Object, length: u64) -> io::Result<Option<Self>> {
-        Self::read(length, |range| object.range(range))
-    }
-
-    fn read(length: u64, read: impl Fn(Range<u64>) -> io::Result<Vec<u8>>) -> io::Result<Option<Self>> {
+    /// Reads the footer of a file that is `length` bytes long. Returns `None` if klogq did not write it.
+    pub fn read(file: &OpenTable, length: u64) -> io::Result<Option<Self>> {
         let Some(end) = length.checked_sub(8) else { return Ok(None) };
-        let [a, b, c, d, b'P', b'A', b'R', b'1'] = read(end..length)?[..] else { return Ok(None) };
+        let [a, b, c, d, b'P', b'A', b'R', b'1'] = file.read(end..length)?[..] else { return Ok(None) };
         let Some(start) = end.checked_sub(u32::from_le_bytes([a, b, c, d]).into()) else { return Ok(None) };
-        let Ok(metadata) = ParquetMetaDataReader::decode_metadata(&read(start..end)?) else { return Ok(None) };
+        let Ok(metadata) = ParquetMetaDataReader::decode_metadata(&file.read(start..end)?) else { return Ok(None) };
         let pairs = metadata.file_metadata().key_value_metadata().map(Vec::as_slice).unwrap_or_default();
         let value = |key| pairs.iter().find(|pair| pair.key == key).and_then(|pair| pair.value.as_deref());
+        let fields = metadata.file_metadata().schema().get_fields();
         Ok(value(FORMAT_KEY).map(|version| Self {
             format_version: version.parse().unwrap_or(u32::MAX),
             id: value(ID_KEY).unwrap_or_default().to_owned(),
             tables: value(TABLES_KEY).unwrap_or_default().split(',').map(str::to_owned).collect(),
             file_count: value(FILE_COUNT_KEY).and_then(|count| count.parse::<u32>().ok()).map_or(1, i64::from),
             damage: value(DAMAGE_KEY).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default(),
+            columns: fields.iter().map(|field| field.name().to_owned()).collect(),
         }))
     }
 }
@@ -90,19 +88,85 @@ impl ExportInfo {
 pub struct Export {
     pub name: String,
     pub file_count: i64,
-    pub tables: BTreeMap<String, super::Part>,
+    pub tables: BTreeMap<String, StoredTable>,
+}
+
+/// One Parquet file of an export.
+#[derive(Debug)]
+pub struct StoredTable {
+    pub part: Part,
+    pub columns: Vec<String>,
+}
+
+/// A Parquet file that is open, and so keeps its contents even if the export is replaced.
+#[derive(Clone, Debug)]
+pub enum OpenTable {
+    Local(Region),
+    Remote(Object),
+}
+
+impl OpenTable {
+    pub fn local(path: &Path) -> io::Result<(Self, std::fs::Metadata)> {
+        let file = open_file(path)?;
+        let metadata = file.metadata()?;
+        Ok((Self::Local(Region::new(Arc::new(file), 0, metadata.len())), metadata))
+    }
+
+    pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Local(region) => {
+                // The range may come from a damaged footer.
+                let mut bytes = vec![0; range.end.min(region.len()).saturating_sub(range.start) as usize];
+                region.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+            }
+            Self::Remote(object) => object.range(range),
+        }
+    }
+}
+
+impl StoredTable {
+    /// Describes a file that has just been written.
+    pub fn at(path: &Path) -> io::Result<Self> {
+        let (file, metadata) = OpenTable::local(path)?;
+        let columns = ExportInfo::read(&file, metadata.len())?.map(|info| info.columns).unwrap_or_default();
+        Ok(Self { part: super::discover::local(path, &"".into())?.part, columns })
+    }
+
+    /// Fails if the file is no longer the one that was found.
+    pub fn open(&self) -> io::Result<OpenTable> {
+        let replaced = || io::Error::other("the export was replaced during the query; run it again");
+        match &self.part.location {
+            Location::File { path, .. } => match OpenTable::local(path)? {
+                (file, now) if Some(identity(&now)) == self.part.identity && now.len() == self.part.bytes => Ok(file),
+                _ => Err(replaced()),
+            },
+            Location::Remote(object) => Ok(OpenTable::Remote(object.clone())),
+            Location::Spooled(region) => Ok(OpenTable::Local(region.clone())),
+            Location::Nowhere => Err(replaced()),
+        }
+    }
 }
 
 impl Export {
     /// Whether the two are one directory under two names.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        let identity = |export: &Self| export.tables.values().next().and_then(|part| part.identity);
+        let identity = |export: &Self| export.tables.values().next().and_then(|table| table.part.identity);
         self.name == other.name || identity(self).is_some() && identity(self) == identity(other)
     }
 }
 
 /// The files of one directory that an export wrote, by table.
-type Tables = BTreeMap<String, (ExportInfo, super::Part)>;
+type Tables = BTreeMap<String, (ExportInfo, Part)>;
+
+/// Fails for a directory with nothing in it but an export that is being written or was killed.
+/// It would otherwise read as an empty log.
+pub(super) fn check_finished(directory: &Path) -> Result<()> {
+    let problem = "the export there is unfinished: it is still being written, or it was killed. Wait, or export again";
+    match directory.join(STAGING_DIRECTORY).exists() {
+        true => Err(Error::new(format!("{}: {problem}", directory.display()))),
+        false => Ok(()),
+    }
+}
 
 /// Takes the files of exports out of those that one input led to, and returns each export.
 ///
@@ -150,11 +214,12 @@ fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
     if !part.name.ends_with(".parquet") || file.skipped.is_some() {
         return Ok(None);
     }
-    let info = match (&part.location, part.location.region(part.bytes).about(&part.name)?) {
-        (Location::Remote(object), _) => ExportInfo::of_object(object, part.bytes),
-        (_, region) => region.as_ref().map_or(Ok(None), ExportInfo::of_region),
+    let file = match (&part.location, part.location.region(part.bytes).about(&part.name)?) {
+        (Location::Remote(object), _) => OpenTable::Remote(object.clone()),
+        (_, Some(region)) => OpenTable::Local(region),
+        (_, None) => return Ok(None),
     };
-    match info.about(&part.name)? {
+    match ExportInfo::read(&file, part.bytes).about(&part.name)? {
         Some(info) if info.format_version > FORMAT_VERSION => Err(Error::new(format!(
             "{}: written in a newer export format than the {FORMAT_VERSION} that this klogq reads; upgrade klogq",
             part.name
@@ -163,9 +228,9 @@ fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
     }
 }
 
-/// Refuses a directory that lacks a table or mixes two exports.
+/// Checks that the files are one whole export: none of its tables is missing, and none is from another.
 fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
-    let is_ready = |part: &super::Part| part.name.contains(READY_DIRECTORY);
+    let is_ready = |part: &Part| part.name.contains(READY_DIRECTORY);
     let leader =
         files.values().max_by_key(|(_, part)| is_ready(part)).map(|(info, part)| (info.clone(), is_ready(part)));
     let Some((info, is_being_moved)) = leader else { return Err(Error::new(format!("{name}: no table"))) };
@@ -183,6 +248,7 @@ fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
     for damage in &info.damage {
         monitor.notify(Level::Damage, format!("{name}: exported from {damage}"));
     }
-    let tables = files.into_iter().map(|(table, (_, part))| (table, part)).collect();
+    let tables =
+        files.into_iter().map(|(table, (info, part))| (table, StoredTable { part, columns: info.columns })).collect();
     Ok(Export { name, file_count: info.file_count, tables })
 }

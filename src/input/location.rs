@@ -1,7 +1,6 @@
 //! Where a file's bytes are, and reading exactly those that were there when it was found.
 
 use std::fs::{File, Metadata};
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -65,10 +64,9 @@ pub fn identity(metadata: &Metadata) -> (u64, u64) {
     (metadata.dev(), metadata.ino())
 }
 
-pub fn fingerprint(head: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(head);
-    hasher.finish()
+/// A hash that is the same in every build and on every machine, since it is sent to workers.
+pub fn fingerprint(bytes: &[u8]) -> u64 {
+    twox_hash::XxHash64::oneshot(0, bytes)
 }
 
 /// A stretch of an open file, with a position of its own.

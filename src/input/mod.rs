@@ -11,6 +11,7 @@ mod discover;
 mod exported;
 mod location;
 mod names;
+#[cfg_attr(not(feature = "remote"), path = "remote/disabled.rs")]
 pub mod remote;
 mod rotation;
 mod sniff;
@@ -26,7 +27,9 @@ pub use self::bundle::RunBy;
 use self::copies::Repeats;
 pub use self::decode::undecoded_part;
 pub use self::discover::Inputs;
-pub use self::exported::{Export, ExportInfo, FORMAT_VERSION, READY_DIRECTORY};
+pub use self::exported::{
+    Export, ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY, StoredTable,
+};
 pub use self::location::{Location, Region, is_fatal};
 pub use self::sniff::SAMPLE_BYTES;
 use crate::klog::time::Micros;
@@ -130,7 +133,10 @@ impl Snapshot {
         };
         let logs =
             self.logs.iter().filter_map(|log| log.parts.iter().find(is_target).filter(|part| is_read(log, part)));
-        let exports = self.exports.iter().filter_map(|(export, _)| export.tables.values().find(is_target));
+        let exports = self
+            .exports
+            .iter()
+            .filter_map(|(export, _)| export.tables.values().map(|table| &table.part).find(is_target));
         logs.chain(exports).next().map(|part| part.name.as_str())
     }
 }

@@ -2,23 +2,39 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::percent_decode_str;
+
 use super::text::non_empty;
+
+/// The values of `verb`, which are those of the API server's request log and metrics.
+pub const VERBS: &[&str] =
+    &["GET", "LIST", "WATCH", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "HEAD", "OPTIONS", "APPLY"];
+
+/// The values of `verb` in an audit log, which records a server-side apply as a patch.
+pub const AUDIT_VERBS: &[&str] = VERBS.split_at(VERBS.len() - 1).0;
+
+/// Kubernetes' own verbs. The last four are HTTP methods, used for paths that name no resource.
+#[rustfmt::skip]
+pub const API_VERBS: &[&str] = &[
+    "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "post", "put", "head", "options",
+];
 
 /// The object or collection that a path names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Target<'a> {
     pub api_group: Option<&'a str>,
+    pub api_version: Option<&'a str>,
     pub namespace: Option<&'a str>,
     pub resource: Option<&'a str>,
     pub name: Option<&'a str>,
     pub subresource: Option<&'a str>,
-    /// The old `/api/v1/watch/pods` spelling.
+    /// Whether the path has the old spelling of a watch, `/api/v1/watch/pods`.
     watch: bool,
 }
 
 impl<'a> Target<'a> {
     /// Reads `/apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE` as the API
-    /// server does. Any other path names nothing.
+    /// server does. For any other path, every field is `None`.
     pub fn of_path(path: &'a str) -> Self {
         let mut parts = path.split('/').filter(|part| !part.is_empty()).peekable();
         let api_group = match parts.next() {
@@ -26,9 +42,10 @@ impl<'a> Target<'a> {
             Some("apis") => parts.next(),
             _ => return Self::default(),
         };
-        let _version = parts.next();
+        let api_version = parts.next();
         let watch = parts.next_if_eq(&"watch").is_some();
-        let mut target = Self { api_group, watch, resource: parts.next(), name: parts.next(), ..Self::default() };
+        let mut target =
+            Self { api_group, api_version, watch, resource: parts.next(), name: parts.next(), ..Self::default() };
         if target.resource == Some("namespaces") {
             target.namespace = target.name;
             if let Some(resource) = parts.next_if(|part| !matches!(*part, "status" | "finalize")) {
@@ -38,21 +55,60 @@ impl<'a> Target<'a> {
         Self { subresource: parts.next(), ..target }
     }
 
-    /// The one word for a logged verb or method, given the query string.
+    /// The request's `verb`, from the verb or method that was logged and the query string.
     pub fn verb<'v>(&self, logged: &'v str, query: Option<&str>) -> Cow<'v, str> {
-        let watches = |pair: &str| pair.strip_prefix("watch=").is_some_and(|value| !matches!(value, "false" | "0"));
-        let connects = matches!(self.subresource, Some("exec" | "attach" | "portforward" | "proxy" | "log"));
-        match &*common_verb(logged) {
-            "GET" | "POST" if connects => "CONNECT".into(),
-            "GET" if self.resource.is_none() => "GET".into(),
-            "GET" if self.watch || query.is_some_and(|query| query.split('&').any(watches)) => "WATCH".into(),
-            "GET" if self.name.is_none() => "LIST".into(),
-            _ => common_verb(logged),
+        let is_watch = || {
+            let is_true = |value: Cow<'_, str>| value != "0" && !value.eq_ignore_ascii_case("false");
+            self.watch || parameters(query, "watch").next().is_some_and(is_true)
+        };
+        let verb = common_verb(logged);
+        match (&*verb, self.subresource) {
+            (_, Some("exec" | "attach" | "portforward" | "proxy")) | ("GET", Some("log")) => "CONNECT".into(),
+            ("GET", _) if self.resource.is_none() => verb,
+            ("GET", _) if is_watch() => "WATCH".into(),
+            ("GET", _) if self.name.is_none() => "LIST".into(),
+            _ => verb,
         }
+    }
+
+    /// Kubernetes' own verb for a request with this `verb`. It is `None` for most `CONNECT`
+    /// requests, where it depends on an HTTP method that the request log leaves out.
+    pub fn api_verb(&self, verb: &str) -> Option<&'static str> {
+        Some(match verb {
+            "PATCH" | "APPLY" => "patch",
+            _ if self.resource.is_none() => API_VERBS.iter().find(|known| known.eq_ignore_ascii_case(verb))?,
+            "GET" | "HEAD" => "get",
+            "CONNECT" if self.subresource == Some("log") => "get",
+            "LIST" => "list",
+            "WATCH" => "watch",
+            "POST" => "create",
+            "PUT" => "update",
+            "DELETE" if self.name.is_none() => "deletecollection",
+            "DELETE" => "delete",
+            _ => return None,
+        })
     }
 }
 
-/// The verbs of the audit log and the names of traces, as the request log spells them.
+/// Undoes the percent-encoding of a part of a URI.
+pub fn decode(text: &str) -> Cow<'_, str> {
+    percent_decode_str(text).decode_utf8_lossy()
+}
+
+/// The decoded values that a query string gives for `name`, in order.
+pub fn parameters<'q>(query: Option<&'q str>, name: &str) -> impl Iterator<Item = Cow<'q, str>> {
+    let pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes());
+    pairs.filter(move |(key, _)| key == name).map(|(_, value)| value)
+}
+
+/// The one object that a list or a watch selects with `fieldSelector=metadata.name=NAME`.
+pub fn selected_name(query: Option<&str>) -> Option<String> {
+    let selector = parameters(query, "fieldSelector").next()?;
+    let name = selector.split(',').find_map(|term| term.strip_prefix("metadata.name="))?;
+    non_empty(name.trim_start_matches('=')).map(str::to_owned)
+}
+
+/// Translates an audit event's verb, or the name of a trace, to the request log's spelling.
 pub fn common_verb(logged: &str) -> Cow<'_, str> {
     match logged {
         "get" | "Get" => "GET".into(),
@@ -114,5 +170,14 @@ mod tests {
         assert_eq!(verb("/api/v1/nodes", Some("limit=5")), "LIST");
         assert_eq!(verb("/api/v1/nodes", Some("limit=5&watch=true")), "WATCH");
         assert_eq!(verb("/healthz", None), "GET");
+    }
+
+    #[test]
+    fn a_selector_names_an_object_only_by_equality() {
+        let name = |selector| selected_name(Some(&format!("limit=5&fieldSelector={selector}")));
+        assert_eq!(name("metadata.name%3Da%3Ab").as_deref(), Some("a:b"));
+        assert_eq!(name("type%3Dx%2Cmetadata.name%3D%3Da").as_deref(), Some("a"));
+        assert_eq!(name("metadata.name%21%3Da"), None);
+        assert_eq!(name("involvedObject.name%3Da"), None);
     }
 }

@@ -27,17 +27,17 @@ fn visible(character: char) -> String {
     }
 }
 
-/// For one line of a terminal.
+/// Makes control characters visible, for text that must stay on one line of a terminal.
 pub fn line(text: &str) -> Cow<'_, str> {
     escaped(text, |_| false, visible)
 }
 
-/// For several lines of a terminal.
+/// Makes control characters visible, except for newlines and tabs.
 pub fn lines(text: &str) -> Cow<'_, str> {
     escaped(text, |character| matches!(character, '\n' | '\t'), visible)
 }
 
-/// For CSV or JSON on a terminal. In JSON the escapes stand for the same text.
+/// Escapes CSV or JSON for a terminal. JSON keeps its meaning, since these escapes are its own.
 pub fn data(text: &str) -> Cow<'_, str> {
     escaped(text, |character| matches!(character, '\n' | '\t'), |character| format!("\\u{:04x}", u32::from(character)))
 }
@@ -47,7 +47,7 @@ pub fn is_formula(text: &str) -> bool {
     text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
-/// For a cell or a paragraph of Markdown.
+/// Escapes text for a cell or a paragraph of Markdown.
 pub fn markdown(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
@@ -69,13 +69,11 @@ pub fn markdown(text: &str) -> String {
     safe
 }
 
-/// As one word of a shell command.
+/// Quotes `word` for a shell command that the user may paste.
 pub fn shell(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:=+,@".contains(&byte)) {
-        return word.into();
-    }
-    if !word.chars().any(is_active) {
-        return format!("'{}'", word.replace('\'', r"'\''")).into();
+    // POSIX quoting leaves control characters as they are, so those need the `$'...'` of bash and zsh.
+    if let Some(quoted) = shlex::try_quote(word).ok().filter(|_| !word.chars().any(is_active)) {
+        return quoted;
     }
     let byte = |byte: u8| {
         if byte.is_ascii_alphanumeric() || b"_-./ ".contains(&byte) {

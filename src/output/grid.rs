@@ -52,22 +52,8 @@ pub fn pad(text: &str, width: usize, to_right: bool) -> String {
 }
 
 /// Lines of at most `width`, broken at spaces where there are any.
-pub fn wrap(mut text: &str, width: usize) -> Vec<&str> {
-    let mut lines = Vec::new();
-    loop {
-        let fits = head(text, width.max(2));
-        if fits.len() == text.len() {
-            lines.push(text);
-            return lines;
-        }
-        let end = if text[fits.len()..].starts_with(' ') {
-            fits.len()
-        } else {
-            fits.rfind(' ').filter(|&space| space > 0).unwrap_or(fits.len())
-        };
-        lines.push(&text[..end]);
-        text = text[end..].strip_prefix(' ').unwrap_or(&text[end..]);
-    }
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    textwrap::wrap(text, textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 /// `1234567` as `1,234,567`.

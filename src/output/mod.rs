@@ -6,7 +6,7 @@ mod cell;
 pub mod escape;
 pub mod grid;
 mod human;
-mod sink;
+mod parquet;
 mod stream;
 pub mod style;
 mod table;
@@ -14,7 +14,6 @@ mod table;
 use std::path::Path;
 
 pub use self::cell::json_rows;
-pub use self::sink::Sink;
 pub use self::stream::Printer;
 pub use self::table::{Expanded, TableOptions};
 
@@ -31,7 +30,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// Each with its name and its extensions.
+    /// Every format, with its name and its file extensions.
     pub const ALL: [(Self, &str, &[&str]); 7] = [
         (Self::Table, "table", &["txt"]),
         (Self::Csv, "csv", &["csv"]),

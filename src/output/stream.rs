@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{FieldRef, Schema, SchemaRef};
-use parquet::arrow::ArrowWriter;
 use regex::{Captures, Regex};
 
 use super::cell::Cells;
+use super::parquet::ParquetWriter;
 use super::table::{TableOptions, TableWriter};
 use super::{Format, escape};
 use crate::tables::Table;
@@ -32,11 +32,11 @@ enum Kind {
         is_array: bool,
     },
     Markdown,
-    Parquet(Box<ArrowWriter<Vec<u8>>>),
+    Parquet(Box<ParquetWriter>),
 }
 
 impl<'a> Printer<'a> {
-    /// Writes the header. `table` also says, by having a width, that a terminal will show it.
+    /// Writes the header.
     pub fn new(
         out: &'a mut (dyn Write + Send),
         schema: &SchemaRef,
@@ -55,9 +55,9 @@ impl<'a> Printer<'a> {
                 is_array: format == Format::Json,
             },
             Format::Markdown => Kind::Markdown,
-            Format::Parquet => Kind::Parquet(Box::new(crate::export::result_writer(schema, &names)?)),
+            Format::Parquet => Kind::Parquet(Box::new(ParquetWriter::new(schema, &names)?)),
         };
-        let mut printer = Self { out, kind, rows: 0, is_exact, is_shown: table.width.is_some() };
+        let mut printer = Self { out, kind, rows: 0, is_exact, is_shown: table.reaches_terminal };
         let mut header = Vec::new();
         match printer.kind {
             Kind::Delimited(delimiter) => {
@@ -81,13 +81,11 @@ impl<'a> Printer<'a> {
 
     pub fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         let columns = Cells::of_batch(batch).map_err(io::Error::other)?;
-        let (mut bytes, mut text) = (Vec::new(), String::new());
+        let mut bytes = Vec::new();
+        let mut text = String::new();
         match &mut self.kind {
             Kind::Table(table) => return table.write(batch, &columns, self.out),
-            Kind::Parquet(writer) => {
-                writer.write(batch)?;
-                return self.out.write_all(&std::mem::take(writer.inner_mut()));
-            }
+            Kind::Parquet(writer) => return self.out.write_all(&writer.write(batch)?),
             Kind::Delimited(delimiter) => {
                 let mut writer = delimited(*delimiter, &mut bytes);
                 for row in 0..batch.num_rows() {
@@ -138,7 +136,7 @@ impl<'a> Printer<'a> {
         match self.kind {
             Kind::Table(table) => table.finish(self.out)?,
             Kind::Json { is_array: true, .. } => self.out.write_all(if self.rows == 0 { b"[]\n" } else { b"\n]\n" })?,
-            Kind::Parquet(writer) => self.out.write_all(&writer.into_inner()?)?,
+            Kind::Parquet(writer) => self.out.write_all(&writer.finish()?)?,
             Kind::Json { .. } | Kind::Delimited(_) | Kind::Markdown => {}
         }
         self.out.flush()

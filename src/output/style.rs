@@ -1,7 +1,9 @@
-//! Colour, which follows `NO_COLOR` and the terminal.
+//! The styles of text on a terminal.
 
 use std::fmt::Display;
 
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
 pub const BOLD: Style = Style::new().bold();
@@ -13,16 +15,19 @@ pub const BLUE: Style = AnsiColor::Blue.on_default().bold();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 
-/// Applies styles, or does not.
+/// Applies styles if the destination wants colour. The default applies none.
+///
+/// Styles are left out here, and not stripped by a stream, since CSV must keep any escape
+/// sequences that a log contains.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Paint {
     is_on: bool,
 }
 
 impl Paint {
-    pub fn new(is_terminal: bool) -> Self {
-        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Self { is_on: is_terminal && !is_refused && std::env::var_os("TERM").is_none_or(|term| term != "dumb") }
+    /// Follows the terminal and the variables `NO_COLOR`, `CLICOLOR` and `CLICOLOR_FORCE`.
+    pub fn of(stream: &impl RawStream) -> Self {
+        Self { is_on: AutoStream::choice(stream) != ColorChoice::Never }
     }
 
     pub fn is_on(self) -> bool {

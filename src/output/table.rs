@@ -33,6 +33,9 @@ pub enum Expanded {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TableOptions {
+    /// Whether a terminal will show the output, directly or through a pager.
+    pub reaches_terminal: bool,
+    /// The width to fit, or `None` to cut nothing.
     pub width: Option<usize>,
     pub rows_max: Option<usize>,
     pub expanded: Expanded,
@@ -222,7 +225,7 @@ impl TableWriter {
                 .collect();
             for (index, line) in lines.iter().flat_map(|line| grid::wrap(line, room)).enumerate() {
                 let label = pad(if index == 0 { name } else { "" }, name_width, false);
-                let line = if text.is_some() { line.to_owned() } else { paint.with(DIM, line) };
+                let line = if text.is_some() { line.into_owned() } else { paint.with(DIM, line) };
                 writeln!(out, "{} {} {line}", paint.with(BOLD, label), paint.with(DIM, "│"))?;
             }
         }

@@ -4,12 +4,10 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::Shell;
-use crate::console;
-use crate::engine::did_you_mean;
+use crate::console::{self, Sink};
 use crate::error::{Error, Result};
-use crate::output::style::Paint;
-use crate::output::{Expanded, Format, Sink, escape};
-use crate::saved::{self, Query};
+use crate::output::{Expanded, Format, escape};
+use crate::suggest::did_you_mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -34,7 +32,7 @@ pub enum Command {
     Quit,
 }
 
-/// Each with its name, its arguments and what it does.
+/// Every command, with its name, its arguments and what it does.
 pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
     (Command::Help, ".help", "", "Show this list"),
     (Command::Tables, ".tables", "", "List the tables"),
@@ -59,7 +57,9 @@ pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
 
 impl Command {
     pub fn parse(line: &str) -> Result<(Self, Vec<String>)> {
-        let mut words = words(line).into_iter();
+        let words =
+            shlex::split(line).ok_or_else(|| Error::usage("a quote is not closed, or the line ends in a backslash"))?;
+        let mut words = words.into_iter();
         let name = words.next().unwrap_or_default();
         // What SQLite and DuckDB call the same things.
         let name = match name.as_str() {
@@ -84,25 +84,29 @@ impl Command {
 
 impl Shell<'_> {
     pub(super) async fn command(&mut self, command: Command, arguments: &[String]) -> Result<ControlFlow<()>> {
-        let (console, words) = (&mut *self.console, arguments.iter().map(String::as_str).collect::<Vec<_>>());
+        let console = &mut *self.console;
+        let words: Vec<_> = arguments.iter().map(String::as_str).collect();
         let stdout = Sink::stdout()?;
-        let (paint, width) = (Paint::new(stdout.width().is_some()), stdout.width());
+        let paint = stdout.paint();
+        let width = stdout.width();
         match (command, &words[..]) {
             (Command::Quit, _) => return Ok(ControlFlow::Break(())),
             (Command::Help, _) => stdout.put(&help())?,
-            (Command::Tables, []) => stdout.put(&console::tables(&console.session, width))?,
-            (Command::Schema, _) => stdout.put(&console::schema(&console.session, arguments, paint, width).await?)?,
+            (Command::Tables, []) => stdout.put(&console::tables(&console.session.begin(), width))?,
+            (Command::Schema, _) => {
+                stdout.put(&console::schema(&console.session.begin(), arguments, paint, width).await?)?
+            }
             (Command::Functions, []) => stdout.put(&console::functions(width))?,
             (Command::Queries, []) => stdout.put(&console::queries(width))?,
             (Command::Queries, [name]) => {
-                stdout.put(&super::highlight::sql(&escape::lines(&Query::find(name)?.sql), paint))?
+                stdout.put(&super::highlight::sql(&escape::lines(console::find_query(name)?.sql()), paint))?
             }
             (Command::Open, [_, ..]) => {
-                words.iter().try_for_each(|input| console.session.catalog.add_input(&path(input)))?
+                words.iter().try_for_each(|input| console.session.catalog().inputs.lock().add(&path(input)))?
             }
             (Command::Report, [] | [_]) => _ = console.report(words.first().map(|page| path(page)).as_deref()).await?,
             (Command::Run, [name, rest @ ..]) => {
-                self.run(&Query::find(&path(name).to_string_lossy())?, &parameters(rest)?).await?
+                self.run(console::find_query(&path(name).to_string_lossy())?, &parameters(rest)?).await?
             }
             (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
             (Command::Last, []) => self.show_last().await?,
@@ -128,7 +132,7 @@ fn set(display: &mut console::Display, command: Command, words: &[&str]) -> Resu
         }
         (Command::Output, [] | ["stdout"]) => (display.output, display.appends) = (None, false),
         (Command::Output, [file]) => {
-            // A name that gives a format wins over one that was set for the screen.
+            // The file's extension takes precedence over a format that was set for the screen.
             let format = display.format.filter(|_| Format::of_path(Path::new(file)).is_none());
             let next = console::Display { output: Some(path(file)), appends: false, format, ..display.clone() };
             *display = next.format().map(|_| next)?;
@@ -154,25 +158,29 @@ fn help() -> String {
 }
 
 fn parameters(words: &[&str]) -> Result<Vec<(String, String)>> {
-    words.iter().filter(|word| **word != "-p").map(|word| saved::argument(word).map_err(Error::new)).collect()
+    words.iter().filter(|word| **word != "-p").map(|word| console::split_argument(word).map_err(Error::new)).collect()
 }
 
 fn path(word: &str) -> PathBuf {
     word.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| word.into(), |(rest, home)| home.join(rest))
 }
 
-/// Splits at spaces that are not quoted or escaped.
-fn words(line: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote, mut characters) = (Vec::new(), None::<String>, None, line.chars());
-    while let Some(character) = characters.next() {
-        match (character, quote) {
-            ('\\', None) => word.get_or_insert_default().extend(characters.next()),
-            ('\'' | '"', None) => (quote, word) = (Some(character), Some(word.unwrap_or_default())),
-            (_, Some(open)) if character == open => quote = None,
-            (_, None) if character.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    words.extend(word);
-    words
+/// The error for one of psql's backslash commands, which names the dot command to use.
+pub fn not_psql(line: &str) -> Error {
+    let mut words = line.split_whitespace();
+    let name = words.next().unwrap_or_default();
+    let ours = match (name.trim_end_matches(['+', 'S']), words.next()) {
+        ("\\d" | "\\dt" | "\\dv" | "\\l", None) => ".tables",
+        ("\\d" | "\\dt" | "\\dv", Some(_)) => ".schema TABLE",
+        ("\\df", _) => ".functions",
+        ("\\q", _) => ".quit",
+        ("\\x" | "\\G", _) => ".expanded",
+        ("\\timing", _) => ".timer",
+        ("\\i", _) => ".read FILE",
+        ("\\o", _) => ".output FILE",
+        ("\\c", _) => ".open INPUT",
+        ("\\pset" | "\\a", _) => ".format",
+        _ => ".help",
+    };
+    Error::usage(format!("there is no command `{name}`; commands start with a dot here. Try {ours}"))
 }

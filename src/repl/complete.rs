@@ -1,12 +1,16 @@
 //! What Tab offers.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::command::{COMMANDS, Command};
-use crate::engine::Session;
-use crate::saved::Query;
+use crate::console::find_query;
+use crate::engine::Engine;
+use crate::query::Query;
+use crate::tables::Table;
 
 #[rustfmt::skip]
 pub const KEYWORDS: [&str; 57] = [
@@ -21,26 +25,27 @@ pub const KEYWORDS: [&str; 57] = [
 pub struct Vocabulary {
     /// The columns of each table.
     tables: BTreeMap<String, Vec<String>>,
-    /// Each with its opening bracket.
+    /// The names of the functions, each followed by an opening bracket.
     functions: Vec<String>,
 }
 
 impl Vocabulary {
-    pub async fn of(session: &Session) -> Self {
+    pub async fn of(engine: &Engine) -> Self {
         let mut tables = BTreeMap::new();
-        for name in session.table_names() {
+        for name in engine.table_names() {
             if let Ok(table) =
-                session.context().table_provider(datafusion::common::TableReference::bare(name.as_str())).await
+                engine.context.table_provider(datafusion::common::TableReference::bare(name.as_str())).await
             {
                 tables.insert(name, table.schema().fields().iter().map(|field| field.name().clone()).collect());
             }
         }
-        Self { tables, functions: session.function_names().iter().map(|name| format!("{name}(")).collect() }
+        Self { tables, functions: engine.function_names().iter().map(|name| format!("{name}(")).collect() }
     }
 
     /// Where the word at the cursor starts, and what it may become.
     pub fn complete(&self, pending: &str, line: &str, cursor: usize) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let (before, is_command) = (&line[..cursor], pending.is_empty() && line.trim_start().starts_with('.'));
+        let before = &line[..cursor];
+        let is_command = pending.is_empty() && line.trim_start().starts_with('.');
         let in_word = |character: char| {
             if is_command { !character.is_whitespace() } else { character.is_alphanumeric() || character == '_' }
         };
@@ -50,11 +55,11 @@ impl Vocabulary {
             true => self.for_command(earlier, word),
             // The keys of a map are not known, but they are not paths.
             false if earlier.ends_with("['") => Some(Vec::new()),
-            false if before.matches('\'').count() % 2 == 1 => None,
+            false if before.matches('\'').count() % 2 == 1 => words_of_column(&format!("{pending}{earlier}")),
             false => Some(self.for_sql(&format!("{pending}{line}"), &format!("{pending}{earlier}"), word)),
         };
         let Some(groups) = groups else { return FilenameCompleter::new().complete_path(line, cursor) };
-        // The first group that has a match is the likeliest, and the others would only be in its way.
+        // The groups are in order of likelihood. Only the first that has a match is offered.
         let matches = |group: Vec<String>| {
             group.into_iter().filter(|name| name.to_lowercase().starts_with(&word.to_lowercase())).collect::<Vec<_>>()
         };
@@ -64,18 +69,23 @@ impl Vocabulary {
         Ok((start, names.into_iter().map(|name| Pair { display: name.clone(), replacement: name }).collect()))
     }
 
-    /// `None` where a path is meant.
+    /// Returns `None` where the argument is a path.
     fn for_command(&self, earlier: &str, word: &str) -> Option<Vec<Vec<String>>> {
+        // Inside an open quote, only a path makes sense.
+        shlex::split(earlier)?;
         let Ok((command, arguments)) = Command::parse(earlier) else {
             return Some(vec![COMMANDS.iter().map(|(_, name, ..)| (*name).to_owned()).collect()]);
         };
         let names = match (command, arguments.first()) {
             (Command::Run | Command::Queries, None) => Some(
-                Query::built_in().map(|query| query.name).filter(|name| name.starts_with(word)).collect::<Vec<_>>(),
+                Query::all_saved()
+                    .map(|query| query.name().to_owned())
+                    .filter(|name| name.starts_with(word))
+                    .collect::<Vec<_>>(),
             )
             .filter(|names| !names.is_empty())?,
             (Command::Run, Some(name)) => {
-                Query::find(name).ok()?.parameters.iter().map(|parameter| format!("{}=", parameter.name)).collect()
+                find_query(name).ok()?.parameters().iter().map(|parameter| format!("{}=", parameter.name)).collect()
             }
             (Command::Schema, _) | (Command::Export, Some(_)) => self.tables.keys().cloned().collect(),
             (Command::Format | Command::Expanded | Command::Pager | Command::Timer, _) => {
@@ -113,4 +123,19 @@ impl Vocabulary {
             false => vec![[named, keywords, others].concat(), [self.functions.clone(), tables].concat()],
         }
     }
+}
+
+/// The words that a column can hold, if `earlier` ends in `column = '` or inside `column IN (..., '`.
+fn words_of_column(earlier: &str) -> Option<Vec<Vec<String>>> {
+    static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)(\w+)\s*(?:=|<>|!=|\s(?:not\s+)?in\s*\((?:\s*'[^']*'\s*,)*)\s*'$";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let name = COMPARISON.captures(earlier)?[1].to_lowercase();
+    let words_in = |is_named: bool| {
+        let tables = Table::all().iter().filter(|table| earlier.to_lowercase().contains(table.name) == is_named);
+        let columns = tables.flat_map(Table::visible_columns).filter(|column| column.name == name);
+        columns.flat_map(|column| column.words).map(|word| format!("{word}'")).collect::<Vec<_>>()
+    };
+    Some(vec![words_in(true), words_in(false)]).filter(|groups| groups.iter().any(|group| !group.is_empty()))
 }

@@ -12,7 +12,7 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config};
 
 use super::complete::Vocabulary;
 use super::highlight;
-use crate::engine::Session;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::style::Paint;
 
@@ -32,7 +32,7 @@ struct Helper {
 
 impl Editor {
     pub fn new() -> Result<Self> {
-        let paint = Paint::new(true);
+        let paint = Paint::of(&std::io::stdout());
         let config = Config::builder().max_history_size(HISTORY_ENTRIES_MAX).map(|config| {
             // Standard input may be the log, so the keyboard is taken from the terminal itself.
             let config = config
@@ -45,16 +45,16 @@ impl Editor {
             .and_then(rustyline::Editor::with_config)
             .map_err(|error| Error::new(format!("the terminal: {error}")))?;
         editor.set_helper(Some(Helper { vocabulary: Vocabulary::default(), pending: String::new(), paint }));
-        // A shell without history is still a shell: the first start has none, and a home may be read-only.
+        // A failure is ignored, since there is no history at the first start and a home may be read-only.
         let history = history_file();
         let _ = history.as_ref().map(|file| editor.load_history(file));
         Ok(Self { editor, history })
     }
 
-    /// Takes note of the tables as they are now.
-    pub async fn learn(&mut self, session: &Session, pending: &str) {
+    /// Updates what Tab completes, since the last statement may have made a table.
+    pub async fn learn(&mut self, engine: &Engine, pending: &str) {
         if let Some(helper) = self.editor.helper_mut() {
-            helper.vocabulary = Vocabulary::of(session).await;
+            helper.vocabulary = Vocabulary::of(engine).await;
             pending.clone_into(&mut helper.pending);
         }
     }
@@ -63,7 +63,8 @@ impl Editor {
         self.editor.readline(prompt)
     }
 
-    /// Saved at once, so that another shell has it and a crash does not lose it. A signed URL is a secret.
+    /// Saves an entry at once, so that other shells see it and a crash does not lose it. The query of
+    /// a URL is left out, since it may be a signature.
     pub fn remember(&mut self, entry: &str) {
         let _ = self.editor.add_history_entry(if entry.starts_with(".open") && entry.contains("://") {
             entry.split('?').next().unwrap_or(entry)

@@ -15,17 +15,17 @@ use rustyline::error::ReadlineError;
 pub use self::command::COMMANDS;
 use self::command::Command;
 use self::editor::Editor;
-use crate::console::{Console, Display, say_error};
+use crate::console::{self, Console, Display, Sink, say_error};
 use crate::engine::{Statement, is_complete};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::input::remote;
+use crate::output::escape;
 use crate::output::style::{BOLD, DIM, Paint};
-use crate::output::{Sink, escape};
-use crate::saved::Query;
+use crate::query::Query;
 
 pub const HINT: &str = "See all with .last";
 const INPUTS_NAMED_MAX: usize = 3;
-/// `.read` inside `.read`.
+/// How deep a `.read` may be nested in the files of other `.read` commands.
 const READ_DEPTH_MAX: usize = 16;
 
 pub struct Shell<'a> {
@@ -33,13 +33,13 @@ pub struct Shell<'a> {
     /// The lines of a statement that has not reached its semicolon.
     pending: String,
     depth: usize,
-    /// The statements that gave rows, of the last query that had any.
+    /// The statements that `.last` runs again.
     last: Vec<Statement>,
 }
 
 /// Takes statements from the keyboard, or from standard input if that is not the log.
 pub async fn run(console: &mut Console) -> Result<()> {
-    let log_is_piped = console.session.catalog.input_names().iter().any(|name| name.as_os_str() == "-");
+    let log_is_piped = console.session.catalog().input_names().iter().any(|name| name.as_os_str() == "-");
     let mut shell = Shell { console, pending: String::new(), depth: 0, last: Vec::new() };
     if log_is_piped {
         let no_keyboard = |_| {
@@ -48,7 +48,7 @@ pub async fn run(console: &mut Console) -> Result<()> {
             )
         };
         std::fs::File::open("/dev/tty").map_err(no_keyboard)?;
-        shell.console.work(shell.console.session.catalog.snapshot()).await?;
+        shell.console.work(async |engine| engine.dataset.snapshot().await).await?;
     } else if !io::stdin().is_terminal() {
         let mut script = Vec::new();
         io::stdin().read_to_end(&mut script).about("standard input")?;
@@ -61,10 +61,10 @@ impl Shell<'_> {
     async fn interact(&mut self) -> Result<()> {
         let mut editor = Editor::new()?;
         if io::stdout().is_terminal() {
-            Sink::stdout()?.put(&banner(&self.console.session.catalog.input_names()))?;
+            Sink::stdout()?.put(&banner(&self.console.session.catalog().input_names()))?;
         }
         loop {
-            editor.learn(&self.console.session, &self.pending).await;
+            editor.learn(&self.console.session.begin(), &self.pending).await;
             let typed = match editor.read(if self.pending.is_empty() { "klogq> " } else { "  ...> " }) {
                 Ok(typed) => typed,
                 Err(ReadlineError::Interrupted) => {
@@ -81,7 +81,7 @@ impl Shell<'_> {
                 match self.execute(&entry).await {
                     Ok(ControlFlow::Break(())) => return Ok(()),
                     Ok(ControlFlow::Continue(())) => {}
-                    Err(error) if error.kind() == crate::error::Kind::ClosedPipe => {}
+                    Err(error) if error.kind() == ErrorKind::ClosedPipe => {}
                     Err(error) => {
                         say_error(&error);
                         break;
@@ -109,6 +109,9 @@ impl Shell<'_> {
     /// Returns a command, or a statement once it is whole.
     fn add_line(&mut self, line: &str) -> Option<String> {
         let word = line.trim().trim_end_matches(';');
+        if self.pending.is_empty() && word.starts_with('\\') {
+            return Some(word.to_owned());
+        }
         if self.pending.is_empty() && (word.starts_with('.') || matches!(word, "exit" | "quit" | "help")) {
             return Some(format!(".{}", word.trim_start_matches('.')));
         }
@@ -126,13 +129,14 @@ impl Shell<'_> {
             let (command, arguments) = Command::parse(entry)?;
             return self.command(command, &arguments).await;
         }
-        self.run(&Query { name: "the SQL".to_owned(), sql: entry.to_owned(), ..Query::default() }, &[])
-            .await
-            .map(ControlFlow::Continue)
+        if entry.starts_with('\\') {
+            return Err(command::not_psql(entry));
+        }
+        self.run(Query::new(entry)?, &[]).await.map(ControlFlow::Continue)
     }
 
-    async fn run(&mut self, query: &Query, arguments: &[(String, String)]) -> Result<()> {
-        let mut statements = Statement::of(query, arguments)?;
+    async fn run(&mut self, query: Query, arguments: &[(String, String)]) -> Result<()> {
+        let mut statements = console::statements(query, arguments)?;
         self.console.run(&statements).await?;
         statements.retain(Statement::has_result);
         if !statements.is_empty() {
@@ -157,8 +161,8 @@ impl Shell<'_> {
     /// A file with dot commands is a script. Any other is a query file, with its parameters.
     async fn read(&mut self, path: &Path, arguments: &[(String, String)]) -> Result<ControlFlow<()>> {
         let query = Query::read(path)?;
-        if !query.sql.lines().any(|line| Command::parse(line.trim()).is_ok()) {
-            return self.run(&query, arguments).await.map(ControlFlow::Continue);
+        if !query.sql().lines().any(|line| Command::parse(line.trim()).is_ok()) {
+            return self.run(query, arguments).await.map(ControlFlow::Continue);
         }
         if self.depth == READ_DEPTH_MAX {
             return Err(Error::new(format!(
@@ -167,14 +171,15 @@ impl Shell<'_> {
             )));
         }
         self.depth += 1;
-        let outcome = self.script(&query.sql).await;
-        (self.depth, self.pending) = (self.depth - 1, String::new());
+        let outcome = self.script(query.sql()).await;
+        self.depth -= 1;
+        self.pending.clear();
         outcome
     }
 }
 
 fn banner(inputs: &[std::path::PathBuf]) -> String {
-    let paint = Paint::new(true);
+    let paint = Paint::of(&io::stdout());
     let name = |path: &std::path::PathBuf| match path.metadata() {
         _ if path.as_os_str() == "-" => "standard input".to_owned(),
         Ok(metadata) if metadata.is_file() => {

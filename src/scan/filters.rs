@@ -1,4 +1,5 @@
-//! From a query's filters to what a scan may skip. DataFusion still applies each filter itself.
+//! Pushing a query's filters down into a scan, as prefilters on bytes and as a choice of files.
+//! DataFusion still applies each filter itself, so a prefilter may let extra rows through.
 
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use crate::klog::time::Micros;
 use crate::read::Sieve;
 use crate::tables::Table;
 
-/// A sieve that passes at least the records whose rows `filter` keeps.
+/// Returns a prefilter that passes every record whose row `filter` keeps.
 pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
     let of_lines = |sieve: Option<Sieve>| sieve.filter(|_| table == Table::lines());
     let found = match filter {
@@ -31,11 +32,11 @@ pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
             list.iter().map(|item| comparison(expr, Operator::Eq, item)).collect::<Option<Vec<_>>>().map(Sieve::any),
         ),
         Expr::Like(Like { negated: false, expr, pattern, escape_char: None, case_insensitive: false }) => {
-            of_lines(text(pattern).and_then(|pattern| holding(expr, longest_literal(pattern))))
+            of_lines(text(pattern).and_then(|pattern| containing(expr, longest_literal(pattern))))
         }
         Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
             ("contains" | "starts_with" | "ends_with", [value, part]) => {
-                of_lines(text(part).and_then(|part| holding(value, part)))
+                of_lines(text(part).and_then(|part| containing(value, part)))
             }
             _ => None,
         },
@@ -63,14 +64,14 @@ fn comparison(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
     match (column(left)?, op) {
         ("severity", Operator::Eq) => Some(severities(true)),
         ("severity", Operator::NotEq) => Some(severities(false)),
-        (_, Operator::Eq) => holding(left, value),
+        (_, Operator::Eq) => containing(left, value),
         _ => None,
     }
 }
 
-/// For a column that holds `part`. Each line of such a column is in the raw text as it stands,
-/// unless it was escaped there; so a record with a backslash always passes.
-fn holding(value: &Expr, part: &str) -> Option<Sieve> {
+/// The prefilter for "the column `value` contains `part`". Each line of these columns appears
+/// unchanged in the record's text unless it was escaped, so a record with a backslash always passes.
+fn containing(value: &Expr, part: &str) -> Option<Sieve> {
     let line = part.split('\n').max_by_key(|line| line.len()).filter(|line| !line.is_empty())?;
     match column(value)? {
         "raw" => Some(Sieve::containing_any(&[line])),

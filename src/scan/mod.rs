@@ -1,23 +1,36 @@
-//! The tables as DataFusion sees them: providers, the scan, and filters pushed into it.
+//! The tables as DataFusion sees them.
+//!
+//! A [`Catalog`] holds the names of a session's inputs. Each statement gets a [`Dataset`], which
+//! is a snapshot of those inputs. To scan a table, the provider asks the dataset for its sources,
+//! and each [`Source`] plans its share of the rows.
 
+mod any_order;
 mod catalog;
+mod dataset;
 mod exported;
 mod filters;
-mod kept;
-mod ordered;
+mod in_order;
+mod log_scan;
+mod logs;
+mod memory;
+mod ordered_exec;
+mod planner;
 mod provider;
-mod sequence;
 mod source;
-mod unordered;
+mod stored_file;
 
 use datafusion::error::DataFusionError;
 
 pub use self::catalog::{Catalog, Window};
-pub use self::kept::{Kept, keep};
-pub use self::ordered::{OrderedExec, Step};
-pub use self::provider::{files_view, register};
-pub use self::sequence::{Want, batches_in_order};
-pub use self::source::{ScanSource, ScanSpec};
+pub use self::dataset::{Dataset, LatestDataset};
+pub use self::exported::Exported;
+pub use self::in_order::Want;
+pub use self::log_scan::LogScan;
+#[cfg(feature = "cluster")]
+pub use self::log_scan::ScanSpec;
+#[cfg(feature = "cluster")]
+pub use self::ordered_exec::{OrderedExec, Step};
+pub use self::provider::{Provider, register};
 use crate::error::Error;
 
 impl From<Error> for DataFusionError {

@@ -1,7 +1,7 @@
 //! `allocations`: the cluster IPs that Services were given.
 
 use super::column::{Column, Get, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::event::allocation::{self, Allocation};
 use crate::read::Entry;
 

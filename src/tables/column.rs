@@ -1,4 +1,4 @@
-//! Declaring a column, and filling it.
+//! How a column is declared, and how its Arrow array is built from rows.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, MapBuilder, MapFieldNames, StringBuilder,
+    ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, ListBuilder, MapBuilder, MapFieldNames, StringBuilder,
     StringViewBuilder, TimestampMicrosecondBuilder,
 };
 use arrow::datatypes::{DataType, Field, TimeUnit};
@@ -14,25 +14,50 @@ use arrow::datatypes::{DataType, Field, TimeUnit};
 use crate::klog::duration::Duration;
 use crate::klog::time::{Micros, is_plausible};
 use crate::limits::PAIRS_MAX;
+use crate::suggest::either;
 
-/// What a table's rows are made from.
+/// Names the type from which a table's rows are built. The type may borrow from a block.
 pub trait Shape: 'static {
     type Row<'a>;
 }
 
+/// All that is known of a column apart from how its values are computed.
 #[derive(Clone, Debug)]
 pub struct ColumnInfo {
     pub name: &'static str,
     pub description: &'static str,
     pub data_type: DataType,
+    /// Every value that the column can hold, or nothing if it can hold any value.
+    pub words: &'static [&'static str],
 }
 
-/// A type as the reference and `.schema` name it.
+impl ColumnInfo {
+    pub const fn new(name: &'static str, description: &'static str, data_type: DataType) -> Self {
+        Self { name, description, data_type, words: &[] }
+    }
+
+    /// Declares that the column holds one of these words, or NULL.
+    pub fn one_of(self, words: &'static [&'static str]) -> Self {
+        Self { words, ..self }
+    }
+
+    /// The description, followed by the words that the column can hold.
+    pub fn help(&self) -> String {
+        match self.words {
+            [] => self.description.to_owned(),
+            words => format!("{}. One of {}", self.description, either(words)),
+        }
+    }
+}
+
+/// The name of a type in the reference and in `.schema`.
+#[cfg(feature = "cli")]
 pub fn type_name(data_type: &DataType) -> &'static str {
     match data_type {
         DataType::Boolean => "boolean",
         DataType::Timestamp(..) => "timestamp",
         DataType::Map(..) => "map",
+        DataType::List(_) => "list",
         _ if data_type.is_integer() => "integer",
         _ if data_type.is_numeric() => "float",
         _ if data_type.is_string() => "text",
@@ -44,9 +69,10 @@ pub struct Column<S: Shape> {
     pub name: &'static str,
     pub description: &'static str,
     pub get: Get<S>,
+    words: &'static [&'static str],
 }
 
-/// Takes the pairs of one row.
+/// Receives the keys and values of one row of a map column.
 pub type Put<'p> = &'p mut dyn FnMut(&str, &str);
 
 /// A column's type, with the function that gives its value in a row.
@@ -61,10 +87,11 @@ pub enum Get<S: Shape> {
     Time(fn(&S::Row<'_>) -> Option<Micros>),
     Flag(fn(&S::Row<'_>) -> bool),
     Map(fn(&S::Row<'_>, Put<'_>)),
+    List(for<'r> fn(&'r S::Row<'_>) -> Option<Vec<Cow<'r, str>>>),
 }
 
 pub fn column<S: Shape>(name: &'static str, description: &'static str, get: Get<S>) -> Column<S> {
-    Column { name, description, get }
+    Column { name, description, get, words: &[] }
 }
 
 pub fn time_type() -> DataType {
@@ -76,7 +103,18 @@ fn map_names() -> MapFieldNames {
     MapFieldNames { entry: "key_value".into(), key: "key".into(), value: "value".into() }
 }
 
+/// The items of a list, under Parquet's name for them.
+pub fn list_item() -> Field {
+    Field::new("element", DataType::Utf8, true)
+}
+
 impl<S: Shape> Column<S> {
+    /// Declares that the column holds one of these words, or NULL. The reference lists them, the
+    /// shell completes them, and a comparison with any other text gets a warning.
+    pub fn one_of(self, words: &'static [&'static str]) -> Self {
+        Self { words, ..self }
+    }
+
     pub fn info(&self) -> ColumnInfo {
         let data_type = match self.get {
             Get::Text(_) | Get::Decoded(_) | Get::Written(_) => DataType::Utf8View,
@@ -84,6 +122,7 @@ impl<S: Shape> Column<S> {
             Get::Millis(_) => DataType::Float64,
             Get::Time(_) => time_type(),
             Get::Flag(_) => DataType::Boolean,
+            Get::List(_) => DataType::List(Arc::new(list_item())),
             // `attrs['key']` fails in DataFusion if the keys are views.
             Get::Map(_) => {
                 let MapFieldNames { entry, key, value } = map_names();
@@ -91,11 +130,11 @@ impl<S: Shape> Column<S> {
                 DataType::Map(Arc::new(Field::new_struct(entry, pair, false)), false)
             }
         };
-        ColumnInfo { name: self.name, description: self.description, data_type }
+        ColumnInfo::new(self.name, self.description, data_type).one_of(self.words)
     }
 
     pub fn builder(&self, rows: usize) -> Builder<S> {
-        // Text is copied: a view over the block would have to be validated again, and pin it.
+        // Text is copied, since a view into the block would keep it alive and Arrow would validate it again.
         let text = || StringViewBuilder::with_capacity(rows);
         match self.get {
             Get::Text(get) => Builder::Text(get, text()),
@@ -107,6 +146,9 @@ impl<S: Shape> Column<S> {
                 Builder::Time(get, TimestampMicrosecondBuilder::with_capacity(rows).with_data_type(time_type()))
             }
             Get::Flag(get) => Builder::Flag(get, BooleanBuilder::with_capacity(rows)),
+            Get::List(get) => {
+                Builder::List(get, Box::new(ListBuilder::new(StringBuilder::new()).with_field(list_item())))
+            }
             Get::Map(get) => {
                 let map =
                     MapBuilder::with_capacity(Some(map_names()), StringBuilder::new(), StringBuilder::new(), rows);
@@ -125,10 +167,11 @@ pub enum Builder<S: Shape> {
     Time(fn(&S::Row<'_>) -> Option<Micros>, TimestampMicrosecondBuilder),
     Flag(fn(&S::Row<'_>) -> bool, BooleanBuilder),
     Map(fn(&S::Row<'_>, Put<'_>), Box<(MapBuilder<StringBuilder, StringBuilder>, Pairs)>),
+    List(for<'r> fn(&'r S::Row<'_>) -> Option<Vec<Cow<'r, str>>>, Box<ListBuilder<StringBuilder>>),
 }
 
 impl<S: Shape> Builder<S> {
-    /// False if the row has more pairs than a map may hold.
+    /// Appends the value of `row`. Returns false if the row has more pairs than a map may hold.
     #[inline]
     pub fn push(&mut self, row: &S::Row<'_>) -> bool {
         match self {
@@ -143,6 +186,7 @@ impl<S: Shape> Builder<S> {
             Self::Millis(get, builder) => builder.append_option(get(row).map(Duration::millis)),
             Self::Time(get, builder) => builder.append_option(get(row).filter(|&moment| is_plausible(moment))),
             Self::Flag(get, builder) => builder.append_value(get(row)),
+            Self::List(get, builder) => builder.append_option(get(row).map(|items| items.into_iter().map(Some))),
             Self::Map(get, state) => {
                 let (map, pairs) = &mut **state;
                 let mut fits = true;
@@ -163,12 +207,13 @@ impl<S: Shape> Builder<S> {
             Self::Millis(_, builder) => Arc::new(builder.finish()),
             Self::Time(_, builder) => Arc::new(builder.finish()),
             Self::Flag(_, builder) => Arc::new(builder.finish()),
+            Self::List(_, builder) => Arc::new(builder.finish()),
             Self::Map(_, state) => Arc::new(state.0.finish()),
         }
     }
 }
 
-/// The arrays of the projected columns over `rows`.
+/// Builds an array over `rows` for each column in `projection`.
 pub fn build<S: Shape>(columns: &[Column<S>], projection: &[usize], rows: &[S::Row<'_>]) -> Vec<ArrayRef> {
     let array = |&index: &usize| {
         let mut builder = columns[index].builder(rows.len());
@@ -180,13 +225,13 @@ pub fn build<S: Shape>(columns: &[Column<S>], projection: &[usize], rows: &[S::R
     projection.iter().map(array).collect()
 }
 
-/// The pairs of one row. Of repeated keys the last wins: readers disagree on a map that has both,
-/// and DuckDB refuses it.
+/// The pairs of one row. If a key repeats, its last value is kept, because Parquet readers
+/// disagree about a map with a repeated key and DuckDB refuses it.
 #[derive(Default)]
 pub struct Pairs {
     text: String,
     entries: Vec<(Range<usize>, Range<usize>)>,
-    /// Built only for a row with too many keys to compare each with each.
+    /// The position of each key. It is built only for a row with too many keys for a linear search.
     index: HashMap<String, usize>,
 }
 

@@ -1,7 +1,7 @@
 //! `etcd_events`: what etcd says of its own slowness.
 
 use super::column::{Column, Get, Put, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::event::etcd::{self, EtcdEvent};
 use crate::klog::time::Micros;
 use crate::read::Entry;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use arrow::datatypes::DataType;
 
-use super::Table;
 use super::column::{self, Column, ColumnInfo, Get, Shape, column};
-use super::common::{COMPONENT, FILE, RUN, STREAM};
+use super::record_table::{COMPONENT, FILE, RUN, STREAM};
+use super::{Origin, Table};
 use crate::input::Part;
 use crate::klog::clock::YearSource;
 use crate::klog::frame::Frame;
@@ -22,6 +22,7 @@ pub static PERIOD: ColumnInfo = ColumnInfo {
     name: "period",
     description: "From 1 in each run. Streams that overlap in time, directly or through others, have the same",
     data_type: DataType::Int64,
+    words: &[],
 };
 
 struct Tallies;
@@ -93,7 +94,7 @@ pub fn table() -> Table {
         "files",
         "One row per stream of each file, also of those that were skipped",
         infos,
-        Some(Box::new(build)),
+        Origin::Tallies(Box::new(build)),
     )
 }
 

@@ -1,7 +1,7 @@
 //! `lines`: every record.
 
 use super::column::{Column, Get, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::header::Severity;
 use crate::klog::record::Format;
 use crate::klog::template;
@@ -18,12 +18,14 @@ impl RecordTable for Lines {
     const NAME: &'static str = "lines";
     const DESCRIPTION: &'static str = "One row per record. Text that is not understood is a row too";
     const MARKERS: &'static [&'static str] = &[];
+    const BYTES_PER_ROW: usize = 150;
 
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
         vec![
-            column("severity", "`DEBUG`, `INFO`, `WARNING`, `ERROR` or `FATAL`. Kubernetes' JSON format writes warnings as `INFO`",
-                Get::<Self>::Text(|entry| entry.record.severity().map(Severity::name))),
+            column("severity", "How serious the record is. Kubernetes' JSON format writes warnings as `INFO`",
+                Get::<Self>::Text(|entry| entry.record.severity().map(Severity::name)))
+                .one_of(&["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"]),
             column("pid", "The process id in a klog header",
                 Get::<Self>::Integer(|entry| entry.record.pid())),
             column("source_file", "The source file that logged it",

@@ -1,13 +1,19 @@
-//! Records to Arrow. Each column is declared once, with its description and the function that
-//! computes it; schemas, `.schema`, the reference page and export metadata all come from that.
+//! The tables, and how records become their Arrow batches.
+//!
+//! Each column is declared once, with its description and the function that computes it. The
+//! schemas, `.schema`, the reference page and the metadata of an export all come from that.
 
 mod allocations;
+mod api_calls;
+mod audit_events;
 mod column;
-mod common;
-pub mod episodes;
+pub mod derivation;
+mod episodes;
 mod etcd_events;
 mod files;
+mod findings;
 mod lines;
+mod record_table;
 mod requests;
 mod timeouts;
 mod traces;
@@ -15,55 +21,82 @@ mod webhook_failures;
 
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 
-pub use self::column::{ColumnInfo, type_name};
-pub use self::files::{FILES_VIEW, PERIOD};
+pub use self::column::ColumnInfo;
+#[cfg(feature = "cli")]
+pub use self::column::type_name;
+use self::derivation::{Columns, Derivation};
+pub use self::files::FILES_VIEW;
 use crate::read::{Block, Demand, Sieve};
 
-/// Builds the given columns for the given frames of a block.
-type Build = Box<dyn Fn(&Block<'_>, &[usize], &[usize]) -> (Vec<arrow::array::ArrayRef>, usize) + Send + Sync>;
+/// Builds arrays from a block, given the indexes of its frames and of the wanted columns. It also
+/// returns the number of rows.
+type Build = Box<dyn Fn(&Block<'_>, &[usize], &[usize]) -> (Vec<ArrayRef>, usize) + Send + Sync>;
+
+/// What a table's rows are made from.
+pub enum Origin {
+    /// Each row comes from one record.
+    Records(Build),
+    /// A scan gives partial totals for each block, and [`FILES_VIEW`] adds them up.
+    Tallies(Build),
+    /// The rows are computed from those of other tables.
+    Derived(Derivation),
+    /// The rows are computed by the diagnosis, which runs SQL on the other tables.
+    Diagnosis,
+}
 
 pub struct Table {
     pub name: &'static str,
     pub description: &'static str,
     pub columns: Vec<ColumnInfo>,
     pub schema: SchemaRef,
-    /// Passes at least the records that give a row.
+    pub origin: Origin,
+    /// Every record that gives a row passes this prefilter.
     pub sieve: Sieve,
-    /// Why a log may have no row of it.
+    /// Why a log may have no rows for this table.
     pub hint_if_empty: Option<&'static str>,
-    /// `None` for a table that is derived from `traces`.
-    build: Option<Build>,
+    /// Roughly how many bytes of a log give one row. The planner uses it to order joins.
+    pub bytes_per_row: usize,
 }
 
-static TABLES: LazyLock<[Table; 12]> = LazyLock::new(|| {
-    [
-        common::table::<lines::Lines>(),
-        common::table::<traces::Traces>(),
-        common::table::<traces::TraceSteps>(),
-        common::table::<allocations::Allocations>(),
+static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
+    vec![
+        record_table::table::<lines::Lines>(),
+        record_table::table::<traces::Traces>(),
+        record_table::table::<traces::TraceSteps>(),
+        record_table::table::<allocations::Allocations>(),
         files::table(),
-        common::table::<requests::Requests>(),
-        common::table::<requests::AuditEvents>(),
-        common::table::<etcd_events::EtcdEvents>(),
-        common::table::<webhook_failures::WebhookFailures>(),
-        common::table::<timeouts::Timeouts>(),
+        record_table::table::<requests::Requests>(),
+        record_table::table::<audit_events::AuditEvents>(),
+        record_table::table::<etcd_events::EtcdEvents>(),
+        record_table::table::<webhook_failures::WebhookFailures>(),
+        record_table::table::<timeouts::Timeouts>(),
         episodes::table(),
         episodes::traces_table(),
+        api_calls::table(),
+        findings::table(),
     ]
 });
 
 impl Table {
-    fn new(name: &'static str, description: &'static str, columns: Vec<ColumnInfo>, build: Option<Build>) -> Self {
+    fn new(name: &'static str, description: &'static str, columns: Vec<ColumnInfo>, origin: Origin) -> Self {
         let fields = columns.iter().map(|column| Field::new(column.name, column.data_type.clone(), true));
-        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        Self { name, description, columns, schema, sieve: Sieve::Everything, hint_if_empty: None, build }
+        Self {
+            name,
+            description,
+            schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
+            columns,
+            origin,
+            sieve: Sieve::Everything,
+            hint_if_empty: None,
+            bytes_per_row: 1 << 20,
+        }
     }
 
     pub fn all() -> &'static [Self] {
-        &*TABLES
+        &TABLES
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -71,49 +104,85 @@ impl Table {
     }
 
     pub fn lines() -> &'static Self {
-        &TABLES[0]
+        Self::known("lines")
     }
 
     pub fn traces() -> &'static Self {
-        &TABLES[1]
+        Self::known("traces")
     }
 
-    pub fn files() -> &'static Self {
-        &TABLES[4]
+    pub fn requests() -> &'static Self {
+        Self::known("requests")
     }
 
-    pub fn is_derived(&self) -> bool {
-        self.build.is_none()
+    pub fn audit_events() -> &'static Self {
+        Self::known("audit_events")
     }
 
-    /// The columns that SQL sees: `files` has one that is computed over its rows.
+    pub fn findings() -> &'static Self {
+        Self::known("findings")
+    }
+
+    fn known(name: &str) -> &'static Self {
+        Self::named(name).expect("the table is in the list")
+    }
+
+    /// Whether a scan of the logs gives its rows directly.
+    pub fn is_scanned(&self) -> bool {
+        matches!(self.origin, Origin::Records(_) | Origin::Tallies(_))
+    }
+
+    /// Whether its rows can be given in the order of `record_id` without sorting them.
+    pub fn has_file_order(&self) -> bool {
+        match self.origin {
+            Origin::Records(_) => true,
+            Origin::Derived(derivation) => derivation.keeps_file_order,
+            Origin::Tallies(_) | Origin::Diagnosis => false,
+        }
+    }
+
+    /// The columns that SQL sees. The view over tallies adds one to those that a scan gives.
     pub fn visible_columns(&self) -> impl Iterator<Item = &ColumnInfo> {
-        self.columns.iter().chain((self == Self::files()).then_some(&PERIOD))
+        self.columns.iter().chain(matches!(self.origin, Origin::Tallies(_)).then_some(&files::PERIOD))
     }
 
     pub fn index_of(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|candidate| candidate.name == column)
     }
 
+    pub fn every_column(&self) -> Vec<usize> {
+        (0..self.columns.len()).collect()
+    }
+
+    pub fn names(&self, projection: &[usize]) -> impl Iterator<Item = &'static str> {
+        projection.iter().map(|&index| self.columns[index].name)
+    }
+
+    /// Those of `names` that are columns of this table.
+    pub fn select<'a>(&'static self, names: impl IntoIterator<Item = &'a str>) -> Columns {
+        let mut indexes: Vec<_> = names.into_iter().filter_map(|name| self.index_of(name)).collect();
+        indexes.sort_unstable();
+        indexes.dedup();
+        (self, indexes)
+    }
+
     pub fn projected_schema(&self, projection: &[usize]) -> SchemaRef {
-        Arc::new(Schema::new(
-            projection.iter().map(|&index| Arc::clone(&self.schema.fields()[index])).collect::<Vec<_>>(),
-        ))
+        let fields = projection.iter().map(|&index| Arc::clone(&self.schema.fields()[index]));
+        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
     }
 
     /// What a scan of these columns, with this filter, needs from the reader.
     pub fn demand(&self, projection: &[usize], filter: &Sieve) -> Demand {
-        let names = || projection.iter().map(|&index| self.columns[index].name);
         let is_time = |name: &str| name == "ts" || name.ends_with("_ts") || name == "year_source";
         Demand {
             sieve: Sieve::all([self.sieve.clone(), filter.clone()]),
-            line_numbers: names().any(|name| name == "line"),
-            times: names().any(is_time) || filter.needs_times(),
+            line_numbers: self.names(projection).any(|name| name == "line"),
+            times: self.names(projection).any(is_time) || filter.needs_times(),
             stamps: false,
         }
     }
 
-    /// The rows of the records of `block` that pass `sieve`; `None` if there are none.
+    /// Builds the rows of the records in `block` that pass `sieve`. Returns `None` if there are none.
     pub fn batch(
         &self,
         block: &Block<'_>,
@@ -121,7 +190,8 @@ impl Table {
         projection: &[usize],
         schema: &SchemaRef,
     ) -> Option<RecordBatch> {
-        let (columns, rows) = self.build.as_ref()?(block, &sieve.select(block), projection);
+        let (Origin::Records(build) | Origin::Tallies(build)) = &self.origin else { return None };
+        let (columns, rows) = build(block, &sieve.select(block), projection);
         (rows > 0).then(|| batch_of(schema, columns, rows))
     }
 }
@@ -138,8 +208,8 @@ impl std::fmt::Debug for Table {
     }
 }
 
-/// The row count is given for `count(*)`, which asks for no column.
-fn batch_of(schema: &SchemaRef, columns: Vec<arrow::array::ArrayRef>, rows: usize) -> RecordBatch {
+/// Makes a batch with an explicit row count, which `count(*)` needs since it asks for no column.
+fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> RecordBatch {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)
         .expect("builders and schema come from one declaration")

@@ -1,50 +1,70 @@
-//! `requests` and `audit_events`: two accounts of the same thing, with the same columns.
+//! `requests`: the API server's request log, and the columns that it shares with the audit log.
 
 use super::column::{Column, Get, Put, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::api;
-use crate::klog::event::audit::{self, AuditEvent};
-use crate::klog::event::request::{self, Request};
+use crate::klog::event::request::{self, Call, Request};
 use crate::read::Entry;
 
-/// A table whose rows hold a request.
-trait OfRequests: Shape {
-    fn request<'r>(row: &'r Self::Row<'_>) -> &'r Request<'r>;
+pub const OBJECT_NAME: &str = "The object's name, also where a list or a watch selects one by name";
+pub const API_VERB: &str = "Kubernetes' own verb, as RBAC spells it";
+pub const IS_DRY_RUN: &str = "Whether the request was a dry run, which changes nothing";
+
+/// A table in which each row describes an API request.
+pub trait OfCalls: Shape {
+    const VERBS: &'static [&'static str];
+
+    fn call<'r>(row: &'r Self::Row<'_>) -> &'r dyn Call;
 }
 
+/// The columns that say what was asked.
 #[rustfmt::skip]
-fn subject_columns<T: OfRequests>() -> [Column<T>; 6] {
+pub fn subject_columns<T: OfCalls>() -> [Column<T>; 6] {
     [
-        column("verb", "`GET`, `LIST`, `WATCH`, `POST`, `PUT`, `PATCH`, `APPLY`, `DELETE`, `CONNECT` or another HTTP method; the audit log has `APPLY` as `PATCH`",
-            Get::<T>::Decoded(|row| T::request(row).verb())),
-        column("url", "The path",
-            Get::<T>::Text(|row| T::request(row).url())),
-        column("query", "What followed the `?`",
-            Get::<T>::Text(|row| T::request(row).query())),
-        column("resource", "The bare plural, such as `leases`",
-            Get::<T>::Text(|row| T::request(row).target().resource)),
-        column("subresource", "Such as `status`",
-            Get::<T>::Text(|row| T::request(row).target().subresource)),
+        column("verb", "What the request did, in the words of the server's metrics. The audit log records `APPLY` as `PATCH`",
+            Get::<T>::Decoded(|row| T::call(row).verb())).one_of(T::VERBS),
+        column("url", "The path, without the query",
+            Get::<T>::Text(|row| T::call(row).url())),
+        column("query", "What followed the `?`, as it was sent",
+            Get::<T>::Text(|row| T::call(row).query())),
+        column("resource", "The plural without its group, such as `leases`",
+            Get::<T>::Text(|row| T::call(row).target().resource)),
+        column("subresource", "Such as `status` or `exec`",
+            Get::<T>::Text(|row| T::call(row).target().subresource)),
         column("namespace", "The object's namespace",
-            Get::<T>::Text(|row| T::request(row).target().namespace)),
+            Get::<T>::Decoded(|row| T::call(row).target().namespace.map(api::decode))),
     ]
 }
 
+/// The columns that say how the request ended and who sent it.
 #[rustfmt::skip]
-fn client_columns<T: OfRequests>() -> [Column<T>; 6] {
+pub fn outcome_columns<T: OfCalls>() -> [Column<T>; 7] {
     [
+        column("status", "The HTTP status; NULL if none was sent",
+            Get::<T>::Integer(|row| T::call(row).status())),
         column("start_ts", "When the request arrived",
-            Get::<T>::Time(|row| T::request(row).start)),
-        column("duration_ms", "From then until this record; a watch's is its lifetime",
-            Get::<T>::Millis(|row| T::request(row).duration)),
+            Get::<T>::Time(|row| T::call(row).start())),
+        column("duration_ms", "The time from `start_ts` to this record. For a watch it is the watch's lifetime",
+            Get::<T>::Millis(|row| T::call(row).duration())),
         column("client_ip", "The client's address",
-            Get::<T>::Text(|row| T::request(row).client_ip())),
-        column("user_agent", "As the client gave it",
-            Get::<T>::Text(|row| T::request(row).user_agent.as_deref())),
+            Get::<T>::Text(|row| T::call(row).client_ip())),
+        column("user_agent", "The user agent, as the client sent it",
+            Get::<T>::Text(|row| T::call(row).user_agent())),
         column("agent", "The user agent up to its first `/`",
-            Get::<T>::Text(|row| api::agent(T::request(row).user_agent.as_deref()?))),
-        column("audit_id", "The same in `traces`, `requests` and `audit_events`",
-            Get::<T>::Text(|row| T::request(row).audit_id.as_deref())),
+            Get::<T>::Text(|row| api::agent(T::call(row).user_agent()?))),
+        column("audit_id", "The request's id, which is the same in every table",
+            Get::<T>::Text(|row| T::call(row).audit_id())),
+    ]
+}
+
+/// The columns that name the API.
+#[rustfmt::skip]
+pub fn api_columns<T: OfCalls>() -> [Column<T>; 2] {
+    [
+        column("api_group", "The API group; NULL for the core group",
+            Get::<T>::Text(|row| T::call(row).target().api_group)),
+        column("api_version", "The API version, such as `v1beta1`",
+            Get::<T>::Text(|row| T::call(row).target().api_version)),
     ]
 }
 
@@ -59,8 +79,10 @@ impl Shape for Requests {
     type Row<'a> = RequestRow<'a>;
 }
 
-impl OfRequests for Requests {
-    fn request<'r>(row: &'r RequestRow<'_>) -> &'r Request<'r> {
+impl OfCalls for Requests {
+    const VERBS: &'static [&'static str] = api::VERBS;
+
+    fn call<'r>(row: &'r RequestRow<'_>) -> &'r dyn Call {
         &row.request
     }
 }
@@ -70,24 +92,26 @@ impl RecordTable for Requests {
     const DESCRIPTION: &'static str = "One row per line of the request log, written when a request ends";
     const MARKERS: &'static [&'static str] = request::MARKERS;
     const HINT_IF_EMPTY: Option<&'static str> = Some("the API server logs each request only with -v=3");
+    const BYTES_PER_ROW: usize = 500;
 
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
-        let outcome = [
-            column("object_name", "The object's name",
-                Get::<Self>::Text(|row| row.request.target().name)),
-            column("status", "The HTTP status; NULL if none was sent",
-                Get::<Self>::Integer(|row| row.request.status)),
-        ];
-        let rest = [
+        let mut columns = Vec::from(subject_columns());
+        columns.push(column("object_name", OBJECT_NAME, Get::<Self>::Decoded(|row| row.request.object_name())));
+        columns.extend(outcome_columns());
+        columns.extend([
             column("priority_level", "Its priority level in API Priority and Fairness",
                 Get::<Self>::Text(|row| row.request.priority_level.as_deref())),
             column("flow_schema", "The flow schema that matched",
                 Get::<Self>::Text(|row| row.request.flow_schema.as_deref())),
-            column("attrs", "All the line's pairs, as logged",
+            column("attrs", "All the keys and values of the line, as logged",
                 Get::<Self>::Map(|row, put| (row.each_attr)(put))),
-        ];
-        subject_columns().into_iter().chain(outcome).chain(client_columns()).chain(rest).collect()
+            column("api_verb", API_VERB,
+                Get::<Self>::Text(|row| row.request.target().api_verb(&row.request.verb()?))).one_of(api::API_VERBS),
+        ]);
+        columns.extend(api_columns());
+        columns.push(column("is_dry_run", IS_DRY_RUN, Get::<Self>::Flag(|row| row.request.is_dry_run())));
+        columns
     }
 
     fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&RequestRow<'_>)) {
@@ -97,49 +121,5 @@ impl RecordTable for Requests {
                 each_attr: &|put| request::each_attr(&entry.record, |key, value| put(key, &value.text())),
             });
         }
-    }
-}
-
-pub struct AuditEvents;
-
-impl Shape for AuditEvents {
-    type Row<'a> = AuditEvent<'a>;
-}
-
-impl OfRequests for AuditEvents {
-    fn request<'r>(row: &'r AuditEvent<'_>) -> &'r Request<'r> {
-        &row.request
-    }
-}
-
-impl RecordTable for AuditEvents {
-    const NAME: &'static str = "audit_events";
-    const DESCRIPTION: &'static str = "One row per audit event. A request has up to three, one for each stage";
-    const MARKERS: &'static [&'static str] = audit::MARKERS;
-    const IS_FOREIGN: bool = true;
-    const HINT_IF_EMPTY: Option<&'static str> =
-        Some("the audit log is a file of its own (--audit-log-path); add it to the inputs");
-
-    #[rustfmt::skip]
-    fn columns() -> Vec<Column<Self>> {
-        let who = [
-            column("stage", "`request_received`, `response_started`, `response_complete` or `panic`",
-                Get::<Self>::Decoded(|event| event.stage())),
-            column("username", "The authenticated user",
-                Get::<Self>::Decoded(|event| event.username())),
-        ];
-        let outcome = [
-            column("object_name", "The object's name",
-                Get::<Self>::Decoded(|event| event.object_name())),
-            column("status", "The HTTP status",
-                Get::<Self>::Integer(|event| event.status())),
-        ];
-        let attrs = column("attrs", "The annotations",
-            Get::<Self>::Map(|event, put| event.annotations().members().for_each(|(key, value)| put(key, &value.text()))));
-        who.into_iter().chain(subject_columns()).chain(outcome).chain(client_columns()).chain([attrs]).collect()
-    }
-
-    fn rows(entry: &Entry<'_>, emit: impl FnMut(&AuditEvent<'_>)) {
-        AuditEvent::of(&entry.record).iter().for_each(emit);
     }
 }

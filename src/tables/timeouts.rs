@@ -1,7 +1,7 @@
 //! `timeouts`: requests that timed out or were aborted.
 
 use super::column::{Column, Get, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::event::timeout::{self, Timeout};
 use crate::read::Entry;
 
@@ -20,7 +20,7 @@ impl RecordTable for Timeouts {
     fn columns() -> Vec<Column<Self>> {
         vec![
             column("verb", "As in `requests`, but the query is not logged, so a watch reads as `LIST`",
-                Get::<Self>::Decoded(|row| row.verb())),
+                Get::<Self>::Decoded(|row| row.verb())).one_of(crate::klog::api::VERBS),
             column("url", "The path",
                 Get::<Self>::Text(|row| row.url.as_deref())),
             column("overrun_ms", "How long the handler ran on after the timeout, which is not the request's latency",

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::column::{Column, Get, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::api;
 use crate::klog::duration::Duration;
 use crate::klog::time::Micros;
@@ -17,7 +17,7 @@ use crate::read::Entry;
 
 const MARKERS: &[&str] = &["Trace["];
 pub const HINT: &str = "only requests of 500 ms or more are traced, and from Kubernetes 1.31 only with -v=2";
-const VERB: &str = "`GET`, `LIST`, `WATCH`, `POST`, `PUT`, `PATCH`, `APPLY`, `DELETE`, `CONNECT` or another HTTP method; NULL unless the trace is a request's";
+const VERB: &str = "What the request did; NULL unless the trace is a request's";
 const RESOURCE: &str = "The bare plural, such as `leases`";
 
 pub struct Parsed<'a> {
@@ -86,6 +86,7 @@ impl RecordTable for Traces {
     const DESCRIPTION: &'static str = "One row per `Trace[...]` block: an operation that was slow";
     const MARKERS: &'static [&'static str] = MARKERS;
     const HINT_IF_EMPTY: Option<&'static str> = Some(HINT);
+    const BYTES_PER_ROW: usize = 2_000;
 
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
@@ -103,7 +104,7 @@ impl RecordTable for Traces {
             column("duration_ms", "The exact duration from END, else the header's",
                 Get::<Self>::Millis(|row| row.trace.duration())),
             column("verb", VERB,
-                Get::<Self>::Decoded(|row| row.subject().verb())),
+                Get::<Self>::Decoded(|row| row.subject().verb())).one_of(api::VERBS),
             column("resource", RESOURCE,
                 Get::<Self>::Decoded(|row| row.subject().resource())),
             column("subresource", "Such as `status`",
@@ -197,6 +198,7 @@ impl RecordTable for TraceSteps {
     const DESCRIPTION: &'static str = "One row per step of a trace, or nested trace, which is called a span";
     const MARKERS: &'static [&'static str] = MARKERS;
     const HINT_IF_EMPTY: Option<&'static str> = Some(HINT);
+    const BYTES_PER_ROW: usize = 2_000;
 
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
@@ -206,7 +208,7 @@ impl RecordTable for TraceSteps {
             column("trace_name", "The trace's name",
                 Get::<Self>::Decoded(|row| Some(row.of.trace().name()))),
             column("verb", "The trace's verb",
-                Get::<Self>::Decoded(|row| row.of.verb())),
+                Get::<Self>::Decoded(|row| row.of.verb())).one_of(api::VERBS),
             column("resource", "The trace's resource",
                 Get::<Self>::Decoded(|row| row.of.resource())),
             column("step", "Its position in the trace, from 1",

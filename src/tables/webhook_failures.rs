@@ -1,7 +1,7 @@
 //! `webhook_failures`: calls of admission webhooks that failed.
 
 use super::column::{Column, Get, Shape, column};
-use super::common::RecordTable;
+use super::record_table::RecordTable;
 use crate::klog::event::webhook::{self, WebhookFailure};
 use crate::klog::text::non_empty;
 use crate::read::Entry;

@@ -3,12 +3,12 @@
 //! Requests run on a runtime of their own, since a scan reads synchronously. Neither a signed
 //! URL's query nor a credential is ever part of a name or a message.
 
+mod names;
 mod reader;
 mod store;
 
 use std::io;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
@@ -16,6 +16,7 @@ use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 use serde::{Deserialize, Serialize};
 
+pub use self::names::{display, is_url};
 use self::reader::ObjectReader;
 pub use self::store::Bucket;
 use super::location::fatal;
@@ -52,25 +53,9 @@ impl Object {
         Key::parse(&self.key).map_err(|error| fatal(error.to_string()))
     }
 
-    /// A weak tag cannot be matched by the server; it is compared on arrival instead.
+    /// Asks for the version that was listed. A server cannot match a weak ETag, so the reader compares that one.
     fn pinned(&self) -> GetOptions {
         GetOptions { if_match: self.e_tag.clone().filter(|tag| !tag.starts_with("W/")), ..GetOptions::default() }
-    }
-}
-
-pub fn is_url(name: &Path) -> bool {
-    name.to_str()
-        .is_some_and(|name| ["s3://", "gs://", "http://", "https://"].iter().any(|scheme| name.starts_with(scheme)))
-}
-
-/// An input's name with no secret in it.
-pub fn display(name: &Path) -> String {
-    match name.to_str().filter(|name| name.starts_with("http")).and_then(|name| url::Url::parse(name).ok()) {
-        Some(url) if is_url(name) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
-        _ if is_url(name) && name.to_string_lossy().starts_with("http") => {
-            name.to_string_lossy().split(['?', '@']).next().unwrap_or_default().to_owned()
-        }
-        _ => name.to_string_lossy().into_owned(),
     }
 }
 
@@ -94,14 +79,14 @@ pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> R
     let found = |meta: ObjectMeta| {
         let name = if is_http { input.to_string() } else { format!("{}/{}", bucket.url, meta.location) };
         let object = Object::new(bucket.clone(), &meta);
-        // A server that gives no time gets that of a pipe.
+        // If the server gives no time, the object counts as just written, as a pipe does.
         let modified = Some(meta.last_modified).filter(|time| time.timestamp() > 0).unwrap_or_else(chrono::Utc::now);
         Found { is_named, ..Found::new(name, input, Location::Remote(object), meta.size, modified.timestamp_micros()) }
     };
     Ok(objects.into_iter().map(found).collect())
 }
 
-/// The object at `key`, with `true`, or else those under it.
+/// Returns the object at `key` and `true`, or else the objects under that prefix and `false`.
 async fn look_up(
     store: &dyn ObjectStore,
     key: &Key,
@@ -113,7 +98,7 @@ async fn look_up(
         Ok((vec![store.get_opts(key, GetOptions { head: !is_http, ..GetOptions::default() }).await?.meta], true))
     };
     let under = async || Ok((store.list(Some(key)).try_collect::<Vec<_>>().await?, false));
-    // The likelier is asked first: some servers fail a HEAD of a prefix, and some buckets deny listing.
+    // The likelier request is made first, since some servers fail a HEAD of a prefix and some buckets deny listing.
     if is_http {
         object().await
     } else if !may_be_object {

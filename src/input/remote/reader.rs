@@ -1,4 +1,8 @@
-//! Streaming one object, and going on where a broken connection stopped.
+//! Streaming one object, and resuming where a broken connection stopped.
+//!
+//! object_store resumes a download too, but only if the server sent an ETag, and only within the
+//! retry budget of the first request, which ends after a minute. A large log takes longer than
+//! that to read. It also does not notice a server that falls silent. This covers those cases.
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -18,7 +22,7 @@ use crate::input::location::fatal;
 /// How many pieces of the body, of some tens of kilobytes, may wait for the scan.
 const PIECES_AHEAD: usize = 16;
 const SILENCE_MAX: Duration = Duration::from_secs(90);
-/// Resumptions in a row that bring no byte.
+/// How many times in a row a download is resumed without receiving any bytes.
 const RESUMPTIONS_MAX: u32 = 4;
 
 pub struct ObjectReader {
@@ -53,7 +57,7 @@ struct Download {
     store: Arc<dyn ObjectStore>,
     bytes: u64,
     offset: u64,
-    /// As the first reply had it, if it did.
+    /// The `Last-Modified` of the first reply, if it had one.
     modified: Option<DateTime<Utc>>,
     sender: mpsc::Sender<io::Result<Bytes>>,
 }
@@ -74,13 +78,14 @@ impl Download {
                 }
                 Err(error) => error,
             };
-            // If nobody listens any more, nobody needs to be told.
+            // Sending fails only if the scan has been dropped, and then the error is of no use.
             let _ = self.sender.send(Err(error)).await;
             return;
         }
     }
 
-    /// One request for the rest. Returns what broke the body, which another request may get past.
+    /// Requests the rest of the object. If the body breaks off, it returns that error as `Some`, since
+    /// another request may succeed.
     async fn request(&mut self) -> io::Result<Option<io::Error>> {
         let silent = || fatal(format!("the server sent nothing for {} s", SILENCE_MAX.as_secs()));
         let options =

@@ -29,7 +29,7 @@ const GOOGLE_CREDENTIALS: [&str; 4] = [
 const SECRETS: [&str; 4] =
     ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_SERVICE_ACCOUNT_KEY"];
 
-/// A whole request may take as long as its object is large. Silence is timed by the reader.
+/// A request has no time limit, since an object may be of any size. The reader limits silences instead.
 const NO_TIMEOUT: &str = "30days";
 
 /// `s3://bucket`, `gs://bucket`, or the whole URL of one file behind HTTP.
@@ -58,13 +58,13 @@ impl Bucket {
         self.url.starts_with("http")
     }
 
-    /// Whether it names a bucket and no more, as one that came over the wire might not.
+    /// Whether the URL names a bucket and nothing more. A worker checks this for the ones it is sent.
     #[cfg(feature = "cluster")]
     pub fn is_plain(&self) -> bool {
         Self::parse(&self.url, self.instance_credentials).0 == *self
     }
 
-    /// One client a bucket, so that its connections are used again.
+    /// Returns the bucket's client. There is one for each bucket, so that connections are reused.
     pub fn store(&self) -> io::Result<Arc<dyn ObjectStore>> {
         static STORES: LazyLock<Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>> = LazyLock::new(Mutex::default);
         let mut stores = STORES.lock();
@@ -94,7 +94,7 @@ impl Bucket {
             if let Some(endpoint) = variable("AWS_ENDPOINT_URL_S3") {
                 builder = builder.with_endpoint(endpoint);
             }
-            // Half a set of credentials would send the client on to the metadata service.
+            // With incomplete credentials, the client would fall back to the metadata service.
             let has_role = variable("AWS_ROLE_ARN").is_some() || variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_none();
             let has_token =
                 variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").is_some() || variable(AWS_CREDENTIALS[3]).is_none();

@@ -8,17 +8,17 @@
 
 use std::borrow::Cow;
 
-use crate::klog::api::{Target, split_address, split_uri};
+use crate::klog::api::{self, Target, split_address, split_uri};
 use crate::klog::duration::Duration;
 use crate::klog::pairs::{Pairs, Value};
 use crate::klog::record::Record;
 use crate::klog::text::{digits, non_empty, number};
 use crate::klog::time::Micros;
 
-/// An aborted request's line can come from `panic.go`, so the caller is no marker.
+/// The source file `httplog.go` cannot serve as a marker, since `panic.go` logs an aborted request.
 pub const MARKERS: &[&str] = &["\"HTTP\"", "verb=\"", ": ("];
 
-/// A request, as the request log or the audit log tells it.
+/// The fields of a request that the request log gives.
 #[derive(Debug, Default)]
 pub struct Request<'a> {
     pub logged_verb: Option<Cow<'a, str>>,
@@ -34,7 +34,7 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// The request in a record that was logged at `logged`.
+    /// Parses a record that was logged at the time `logged`. Returns `None` if it is not a request line.
     pub fn of(record: &'a Record<'_>, logged: Option<Micros>) -> Option<Self> {
         let mut request = Self::default();
         each_attr(record, |key, value| {
@@ -56,29 +56,84 @@ impl<'a> Request<'a> {
         request.start = logged.zip(request.duration).map(|(end, duration)| end - duration.micros());
         (request.logged_verb.is_some() && request.uri.is_some()).then_some(request)
     }
+}
 
-    pub fn url(&self) -> Option<&str> {
-        Some(split_uri(self.uri.as_deref()?).0)
+/// What the request log and the audit log both say of a request, and what follows from it.
+/// Both use this one implementation, so that a request reads the same in every table.
+pub trait Call {
+    fn logged_verb(&self) -> Option<&str>;
+    fn uri(&self) -> Option<&str>;
+    fn status(&self) -> Option<i64>;
+    fn start(&self) -> Option<Micros>;
+    fn duration(&self) -> Option<Duration>;
+    fn client_ip(&self) -> Option<&str>;
+    fn user_agent(&self) -> Option<&str>;
+    fn audit_id(&self) -> Option<&str>;
+
+    fn url(&self) -> Option<&str> {
+        Some(split_uri(self.uri()?).0)
     }
 
-    pub fn query(&self) -> Option<&str> {
-        split_uri(self.uri.as_deref()?).1
+    fn query(&self) -> Option<&str> {
+        split_uri(self.uri()?).1
     }
 
-    pub fn target(&self) -> Target<'_> {
+    fn target(&self) -> Target<'_> {
         self.url().map(Target::of_path).unwrap_or_default()
     }
 
-    pub fn verb(&self) -> Option<Cow<'_, str>> {
-        Some(self.target().verb(self.logged_verb.as_deref()?, self.query()))
+    fn verb(&self) -> Option<Cow<'_, str>> {
+        Some(self.target().verb(self.logged_verb()?, self.query()))
     }
 
-    pub fn client_ip(&self) -> Option<&str> {
-        Some(split_address(self.address.as_deref()?).0)
+    /// The name in the path, or else the one that a list or a watch selects.
+    fn object_name(&self) -> Option<Cow<'_, str>> {
+        let is_read = || matches!(self.verb().as_deref(), Some("LIST" | "WATCH"));
+        let selected = || api::selected_name(self.query()).filter(|_| is_read()).map(Cow::Owned);
+        self.target().name.map(api::decode).or_else(selected)
+    }
+
+    fn is_dry_run(&self) -> bool {
+        api::parameters(self.query(), "dryRun").any(|value| !value.is_empty())
     }
 }
 
-/// Calls `visit` with the pairs of a request line; the oldest form gets the keys of the newest.
+impl Call for Request<'_> {
+    fn logged_verb(&self) -> Option<&str> {
+        self.logged_verb.as_deref()
+    }
+
+    fn uri(&self) -> Option<&str> {
+        self.uri.as_deref()
+    }
+
+    fn status(&self) -> Option<i64> {
+        self.status
+    }
+
+    fn start(&self) -> Option<Micros> {
+        self.start
+    }
+
+    fn duration(&self) -> Option<Duration> {
+        self.duration
+    }
+
+    fn client_ip(&self) -> Option<&str> {
+        Some(split_address(self.address.as_deref()?).0)
+    }
+
+    fn user_agent(&self) -> Option<&str> {
+        self.user_agent.as_deref()
+    }
+
+    fn audit_id(&self) -> Option<&str> {
+        self.audit_id.as_deref()
+    }
+}
+
+/// Calls `visit` with the keys and values of a request line. The oldest form has no keys, so it
+/// is given those of the newest.
 pub fn each_attr<'a>(record: &'a Record<'_>, mut visit: impl FnMut(&'a str, Value<'a>)) {
     let body = record.body();
     if body == "HTTP" || body.starts_with("\"HTTP\" ") {

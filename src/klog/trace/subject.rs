@@ -91,7 +91,8 @@ impl<'a> Subject<'a> {
     /// Only a request has one, so that a request and its storage call are not both counted.
     pub fn verb(&self) -> Option<Cow<'a, str>> {
         let named = || self.name.split(' ').next().filter(|_| self.kind() == Kind::Request);
-        self.verb.or_else(named).map(common_verb)
+        let logged = self.verb.or_else(named)?;
+        Some(if self.url().is_some() { self.target().verb(logged, None) } else { common_verb(logged) })
     }
 
     pub fn url(&self) -> Option<&'a str> {

@@ -1,8 +1,9 @@
 //! `episodes` and `episode_traces`: the traces of one stream that were slow together.
 //!
-//! A [`Finder`] is fed a few columns of `traces` in file order. It keeps the recent traces of each
+//! A [`finder::Finder`] is fed a few columns of `traces` in file order. It keeps the recent traces of each
 //! stream and a summary of each episode, so its memory follows the episodes and not the traces.
 
+mod derivation;
 mod finder;
 mod parents;
 
@@ -13,11 +14,10 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::datatypes::{DataType, Int64Type, SchemaRef, TimestampMicrosecondType};
 
 use self::finder::Episode;
-pub use self::finder::{Finder, INPUT_COLUMNS};
 use super::column::{self, Column, ColumnInfo, Get, Shape, column};
-use super::common::{self, COMMON_COUNT, RUN, STREAM};
+use super::record_table::{self, COMMON_COUNT, RUN, STREAM};
 use super::traces::{HINT, Traces};
-use super::{Table, batch_of};
+use super::{Origin, Table, batch_of};
 use crate::klog::duration::Duration;
 
 const BATCH_ROWS: usize = 8192;
@@ -87,19 +87,29 @@ pub(super) fn table() -> Table {
     let description = "One row per group of a stream's traces with no gap of more than 500 ms";
     Table {
         hint_if_empty: Some(HINT),
-        ..Table::new("episodes", description, columns().iter().map(Column::info).collect(), None)
+        ..Table::new(
+            "episodes",
+            description,
+            columns().iter().map(Column::info).collect(),
+            Origin::Derived(derivation::EPISODES),
+        )
     }
 }
 
 pub(super) fn traces_table() -> Table {
-    let integer = |name, description| ColumnInfo { name, description, data_type: DataType::Int64 };
+    let integer = |name, description| ColumnInfo::new(name, description, DataType::Int64);
     let own = [
         integer("episode", EPISODE),
         integer("parent_record_id", "Before 1.26, the request trace that encloses this storage or webhook trace"),
     ];
-    let mut columns = common::infos::<Traces>();
+    let mut columns = record_table::infos::<Traces>();
     columns.splice(COMMON_COUNT..COMMON_COUNT, own);
-    Table::new("episode_traces", "One row per trace, with its episode", columns, None)
+    Table::new(
+        "episode_traces",
+        "One row per trace, with its episode",
+        columns,
+        Origin::Derived(derivation::EPISODE_TRACES),
+    )
 }
 
 impl Episodes {

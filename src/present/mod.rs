@@ -24,7 +24,7 @@ use self::timeline::Timeline;
 pub use self::verdict::Verdict;
 pub use self::waterfall::{Bar, Waterfall};
 pub use self::words::millis;
-use crate::engine::Session;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::Format;
 use crate::output::style::Paint;
@@ -113,7 +113,7 @@ impl Worded {
 }
 
 impl Report {
-    pub async fn of(session: &Session, with_drawings: bool) -> Result<Self> {
+    pub async fn of(session: &Engine, with_drawings: bool) -> Result<Self> {
         let source = Source::new(session);
         let drawn: &[_] = if with_drawings { &["marks", "episode", "trace"] } else { &[] };
         source.prepare(sections::QUERIES.iter().chain(drawn).copied()).await?;
@@ -132,7 +132,7 @@ impl Report {
             diagnoses.push(diagnosis);
         }
         let verdict = diagnoses.first().map_or(Verdict::Unknown, |worst| worst.verdict);
-        Ok(Self { verdict, streams: sections::overview(health, diagnoses.len(), session.catalog.window), diagnoses })
+        Ok(Self { verdict, streams: sections::overview(health, diagnoses.len(), session.catalog().window), diagnoses })
     }
 
     pub fn render(&self, style: Style, paint: Paint, width: Option<usize>) -> String {

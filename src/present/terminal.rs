@@ -177,7 +177,7 @@ impl Screen {
         let text = escape::line(text);
         wrap(&text, self.width - MARGIN)
             .iter()
-            .map(|line| std::mem::replace(&mut margin, " ".repeat(MARGIN)) + line)
+            .map(|line| std::mem::replace(&mut margin, " ".repeat(MARGIN)) + line.as_ref())
             .collect()
     }
 }

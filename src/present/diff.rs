@@ -9,7 +9,7 @@ use super::sections::MILESTONES;
 use super::terminal::Screen;
 use super::words::millis;
 use super::{Row, Section, Style, Verdict, markdown, verdict};
-use crate::engine::Session;
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::output::escape;
 use crate::output::grid::{count, grouped};
@@ -36,21 +36,19 @@ pub struct Side {
 }
 
 impl Side {
-    pub async fn of(session: &Session) -> Result<Self> {
+    pub async fn of(session: &Engine) -> Result<Self> {
         let (source, mut answers) = (Source::new(session), BTreeMap::new());
         source.prepare(QUERIES.into_iter()).await?;
         for query in QUERIES {
             answers.insert(query, source.run(query, &[], if query == "stalls" { 1000 } else { usize::MAX }).await?);
         }
-        // It needs every record, and keeping them all would cost more than reading them again.
-        session.catalog.set_kept(Default::default());
         answers.insert("templates", source.run("templates", &[], usize::MAX).await?);
         let worst = answers["health"].rows.first().cloned().unwrap_or_default();
         let stall = answers["stalls"].rows.iter().find(|stall| stall.text("stream") == worst.text("stream"));
         let why = if answers["health"].total == 0 {
-            verdict::no_record(session.catalog.window).to_owned()
+            verdict::no_record(session.catalog().window).to_owned()
         } else {
-            verdict::why(&worst, stall, session.catalog.window)
+            verdict::why(&worst, stall, session.catalog().window)
         };
         Ok(Self { input: source.inputs, verdict: Verdict::of(&worst).unwrap_or(Verdict::Unknown), why, answers })
     }

@@ -1,7 +1,7 @@
 //! Scanning on every thread while giving the results in file order.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -11,13 +11,13 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
-use crate::error::{Result, lost};
+use crate::error::{Result, task_failed};
 use crate::input::{Location, Log};
 use crate::monitor::Monitor;
 use crate::read::{Block, Demand, Reader, Settings, Sieve};
 use crate::tables::Table;
 
-/// How many objects are fetched at once, at least: most of the time of a small one is waiting.
+/// At least this many remote objects are fetched at once, since fetching a small one is mostly waiting.
 pub const OBJECTS_AT_ONCE: usize = 8;
 
 /// Some columns of one table, for the records that pass a filter.
@@ -25,18 +25,28 @@ pub const OBJECTS_AT_ONCE: usize = 8;
 pub struct Want {
     pub table: &'static Table,
     pub projection: Vec<usize>,
+    pub filter: Sieve,
     pub schema: SchemaRef,
     pub demand: Demand,
 }
 
 impl Want {
-    pub fn new(table: &'static Table, projection: Vec<usize>, filter: &Sieve) -> Self {
-        Self {
-            table,
-            schema: table.projected_schema(&projection),
-            demand: table.demand(&projection, filter),
-            projection,
-        }
+    pub fn new(table: &'static Table, projection: Vec<usize>, filter: Sieve) -> Self {
+        let schema = table.projected_schema(&projection);
+        let demand = table.demand(&projection, &filter);
+        Self { table, projection, filter, schema, demand }
+    }
+
+    /// Returns one want for each table, with every column and every row that any of `wants` has.
+    pub fn merge(wants: Vec<Self>) -> Vec<Self> {
+        let merge_table = |table: &'static Table| {
+            let own: Vec<_> = wants.iter().filter(|want| want.table == table).collect();
+            // A batch needs one column to carry its row count through Arrow's kernels.
+            let columns: BTreeSet<_> = own.iter().flat_map(|want| want.projection.iter().copied()).chain([0]).collect();
+            let filter = Sieve::any(own.iter().map(|want| want.filter.clone()));
+            (!own.is_empty()).then(|| Self::new(table, columns.into_iter().collect(), filter))
+        };
+        Table::all().iter().filter_map(merge_table).collect()
     }
 
     pub fn batch(&self, block: &Block<'_>) -> Option<RecordBatch> {
@@ -44,7 +54,7 @@ impl Want {
     }
 }
 
-/// Takes the next block of `reader` into this thread's buffer, which stays in its cache.
+/// Reads the next block into a buffer that this thread reuses, so that it stays in the CPU's cache.
 pub fn next_block<T>(reader: &Reader, visit: impl FnOnce(&Block<'_>) -> T) -> Result<Option<(u64, T)>> {
     thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
     BUFFER.with_borrow_mut(|buffer| reader.next(buffer, visit))
@@ -70,63 +80,75 @@ pub fn batches_in_order(
     };
     monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
     let logs_at_once = if logs.iter().any(|log| is_remote(log)) { threads.max(OBJECTS_AT_ONCE) } else { threads };
-    // Threads that queue at one decoder would keep other logs from theirs.
-    let threads_a_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
-    let pass = Arc::new(Pass { wants, demand, settings, monitor, threads, threads_a_decoder });
+    // A compressed log has one decoder. Threads that wait for it could be reading other logs.
+    let threads_per_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
+    let pass = Arc::new(Pass { wants, demand, settings, monitor, threads, threads_per_decoder });
     let start = move |log| {
         let (sender, receiver) = mpsc::channel(threads.max(2));
         let pass = Arc::clone(&pass);
         let task = SpawnedTask::spawn(async move {
             if let Err(error) = pass.read(log, &sender).await {
-                // If nobody listens any more, nobody needs to be told.
+                // Sending fails only if the query has been dropped, and then the error is of no use.
                 let _ = sender.send(Err(error)).await;
             }
         });
         std::future::ready(stream::try_unfold((receiver, task), |(mut receiver, task)| async move {
             match receiver.recv().await {
                 Some(batches) => Ok(Some((stream::iter(batches?).map(Ok), (receiver, task)))),
-                None => task.join().await.map(|()| None).map_err(lost),
+                None => task.join().await.map(|()| None).map_err(task_failed),
             }
         }))
     };
     stream::iter(logs).map(start).buffered(logs_at_once + 1).flatten().try_flatten().boxed()
 }
 
+/// One reading of the logs, which serves several wants.
 struct Pass {
     wants: Vec<Want>,
     demand: Demand,
     settings: Settings,
     monitor: Arc<Monitor>,
     threads: usize,
-    threads_a_decoder: usize,
+    threads_per_decoder: usize,
 }
 
 type Batches = Vec<(usize, RecordBatch)>;
 
 impl Pass {
     async fn read(self: &Arc<Self>, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
-        let (pass, is_remote, is_small) =
-            (Arc::clone(self), is_remote(&log), log.bytes() <= self.settings.block_bytes as u64);
+        let pass = Arc::clone(self);
+        let is_remote = is_remote(&log);
+        let is_small = log.bytes() <= self.settings.block_bytes as u64;
         let open = move || Reader::open(log, pass.settings, pass.demand.clone(), Arc::clone(&pass.monitor));
-        let reader =
-            Arc::new(if is_remote { SpawnedTask::spawn_blocking(open).join().await.map_err(lost)? } else { open() }?);
+        let reader = Arc::new(if is_remote {
+            SpawnedTask::spawn_blocking(open).join().await.map_err(task_failed)?
+        } else {
+            open()
+        }?);
         let width = match reader.is_positional() {
             true if is_small => 1,
             true => 2 * self.threads,
-            false => self.threads_a_decoder,
+            false => self.threads_per_decoder,
         };
         let take = || {
-            let (pass, reader) = (Arc::clone(self), Arc::clone(&reader));
+            let pass = Arc::clone(self);
+            let reader = Arc::clone(&reader);
             SpawnedTask::spawn(async move { next_block(&reader, |block| pass.batches(block)) }).join()
         };
-        // Tasks take their tickets as they run, which need not be the order of their spawning.
-        let (mut blocks, mut early, mut next, mut ends) =
-            (stream::repeat_with(take).buffered(width), BTreeMap::new(), 0, 0);
+        let mut blocks = stream::repeat_with(take).buffered(width);
+        // A task gets its block's number when it runs, so blocks may arrive out of order and wait here.
+        let mut early = BTreeMap::new();
+        let mut next = 0;
+        // How many tasks in a row have found no block. The log has ended once all those in flight have.
+        let mut ends = 0;
         while ends < width
             && let Some(block) = blocks.next().await
         {
-            match block.map_err(lost)?? {
-                Some((ticket, batches)) => (_, ends) = (early.insert(ticket, batches), 0),
+            match block.map_err(task_failed)?? {
+                Some((number, batches)) => {
+                    early.insert(number, batches);
+                    ends = 0;
+                }
                 None => ends += 1,
             }
             while let Some(batches) = early.remove(&next) {

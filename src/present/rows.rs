@@ -4,11 +4,12 @@ use futures::StreamExt;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use crate::engine::{Session, Statement};
+use crate::engine::{Engine, Type};
 use crate::error::{Error, Result};
 use crate::klog::time::{Dated, Micros};
 use crate::output::{escape, json_rows};
-use crate::saved::{Query, Values};
+use crate::query::Query;
+use crate::scan::Catalog;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Row(Map<String, Json>);
@@ -60,9 +61,9 @@ pub struct Answer {
     pub command: String,
 }
 
-pub async fn fetch(session: &Session, query: &Query, values: &Values, rows_max: usize) -> Result<Answer> {
-    let (statement, mut answer) = (Statement::parse(&query.sql, values)?.remove(0), Answer::default());
-    let mut batches = session.execute(&statement).await?;
+pub async fn fetch(engine: &Engine, query: &Query, rows_max: usize) -> Result<Answer> {
+    let mut answer = Answer::default();
+    let mut batches = engine.execute(&query.statement()?).await?;
     while let Some(batch) = batches.next().await.transpose()? {
         let wanted = batch.slice(0, batch.num_rows().min(rows_max - answer.rows.len()));
         answer.rows.extend(json_rows(&wanted).map_err(|error| Error::new(error.to_string()))?.into_iter().map(Row));
@@ -73,18 +74,18 @@ pub async fn fetch(session: &Session, query: &Query, values: &Values, rows_max: 
 
 /// The saved queries over one session.
 pub struct Source<'a> {
-    pub session: &'a Session,
+    pub session: &'a Engine,
     /// The inputs and the options that change answers, as words of a shell command.
     pub inputs: String,
 }
 
 impl<'a> Source<'a> {
-    pub fn new(session: &'a Session) -> Self {
+    pub fn new(session: &'a Engine) -> Self {
         let is_option = |name: &str| name.starts_with('-') && name != "-";
-        let names = session.catalog.input_names().into_iter().map(|name| crate::input::remote::display(&name));
+        let names = session.catalog().input_names().into_iter().map(|name| crate::input::remote::display(&name));
         let words = names
             .map(|name| if is_option(&name) { format!("./{name}") } else { name })
-            .chain(session.catalog.option_words());
+            .chain(option_words(session.catalog()));
         Self { session, inputs: words.map(|word| escape::shell(&word).into_owned()).collect::<Vec<_>>().join(" ") }
     }
 
@@ -92,25 +93,42 @@ impl<'a> Source<'a> {
     pub async fn prepare(&self, names: impl Iterator<Item = &'static str>) -> Result<()> {
         let mut statements = Vec::new();
         for name in names {
-            let query = Query::find(name)?;
+            let mut query = Query::saved(name)?;
             // Any value that is not NULL will do: it must only keep the columns that it is compared with.
-            let any = |parameter: &crate::saved::Parameter| (parameter.name.clone(), parameter.of_type.example());
-            let values = query.parameters.iter().map(any).collect();
-            statements.extend(Statement::parse(&query.sql, &values)?);
+            for parameter in query.parameters().to_vec() {
+                query = query
+                    .bind(&parameter.name, if parameter.of_type == Type::Timestamp { "2000-01-01" } else { "1" })?;
+            }
+            statements.push(query.statement()?);
         }
-        self.session.prepare(&statements).await
+        self.session.preload(&statements).await
     }
 
     pub async fn run(&self, name: &'static str, arguments: &[(&str, &str)], rows_max: usize) -> Result<Answer> {
-        let query = Query::find(name)?;
-        let owned: Vec<_> = arguments.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-        let answer = fetch(self.session, &query, &query.values(&owned)?, rows_max).await?;
+        let query = arguments.iter().try_fold(Query::saved(name)?, |query, (name, value)| query.bind(name, *value))?;
+        let answer = fetch(self.session, &query, rows_max).await?;
         Ok(Answer { query: name, command: self.command(name, arguments), ..answer })
     }
 
     pub fn command(&self, name: &str, arguments: &[(&str, &str)]) -> String {
-        let arguments =
-            arguments.iter().map(|(name, value)| format!(" -p {}", escape::shell(&format!("{name}={value}"))));
+        let arguments = arguments.iter().map(|(name, value)| format!(" -p {name}={}", escape::shell(value)));
         format!("klogq run {name}{} {}", arguments.collect::<String>(), self.inputs)
     }
+}
+
+/// The options that a command needs to give the same answers as this session.
+fn option_words(catalog: &Catalog) -> Vec<String> {
+    let time = |moment| {
+        chrono::DateTime::from_timestamp_micros(moment)
+            .unwrap_or_default()
+            .to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true)
+    };
+    let options = [
+        ("--year", catalog.settings.overrides.year.map(|year| year.to_string())),
+        ("--tz", catalog.settings.overrides.zone.map(String::from)),
+        ("--since", catalog.window.since.map(time)),
+        ("--until", catalog.window.until.map(time)),
+        ("--run-by", catalog.inputs.lock().run_by.map(|run_by| format!("{run_by:?}").to_lowercase())),
+    ];
+    options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value?])).flatten().collect()
 }

@@ -96,7 +96,7 @@ pub async fn diagnose(source: &Source<'_>, figures: &Row, all: &[Row]) -> Result
     let mut sections: Vec<_> = futures::stream::iter(own).buffered(QUERIES_AT_ONCE).try_collect().await?;
     let stalls = sections.iter().flatten().find(|section| section.query == "stalls");
     let longest = stalls.and_then(|section| section.rows.first());
-    let why = verdict::why(figures, longest, source.session.catalog.window);
+    let why = verdict::why(figures, longest, source.session.catalog().window);
     let next = match longest {
         Some(stall) => source.command("episode", &of.arguments(&[("episode", &stall.text("episode"))])),
         None if figures.count("traces") > 0 && figures.count("crashes") == 0 => {

@@ -5,27 +5,30 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, StringViewBuilder, TimestampMicrosecondArray};
 use arrow::datatypes::DataType;
 
-use super::Table;
 use super::column::{Column, ColumnInfo, Shape, time_type};
+use super::{Origin, Table};
 use crate::klog::frame::Frame;
 use crate::limits::PAIRS_MAX;
 use crate::read::{Block, Entry, Sieve};
 
-pub const RUN: &str =
-    "The streams of one cluster: an archive, a dump, a recognised bundle, or else the file's directory";
+pub const RUN: &str = "The cluster that the stream belongs to, named for an archive, a dump, a recognised bundle, or else the file's directory";
 pub const STREAM: &str =
     "One process's log: the file, the newest of rotated files, or `FILE#PART` where a file holds several";
 pub const FILE: &str = "The path as given; a member of an archive is `bundle.tar.gz!path/inside`";
 pub const COMPONENT: &str = "`kube-apiserver`, `etcd`, `kubelet`, ...: from the path, the wrapper or the content";
 
+/// A table in which each row comes from one record.
 pub trait RecordTable: Shape + Sized {
     const NAME: &'static str;
     const DESCRIPTION: &'static str;
-    /// One of these is in the text of every record that gives a row; empty if all do.
+    /// Every record that gives a row contains one of these texts. It is empty if any record may give a row.
     const MARKERS: &'static [&'static str];
-    /// Whether no record with a klog header gives a row.
+    /// Whether only records without a klog header give rows.
     const IS_FOREIGN: bool = false;
+    /// Why a log may have no rows for this table.
     const HINT_IF_EMPTY: Option<&'static str> = None;
+    /// Roughly how many bytes of a log give one row.
+    const BYTES_PER_ROW: usize = 10_000;
 
     fn columns() -> Vec<Column<Self>>;
 
@@ -36,7 +39,7 @@ pub trait RecordTable: Shape + Sized {
 type CommonBuild = fn(&Block<'_>, &[usize]) -> ArrayRef;
 
 fn common() -> [(ColumnInfo, CommonBuild); 7] {
-    let info = |name, data_type, description| ColumnInfo { name, description, data_type };
+    let info = |name, data_type, description| ColumnInfo::new(name, description, data_type);
     [
         (
             info(
@@ -75,7 +78,8 @@ pub fn infos<T: RecordTable>() -> Vec<ColumnInfo> {
 pub const COMMON_COUNT: usize = 7;
 
 pub fn table<T: RecordTable>() -> Table {
-    let (common, own) = (common(), T::columns());
+    let common = common();
+    let own = T::columns();
     let build = move |block: &Block<'_>, frames: &[usize], projection: &[usize]| {
         let own_columns = projection.iter().filter_map(|index| index.checked_sub(COMMON_COUNT));
         let mut builders: Vec<_> = own_columns.map(|index| own[index].builder(frames.len())).collect();
@@ -102,7 +106,8 @@ pub fn table<T: RecordTable>() -> Table {
     Table {
         sieve: Sieve::all([T::IS_FOREIGN.then_some(Sieve::Foreign), marked].into_iter().flatten()),
         hint_if_empty: T::HINT_IF_EMPTY,
-        ..Table::new(T::NAME, T::DESCRIPTION, infos::<T>(), Some(Box::new(build)))
+        bytes_per_row: T::BYTES_PER_ROW,
+        ..Table::new(T::NAME, T::DESCRIPTION, infos::<T>(), Origin::Records(Box::new(build)))
     }
 }
 
@@ -110,7 +115,7 @@ fn integers(block: &Block<'_>, rows: &[usize], get: impl Fn(&Frame) -> i64) -> A
     Arc::new(Int64Array::from_iter_values(rows.iter().map(|&index| get(&block.frames[index]))))
 }
 
-/// Text that depends only on the file and the stream, and so is stored once for a run of rows.
+/// Builds a column that depends only on the file and the stream. Neighbouring rows share one copy of the text.
 fn texts<'a>(block: &Block<'_>, rows: &[usize], get: impl Fn(&Frame) -> Option<&'a str>) -> ArrayRef {
     let origin = |&index: &usize| (block.frames[index].stream, block.frames[index].id >> crate::input::OFFSET_BITS);
     let mut builder = StringViewBuilder::with_capacity(rows.len()).with_fixed_block_size(256);

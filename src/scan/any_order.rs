@@ -1,4 +1,4 @@
-//! Scanning in no order, for a query that groups, joins or sorts.
+//! Scanning in any order, for a query that groups, joins or sorts.
 //!
 //! Each partition reads on the thread that consumes its rows. It takes a log that nobody has
 //! opened, so that many decoders run at once, and when none is left it helps with an open one.
@@ -11,7 +11,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use parking_lot::Mutex;
 
-use super::sequence::{OBJECTS_AT_ONCE, Want, is_remote, next_block};
+use super::in_order::{OBJECTS_AT_ONCE, Want, is_remote, next_block};
 use crate::error::Result;
 use crate::input::Log;
 use crate::monitor::Monitor;
@@ -50,7 +50,7 @@ impl Queue {
     pub fn batches(self: Arc<Self>) -> BoxStream<'static, Result<RecordBatch>> {
         let next = |(queue, mut current): (Arc<Self>, Option<(usize, Arc<Reader>)>)| async move {
             loop {
-                // A filter may pass nothing for gigabytes, and Ctrl-C must still be heard.
+                // A filter may match nothing for gigabytes. Yielding here lets Ctrl-C stop the scan meanwhile.
                 tokio::task::coop::consume_budget().await;
                 let Some((index, reader)) =
                     current.take().map_or_else(|| queue.claim(), |current| Ok(Some(current)))?
@@ -90,7 +90,7 @@ impl Queue {
         Some(index)
     }
 
-    /// `None` if the log has been read to its end.
+    /// Returns `None` if the log has already been read to its end.
     fn open(&self, index: usize) -> Option<Result<Arc<Reader>>> {
         let (log, slot) = &self.slots[index];
         let mut slot = slot.lock();

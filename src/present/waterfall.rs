@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Row;
 use super::rows::Source;
 use super::words::{joined, millis, percent, request, took};
-use crate::engine::Session;
+use crate::engine::Engine;
 use crate::error::Result;
 
 /// Of a trace with more, the longest are shown.
@@ -35,7 +35,7 @@ pub struct Bar {
 
 impl Waterfall {
     /// `trace` is a row of `traces`, or of the query `slowest-traces`.
-    pub async fn of(session: &Session, trace: &Row) -> Result<Self> {
+    pub async fn of(session: &Engine, trace: &Row) -> Result<Self> {
         let steps =
             Source::new(session).run("trace", &[("record_id", &trace.text("record_id"))], usize::MAX).await?.rows;
         let total = trace.float("duration_ms").unwrap_or(0.0);

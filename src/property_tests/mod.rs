@@ -7,8 +7,8 @@ use futures::TryStreamExt;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Options, Session};
 use crate::tables::Table;
+use crate::{Options, Session};
 
 const MESSAGES: [&str; 14] = [
     "plain text with size=4",

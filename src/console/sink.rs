@@ -10,6 +10,7 @@ use std::process::{Child, Command, Stdio};
 use tempfile::TempPath;
 
 use crate::error::{Context, Result};
+use crate::output::style::Paint;
 
 pub struct Sink {
     name: String,
@@ -18,6 +19,7 @@ pub struct Sink {
     then: Then,
 }
 
+/// What is left to do once everything has been written.
 enum Then {
     Nothing,
     Rename(TempPath, PathBuf),
@@ -34,10 +36,12 @@ impl Sink {
         }
     }
 
-    /// Through a descriptor of its own: Rust's handle would flush each line, and hide a closed one.
+    /// Writes to a copy of the descriptor, because Rust's own handle flushes every line and ignores
+    /// a closed standard output.
     pub fn stdout() -> Result<Self> {
         let file = File::from(io::stdout().as_fd().try_clone_to_owned().about("standard output")?);
-        let (is_terminal, mut sink) = (file.is_terminal(), Self::new("standard output", file, Then::Nothing));
+        let is_terminal = file.is_terminal();
+        let mut sink = Self::new("standard output", file, Then::Nothing);
         sink.is_terminal = is_terminal;
         Ok(sink)
     }
@@ -57,7 +61,7 @@ impl Sink {
         if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || path.starts_with("/dev") {
             return Self::append(path);
         }
-        // Through a symbolic link, to what it names.
+        // If the path is a symbolic link, the file that it points to is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).about(&name)?;
         let directory = target.parent().unwrap_or(Path::new("."));
         fs::metadata(directory).about(&name)?;
@@ -71,9 +75,18 @@ impl Sink {
         Ok(Self::new(path.display(), File::options().append(true).open(path).about(path.display())?, Then::Nothing))
     }
 
-    /// Whether it may be drawn on the terminal, also by way of a pipe.
+    /// Whether it might appear on the screen, even by way of a pipe, and so collide with a progress bar.
     pub fn is_seen(&self) -> bool {
         !matches!(self.then, Then::Rename(..))
+    }
+
+    /// Whether a terminal will show it, directly or through a pager.
+    pub fn reaches_terminal(&self) -> bool {
+        self.is_terminal || matches!(self.then, Then::Await(_))
+    }
+
+    pub fn paint(&self) -> Paint {
+        if self.is_terminal { Paint::of(&io::stdout()) } else { Paint::default() }
     }
 
     pub fn name(&self) -> &str {
@@ -96,7 +109,7 @@ impl Sink {
         self.finish()
     }
 
-    /// Without this, a file is left as it was.
+    /// Puts a file in place. If the sink is dropped instead, any earlier file stays as it was.
     pub fn finish(mut self) -> Result<()> {
         self.writer.flush().about(&self.name)?;
         match std::mem::replace(&mut self.then, Then::Nothing) {
@@ -110,7 +123,7 @@ impl Sink {
 }
 
 impl Drop for Sink {
-    /// The terminal is the pager's until the user leaves it.
+    /// Waits for a pager, which has the terminal until the user quits it.
     fn drop(&mut self) {
         if let Then::Await(child) = &mut self.then {
             self.writer = BufWriter::new(Box::new(io::sink()));

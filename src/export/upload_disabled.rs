@@ -1,0 +1,19 @@
+//! What stands in for exports to a bucket in a build without the `remote` feature.
+
+use std::path::Path;
+
+use crate::error::Result;
+use crate::input::{ExportInfo, Snapshot, remote};
+
+/// It has no values, so [`Self::upload`] is never called.
+pub enum Destination {}
+
+impl Destination {
+    pub async fn check(url: &str, _: &Snapshot, _: bool) -> Result<Self> {
+        Err(remote::unsupported(&remote::display(url.as_ref())))
+    }
+
+    pub async fn upload(&self, _: &Path, _: &ExportInfo) -> Result<()> {
+        match *self {}
+    }
+}

@@ -1,0 +1,35 @@
+//! What stands in for buckets and HTTP in a build without the `remote` feature.
+
+mod names;
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::names::{display, is_url};
+use super::Found;
+use crate::error::{Error, Result};
+
+/// It has no values, so its methods are never called.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Object {}
+
+impl Object {
+    pub fn reader(&self, _: u64) -> io::Result<io::Empty> {
+        match *self {}
+    }
+
+    pub fn range(&self, _: Range<u64>) -> io::Result<Vec<u8>> {
+        match *self {}
+    }
+}
+
+pub fn unsupported(url: &str) -> Error {
+    Error::usage(format!("{url}: this klogq was built without support for URLs; install it with `--features remote`"))
+}
+
+pub(super) fn list(_: &str, input: &Arc<str>, _: bool) -> Result<Vec<Found>> {
+    Err(unsupported(input))
+}

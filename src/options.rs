@@ -1,0 +1,71 @@
+//! The settings of a session.
+
+use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
+
+use crate::cluster::Workers;
+use crate::error::{Error, Result};
+use crate::input::RunBy;
+use crate::klog::clock::Zone;
+use crate::read::Settings;
+use crate::scan::Window;
+
+/// How a [`Session`](crate::Session) reads its inputs. The defaults suit most logs.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) settings: Settings,
+    pub(crate) window: Window,
+    pub(crate) run_by: Option<RunBy>,
+    pub(crate) memory_limit: Option<usize>,
+    pub(crate) instance_credentials: bool,
+    pub(crate) workers: Option<Workers>,
+    pub(crate) checks: Vec<PathBuf>,
+}
+
+impl Options {
+    /// Sets the year of each stream's first record, overriding what the log says.
+    #[must_use]
+    pub fn year(mut self, year: u16) -> Self {
+        self.settings.overrides.year = Some(year.into());
+        self
+    }
+
+    /// Sets the zone in which the logs were written: a name such as `Asia/Kolkata`, or `+05:30`.
+    ///
+    /// # Errors
+    ///
+    /// If `zone` is neither.
+    pub fn time_zone(mut self, zone: &str) -> Result<Self> {
+        self.settings.overrides.zone = Some(Zone::try_from(zone.to_owned()).map_err(Error::usage)?);
+        Ok(self)
+    }
+
+    /// Leaves out the records from before this time.
+    #[must_use]
+    pub fn since(mut self, time: DateTime<Utc>) -> Self {
+        self.window.since = Some(time.timestamp_micros());
+        self
+    }
+
+    /// Leaves out the records from this time on.
+    #[must_use]
+    pub fn until(mut self, time: DateTime<Utc>) -> Self {
+        self.window.until = Some(time.timestamp_micros());
+        self
+    }
+
+    /// Adds the SQL files in a directory to the checks that the diagnosis runs.
+    #[must_use]
+    pub fn checks(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.checks.push(directory.into());
+        self
+    }
+
+    /// Sets the bytes that sorts, joins and groups may hold before they spill to disk or fail.
+    #[must_use]
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+}

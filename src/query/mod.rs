@@ -1,0 +1,161 @@
+//! Queries with parameters: the saved ones, a user's files, and SQL that was typed.
+
+pub(crate) mod header;
+
+use std::path::Path;
+
+use self::header::{Header, Parameter};
+use crate::engine::{Literal, Statement, Value, Values};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::suggest::did_you_mean;
+
+/// The name and the text of each file in `queries`.
+const SAVED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/saved_queries.rs"));
+
+/// SQL with `$name` parameters and their values, for [`Session::run`](crate::Session::run).
+///
+/// Comments at the top of the SQL may declare a parameter's type and default, as in
+/// `-- @param limit int = 20`.
+///
+/// ```
+/// # fn main() -> klogq::Result<()> {
+/// let saved = klogq::Query::saved("slowest-traces")?.bind("limit", 5)?;
+/// let own = klogq::Query::new("FROM api_calls WHERE status = $status")?.bind("status", 429)?;
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Query {
+    name: String,
+    sql: String,
+    header: Header,
+    values: Values,
+}
+
+impl Query {
+    /// Makes a query of one or more SQL statements.
+    ///
+    /// # Errors
+    ///
+    /// If a parameter's declaration is invalid. The SQL itself is checked when it is run.
+    pub fn new(sql: &str) -> Result<Self> {
+        Self::named("the SQL", sql)
+    }
+
+    /// Looks up one of the queries that come with klogq.
+    ///
+    /// # Errors
+    ///
+    /// If there is none of that name.
+    pub fn saved(name: &str) -> Result<Self> {
+        let (_, sql) = SAVED.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+            let hint = did_you_mean(name, SAVED.iter().map(|(known, _)| *known));
+            Error::query(format!(
+                "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
+            ))
+        })?;
+        Self::named(name, sql)
+    }
+
+    /// Returns all the queries that come with klogq, in order of name.
+    pub fn all_saved() -> impl Iterator<Item = Self> {
+        SAVED.iter().map(|(name, sql)| Self::named(name, sql).expect("the saved queries are tested"))
+    }
+
+    /// Reads a query from a file.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or a parameter's declaration is invalid.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).about(path.display())?;
+        Self::named(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes).0)
+    }
+
+    /// Gives the parameter `$name` a value. Text is converted to the parameter's declared type.
+    ///
+    /// # Errors
+    ///
+    /// If the query has no such parameter, or the value is not of its type.
+    pub fn bind(mut self, name: &str, value: impl Into<Value>) -> Result<Self> {
+        let Value(value) = value.into();
+        let value = match self.parameters().iter().find(|parameter| parameter.name == name) {
+            Some(Parameter { of_type, .. }) => of_type.convert(&value).ok_or_else(|| {
+                let given = if let Literal::Text(text) = &value { format!("`{text}`") } else { "the value".to_owned() };
+                Error::query(format!("the parameter `{name}` must be of type {}, which {given} is not", of_type.name()))
+            })?,
+            None if self.mentions(name) => value,
+            // Otherwise a mistyped name would silently leave the default in force.
+            None => {
+                let hint = did_you_mean(name, self.parameters().iter().map(|parameter| parameter.name.as_str()));
+                return Err(Error::query(format!("{} has no parameter `{name}`.{hint}", self.name)));
+            }
+        };
+        self.values.insert(name.to_owned(), value);
+        Ok(self)
+    }
+
+    /// Returns the name of a saved query, or the path of a file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Returns the first line of the comments at the top, which says what the query answers.
+    pub fn description(&self) -> &str {
+        &self.header.description
+    }
+
+    /// Returns the whole text.
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    /// `name` is what errors call the query.
+    pub(crate) fn named(name: &str, sql: &str) -> Result<Self> {
+        let header = Header::parse(name, sql)?;
+        let default = |parameter: &Parameter| Some((parameter.name.clone(), parameter.default_value()?));
+        let values = header.parameters.iter().filter_map(default).collect();
+        Ok(Self { name: name.to_owned(), sql: sql.to_owned(), header, values })
+    }
+
+    pub(crate) fn parameters(&self) -> &[Parameter] {
+        &self.header.parameters
+    }
+
+    /// Parses the SQL, with the values in the places of their parameters.
+    pub(crate) fn statements(&self) -> Result<Vec<Statement>> {
+        let unbound = self.parameters().iter().find(|parameter| !self.values.contains_key(&parameter.name));
+        if let Some(Parameter { name, of_type, description, .. }) = unbound {
+            let what = if description.is_empty() { String::new() } else { format!(" ({description})") };
+            let form = of_type.name().to_uppercase();
+            return Err(Error::query(format!(
+                "the parameter `{name}`{what} has no value; give it with -p {name}={form}"
+            )));
+        }
+        Statement::parse(&self.sql, &self.values).map_err(|error| error.or_kind(ErrorKind::Query))
+    }
+
+    /// Parses a query that consists of one statement.
+    pub(crate) fn statement(&self) -> Result<Statement> {
+        let only = <[Statement; 1]>::try_from(self.statements()?);
+        only.map(|[statement]| statement).map_err(|_| Error::query(format!("{}: it must be one statement", self.name)))
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        let mut after = self.sql.split('$').skip(1).filter_map(|rest| rest.strip_prefix(name));
+        after.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_saved_query_has_a_description_of_one_line() {
+        for query in Query::all_saved() {
+            assert!((10..=100).contains(&query.description().len()), "{}", query.name());
+        }
+    }
+}

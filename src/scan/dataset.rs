@@ -1,0 +1,157 @@
+//! One statement's view of the inputs.
+//!
+//! A dataset fixes the files and their lengths when it is first used, so that both sides of a join
+//! see the same bytes. It travels in the statement's DataFusion configuration and then in its
+//! plan, so statements that run at the same time do not affect each other.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::Session;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::in_order::batches_in_order;
+use super::logs::Logs;
+use super::memory::Collector;
+use super::planner::Input;
+use super::source::Source;
+use super::{Catalog, Exported, Want};
+use crate::error::{Result, task_failed};
+use crate::input::Snapshot;
+use crate::tables::Table;
+
+#[derive(Debug)]
+pub struct Dataset {
+    pub catalog: Arc<Catalog>,
+    snapshot: OnceCell<Arc<Snapshot>>,
+    /// Sources that have rows of the logs already parsed, and are preferred to reading them again.
+    shortcuts: Mutex<Vec<Arc<dyn Source>>>,
+    /// The scans that the next [`Self::preload`] will serve.
+    expected: Mutex<Vec<Want>>,
+    /// The rows of `findings`, which are computed at most once for a dataset.
+    pub findings: OnceCell<Vec<RecordBatch>>,
+}
+
+impl Dataset {
+    /// Makes a dataset that will see the inputs as they are when it is first scanned.
+    pub fn new(catalog: Arc<Catalog>) -> Arc<Self> {
+        Arc::new(Self {
+            catalog,
+            snapshot: OnceCell::new(),
+            shortcuts: Mutex::default(),
+            expected: Mutex::default(),
+            findings: OnceCell::new(),
+        })
+    }
+
+    /// Makes a dataset of the same snapshot, to which shortcuts can be added without affecting this one.
+    pub async fn fork(&self) -> Result<Arc<Self>> {
+        let fork = Self::new(Arc::clone(&self.catalog));
+        fork.snapshot.get_or_try_init(|| self.snapshot()).await?;
+        Ok(fork)
+    }
+
+    pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        let find = || async {
+            let catalog = Arc::clone(&self.catalog);
+            tokio::task::spawn_blocking(move || catalog.snapshot().map(Arc::new)).await.map_err(task_failed)?
+        };
+        self.snapshot.get_or_try_init(find).await.cloned()
+    }
+
+    /// Whether the only input is an export that has `table` stored.
+    pub async fn has_stored(&self, table: &Table) -> Result<bool> {
+        let snapshot = self.snapshot().await?;
+        let is_stored = matches!(&snapshot.exports[..], [(export, _)] if export.tables.contains_key(table.name));
+        Ok(is_stored && snapshot.logs.is_empty())
+    }
+
+    /// Lets `source` answer in place of the logs, for any scan that its contents cover.
+    pub fn add_shortcut(&self, source: impl Source + 'static) {
+        self.shortcuts.lock().push(Arc::new(source));
+    }
+
+    /// Adds scans to those that the next [`Self::preload`] will serve.
+    pub fn expect(&self, scans: impl IntoIterator<Item = Want>) {
+        self.expected.lock().extend(scans);
+    }
+
+    /// Reads the logs once, and keeps the rows for all the expected scans.
+    ///
+    /// The same pass can serve a caller who wants rows directly. The stream gives the batches of
+    /// each of `direct` in file order, with its index. The kept rows are in place once it has ended.
+    pub async fn preload(
+        self: &Arc<Self>,
+        direct: Vec<Want>,
+    ) -> Result<BoxStream<'static, Result<(usize, RecordBatch)>>> {
+        let expected = Want::merge(std::mem::take(&mut *self.expected.lock()));
+        if direct.is_empty() && expected.is_empty() {
+            return Ok(stream::empty().boxed());
+        }
+        let direct_count = direct.len();
+        let collector = Collector::new(&expected);
+        let logs = self.snapshot().await?.logs.clone();
+        let monitor = Arc::clone(&self.catalog.monitor);
+        let batches = batches_in_order(logs, [direct, expected].concat(), self.catalog.settings, monitor);
+        let next = move |(mut batches, mut collector, dataset): (BoxStream<'static, _>, Collector, Arc<Self>)| async move {
+            while let Some((index, batch)) = batches.try_next().await? {
+                match usize::checked_sub(index, direct_count) {
+                    Some(index) => collector.push(index, batch)?,
+                    None => return Ok(Some(((index, batch), (batches, collector, dataset)))),
+                }
+            }
+            dataset.add_shortcut(collector.finish()?);
+            Ok(None)
+        };
+        Ok(stream::try_unfold((batches, collector, Arc::clone(self)), next).boxed())
+    }
+
+    /// Each export, and all the logs together, in the order of their first files.
+    pub(super) async fn inputs(&self) -> Result<Vec<Input>> {
+        let snapshot = self.snapshot().await?;
+        if self.catalog.uses_workers {
+            super::logs::check_workers_can_read(&snapshot)?;
+        }
+        let needs_prefix = snapshot.exports.len() > 1 || !snapshot.logs.is_empty();
+        let mut inputs = Vec::new();
+        for (export, first_file) in &snapshot.exports {
+            let window = self.catalog.window;
+            let source = Exported { export: Arc::clone(export), first_file: *first_file, needs_prefix, window };
+            inputs.push((
+                *first_file,
+                Input { name: export.name.clone(), source: Arc::new(source), shortcuts: Vec::new() },
+            ));
+        }
+        if !snapshot.logs.is_empty() || inputs.is_empty() {
+            let first_file = snapshot.logs.first().map_or(0, |log| log.parts[0].number);
+            let source = Arc::new(Logs { snapshot, catalog: Arc::clone(&self.catalog) });
+            let shortcuts = self.shortcuts.lock().clone();
+            inputs.push((first_file, Input { name: "the logs".to_owned(), source, shortcuts }));
+        }
+        inputs.sort_by_key(|(first_file, _)| *first_file);
+        Ok(inputs.into_iter().map(|(_, input)| input).collect())
+    }
+}
+
+/// The dataset of a session's latest statement. It serves queries that are planned in a
+/// DataFusion context of the caller's own, whose configuration carries no dataset.
+#[derive(Clone, Debug)]
+pub struct LatestDataset(Arc<Mutex<Arc<Dataset>>>);
+
+impl LatestDataset {
+    pub fn new(dataset: Arc<Dataset>) -> Self {
+        Self(Arc::new(Mutex::new(dataset)))
+    }
+
+    pub fn set(&self, dataset: Arc<Dataset>) {
+        *self.0.lock() = dataset;
+    }
+
+    /// The dataset that the statement being planned carries, or else the latest one.
+    pub fn unless_in(&self, state: &dyn Session) -> Arc<Dataset> {
+        state.config().get_extension().unwrap_or_else(|| Arc::clone(&self.0.lock()))
+    }
+}

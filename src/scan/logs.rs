@@ -1,0 +1,55 @@
+//! Logs as a source of rows.
+
+use std::sync::Arc;
+
+use datafusion::catalog::Session;
+use datafusion::common::Result;
+use datafusion::physical_plan::ExecutionPlan;
+
+use super::log_scan::{LogScan, ScanSpec};
+use super::source::{Contents, Request, Source};
+use super::{Catalog, filters};
+use crate::error::Error;
+use crate::input::{Location, Snapshot};
+use crate::read::Sieve;
+use crate::tables::Table;
+
+#[derive(Debug)]
+pub struct Logs {
+    pub snapshot: Arc<Snapshot>,
+    pub catalog: Arc<Catalog>,
+}
+
+impl Source for Logs {
+    fn contents(&self, table: &'static Table) -> Option<Contents> {
+        table.is_scanned().then(|| Contents { columns: table.every_column(), passed: Sieve::Everything })
+    }
+
+    fn scan(&self, state: &dyn Session, request: &Request<'_>) -> Result<Arc<dyn ExecutionPlan>> {
+        let partitions = if request.in_order { 1 } else { state.config().target_partitions() };
+        let spec = ScanSpec {
+            table: request.table.name.to_owned(),
+            projection: request.projection.clone(),
+            filter: request.sieve.clone(),
+            logs: filters::prune(state, &self.snapshot.logs, request.filters)?,
+            settings: self.catalog.settings,
+            // A plan is only sent to workers up to a point where several partitions are combined.
+            partitions: if self.catalog.uses_workers { partitions.max(2) } else { partitions },
+            in_order: request.in_order,
+            is_whole: request.is_whole,
+        };
+        Ok(LogScan::new(spec, Arc::clone(&self.catalog.monitor))?.into_plan())
+    }
+}
+
+/// Workers open logs by their paths and URLs. A pipe or a member of an archive has neither.
+pub fn check_workers_can_read(snapshot: &Snapshot) -> Result<(), Error> {
+    let mut parts = snapshot.logs.iter().flat_map(|log| &log.parts);
+    let spooled = parts.find(|part| matches!(part.location, Location::Spooled(_)));
+    match spooled.map(|part| &part.name).or(snapshot.exports.first().map(|(export, _)| &export.name)) {
+        Some(name) => Err(Error::new(format!(
+            "{name}: workers do not read pipes, archives or exports; leave out --workers, or unpack it"
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,206 @@
+//! The plan node that reads its inputs in file order, to merge them or to derive a table from them.
+//!
+//! It declares the order that it needs. DataFusion then adds a merge or a sort wherever an input
+//! is not already in that order, as when it comes from several workers.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::expressions::col;
+use datafusion::physical_expr::{
+    Distribution, EquivalenceProperties, LexOrdering, OrderingRequirements, Partitioning, PhysicalExpr,
+    PhysicalSortExpr,
+};
+use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, InputDistributionRequirements, PlanProperties,
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::log_scan::{LogScan, hint_if_empty};
+use crate::error::Error;
+use crate::monitor::Monitor;
+use crate::tables::derivation::{Batches, Derivation, Deriver};
+use crate::tables::{Origin, Table};
+
+/// What the node produces, as plain data that can be sent to a worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    table: String,
+    projection: Vec<usize>,
+    /// Whether the inputs are those of the table's derivation, and not rows of the table itself.
+    derives: bool,
+}
+
+impl Step {
+    pub fn merge(table: &Table, projection: &[usize]) -> Self {
+        Self { table: table.name.to_owned(), projection: projection.to_vec(), derives: false }
+    }
+
+    pub fn derive(table: &Table, projection: &[usize]) -> Self {
+        Self { derives: true, ..Self::merge(table, projection) }
+    }
+
+    fn derivation(&self, table: &Table) -> Option<Derivation> {
+        match table.origin {
+            Origin::Derived(derivation) if self.derives => Some(derivation),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct OrderedExec {
+    pub step: Step,
+    table: &'static Table,
+    inputs: Vec<Arc<dyn ExecutionPlan>>,
+    /// Who is told if the table turns out to be empty.
+    monitor: Option<Arc<Monitor>>,
+    properties: Arc<PlanProperties>,
+}
+
+/// File order, if `schema` has the column that defines it.
+pub fn by_record_id(schema: &Schema) -> Option<LexOrdering> {
+    LexOrdering::new([PhysicalSortExpr::new_default(col("record_id", schema).ok()?).nulls_last()])
+}
+
+impl OrderedExec {
+    /// Fails for a step that does not fit its inputs, as one that a worker receives might not.
+    pub fn plan(
+        step: Step,
+        inputs: Vec<Arc<dyn ExecutionPlan>>,
+        monitor: Option<Arc<Monitor>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let invalid = || Error::new(format!("there is no such plan for `{}`", step.table));
+        let table = Table::named(&step.table).ok_or_else(invalid)?;
+        let schema = Arc::new(table.schema.project(&step.projection)?);
+        let expected =
+            step.derivation(table).map_or(1, |derivation| (derivation.inputs)(table, &step.projection).len());
+        if inputs.len() != expected {
+            return Err(invalid().into());
+        }
+        let ordering = by_record_id(&schema).filter(|_| table.has_file_order());
+        let properties = Arc::new(PlanProperties::new(
+            EquivalenceProperties::new_with_orderings(schema, ordering),
+            Partitioning::UnknownPartitioning(1),
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        ));
+        Ok(Arc::new(Self { step, table, inputs, monitor, properties }))
+    }
+}
+
+impl ExecutionPlan for OrderedExec {
+    fn name(&self) -> &str {
+        "OrderedExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        self.inputs.iter().collect()
+    }
+
+    fn input_distribution_requirements(&self) -> InputDistributionRequirements {
+        InputDistributionRequirements::new(vec![Distribution::SinglePartition; self.inputs.len()])
+    }
+
+    fn required_input_ordering(&self) -> Vec<Option<OrderingRequirements>> {
+        self.inputs.iter().map(|input| by_record_id(&input.schema()).map(Into::into)).collect()
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
+        Self::plan(self.step.clone(), children, self.monitor.clone())
+    }
+
+    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let Some(derivation) = self.step.derivation(self.table) else {
+            return select(self.inputs[0].execute(0, context)?, self.schema());
+        };
+        let run = Run {
+            deriver: (derivation.start)(self.table, &self.step.projection),
+            inputs: self.inputs.clone(),
+            context,
+            index: 0,
+            reading: None,
+            held_back: Box::new(std::iter::empty()),
+        };
+        let next = |mut run: Run| async move { Ok(run.next().await?.map(|batch| (batch, run))) };
+        let mut batches =
+            stream::try_unfold(run, next).try_filter(|batch| std::future::ready(batch.num_rows() > 0)).boxed();
+        if let Some(monitor) = &self.monitor {
+            batches = hint_if_empty(batches, self.table, Arc::clone(monitor));
+        }
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+}
+
+impl DisplayAs for OrderedExec {
+    fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "OrderedExec: table={}", self.step.table)
+    }
+}
+
+/// Keeps only the columns of `schema`.
+fn select(rows: SendableRecordBatchStream, schema: SchemaRef) -> Result<SendableRecordBatchStream> {
+    let columns = schema.fields().iter().map(|field| rows.schema().index_of(field.name()));
+    let columns = columns.collect::<Result<Vec<_>, _>>()?;
+    Ok(Box::pin(RecordBatchStreamAdapter::new(schema, rows.map(move |batch| Ok(batch?.project(&columns)?)))))
+}
+
+/// Feeds the inputs to a deriver, one after another.
+struct Run {
+    deriver: Box<dyn Deriver>,
+    inputs: Vec<Arc<dyn ExecutionPlan>>,
+    context: Arc<TaskContext>,
+    /// The input that is being read, or is to be read next.
+    index: usize,
+    reading: Option<SendableRecordBatchStream>,
+    held_back: Batches,
+}
+
+impl Run {
+    async fn next(&mut self) -> Result<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = self.held_back.next() {
+                return Ok(Some(batch?));
+            }
+            let Some(input) = self.inputs.get(self.index) else { return Ok(None) };
+            let mut rows = self.reading.take().map_or_else(|| self.open(input), Ok)?;
+            let Some(batch) = rows.try_next().await? else {
+                self.held_back = self.deriver.end(self.index);
+                self.index += 1;
+                continue;
+            };
+            self.reading = Some(rows);
+            if let Some(derived) = self.deriver.push(self.index, &batch)? {
+                return Ok(Some(derived));
+            }
+        }
+    }
+
+    /// Starts an input, without the logs that the deriver has learnt it does not need.
+    fn open(&self, input: &Arc<dyn ExecutionPlan>) -> Result<SendableRecordBatchStream> {
+        let narrow = |node: Arc<dyn ExecutionPlan>| {
+            let narrowed = LogScan::of(node.as_ref()).and_then(|scan| scan.without(|file| self.deriver.can_skip(file)));
+            Ok(narrowed.map_or_else(|| Transformed::no(node), |scan| Transformed::yes(scan.into_plan())))
+        };
+        Arc::clone(input).transform_up(narrow).data()?.execute(0, Arc::clone(&self.context))
+    }
+}

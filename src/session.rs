@@ -1,0 +1,129 @@
+//! The entry point of the library.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::prelude::SessionContext;
+use parking_lot::Mutex;
+
+use crate::cluster::Cluster;
+use crate::diagnosis::Findings;
+use crate::engine::{Engine, Resources};
+use crate::error::{Error, ErrorKind, Result};
+use crate::export;
+use crate::input::Inputs;
+use crate::monitor::Notice;
+use crate::options::Options;
+use crate::query::Query;
+use crate::scan::{Catalog, Dataset, LatestDataset};
+use crate::tables::Table;
+
+/// Logs as SQL tables.
+///
+/// Each call sees the files as they are when it starts, and calls may run at the same time.
+pub struct Session {
+    engine: Engine,
+    findings: Arc<Findings>,
+}
+
+impl Session {
+    /// Opens files, directories, globs, archives, exports, URLs or `-`. Nothing is read yet.
+    ///
+    /// # Errors
+    ///
+    /// If a path does not exist, or the options contradict each other.
+    pub async fn open(inputs: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+        let Options { settings, window, run_by, memory_limit, instance_credentials, workers, checks } = options;
+        if window.since.zip(window.until).is_some_and(|(since, until)| since > until) {
+            return Err(Error::usage("--since is later than --until"));
+        }
+        let mut named = Inputs::new(run_by, instance_credentials);
+        inputs
+            .into_iter()
+            .try_for_each(|input| named.add(input.as_ref()))
+            .map_err(|error| error.or_kind(ErrorKind::Io))?;
+        let cluster = workers.map(Cluster::new).transpose()?;
+        let uses_workers = cluster.is_some();
+        let catalog = Catalog { inputs: Mutex::new(named), settings, window, uses_workers, monitor: Arc::default() };
+        let dataset = Dataset::new(Arc::new(catalog));
+
+        let resources = Resources::new(memory_limit, cluster)?;
+        let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
+        let findings = Arc::new(Findings { resources, latest: LatestDataset::new(dataset), checks });
+        engine.context.register_table(Table::findings().name, findings.clone())?;
+        Ok(Self { engine, findings })
+    }
+
+    /// Runs SQL, and streams the rows of its last statement.
+    ///
+    /// # Errors
+    ///
+    /// If the SQL is wrong or an input cannot be found. Errors in reading come from the stream.
+    pub async fn sql(&self, sql: &str) -> Result<SendableRecordBatchStream> {
+        self.run(&Query::new(sql)?).await
+    }
+
+    /// Runs a saved query, or SQL with parameters, and streams the rows of its last statement.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::sql`], and if a parameter has no value.
+    pub async fn run(&self, query: &Query) -> Result<SendableRecordBatchStream> {
+        let engine = self.begin();
+        let mut statements = query.statements()?;
+        let last = statements.pop().ok_or_else(|| Error::query("there is no SQL statement to run"))?;
+        for statement in statements {
+            engine.carry_out(&statement).await?;
+        }
+        engine.execute(&last).await
+    }
+
+    /// Writes each table to `directory/TABLE.parquet`: all of them, or on failure none.
+    ///
+    /// # Errors
+    ///
+    /// If an input cannot be read, the directory cannot be written, or it holds a file of a
+    /// table's name that klogq did not write.
+    pub async fn export(&self, directory: impl AsRef<Path>) -> Result<()> {
+        export::write(&self.begin(), directory.as_ref(), &[]).await.map(drop)
+    }
+
+    /// Adds the tables and klogq's functions to a context of the caller's own.
+    ///
+    /// Queries in that context see the files as they were at the first scan, or at the latest call
+    /// of another method that reads them. Rows come in file order only if the context has one
+    /// target partition.
+    ///
+    /// # Errors
+    ///
+    /// If the context has a table of the same name.
+    pub async fn register(&self, context: &SessionContext) -> Result<()> {
+        Engine::register(context, &self.findings.latest).await?;
+        context.register_table(Table::findings().name, self.findings.clone())?;
+        Ok(())
+    }
+
+    /// Returns the notices since the last call, such as a guessed year or an input that was only
+    /// partly read. Call it after the rows have been consumed.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        self.catalog().monitor.take_notices()
+    }
+
+    /// Returns an engine with a new dataset, which will see the files as they are now.
+    pub(crate) fn begin(&self) -> Engine {
+        let dataset = Dataset::new(Arc::clone(&self.engine.dataset.catalog));
+        self.findings.latest.set(Arc::clone(&dataset));
+        Engine { dataset, ..self.engine.clone() }
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        self.engine.catalog()
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Session").finish_non_exhaustive()
+    }
+}
