@@ -1,15 +1,20 @@
--- Requests that were turned away with 429 or failed with 5xx, by client.
---
--- The request log and the audit log tell of the same requests, so each is a `source` of its own.
+-- Requests that were turned away with 429 or failed with 5xx, by client, with their commonest URL.
 -- @param stream text = null  Only this stream
 WITH calls AS (
-    SELECT 'requests' AS source, stream, ts, status, agent, client_ip, url FROM requests
+    SELECT source, ts, status, username, agent, client_ip, url FROM api_calls
+    WHERE $stream IS NULL OR stream = $stream AND source = 'audit'
     UNION ALL
-    SELECT 'audit', stream, ts, status, agent, client_ip, url FROM audit_events
-    WHERE stage IN ('response_complete', 'panic')
+    -- A request log that is asked for by name is read even where an audit log takes its place in `api_calls`.
+    SELECT 'requests', ts, status, NULL, agent, client_ip, url FROM requests WHERE stream = $stream
+),
+urls AS (
+    SELECT source, status, username, agent, client_ip, url, count(*) AS calls, min(ts) AS first_ts, max(ts) AS last_ts
+    FROM calls
+    WHERE status = 429 OR status >= 500
+    GROUP BY source, status, username, agent, client_ip, url
 )
-SELECT count(*) AS requests, status, agent, client_ip, min(url) AS example, min(ts) AS first_ts, max(ts) AS last_ts, source
-FROM calls
-WHERE (status = 429 OR status >= 500) AND ($stream IS NULL OR stream = $stream)
-GROUP BY source, status, agent, client_ip
-ORDER BY requests DESC, source, status, agent, client_ip;
+SELECT sum(calls) AS requests, status, agent, client_ip, first_value(url ORDER BY calls DESC, url) AS example,
+       min(first_ts) AS first_ts, max(last_ts) AS last_ts, source, username
+FROM urls
+GROUP BY source, status, username, agent, client_ip
+ORDER BY requests DESC, source, status, agent, client_ip, username;

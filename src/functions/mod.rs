@@ -6,6 +6,7 @@ mod in_cidr;
 mod ms_between;
 mod path_value;
 mod regexp_extract;
+mod url_parameter;
 
 use std::sync::Arc;
 
@@ -27,12 +28,13 @@ pub struct Function {
     call: fn(&[ArrayRef]) -> Result<ArrayRef>,
 }
 
-pub static FUNCTIONS: [&Function; 5] = [
+pub static FUNCTIONS: [&Function; 6] = [
     &go_duration_ms::FUNCTION,
     &ms_between::FUNCTION,
     &in_cidr::FUNCTION,
     &path_value::FUNCTION,
     &regexp_extract::FUNCTION,
+    &url_parameter::FUNCTION,
 ];
 
 /// Adds ours, and those of datafusion-functions-json.

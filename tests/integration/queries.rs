@@ -4,8 +4,11 @@ use crate::support::{RECORDING, Scratch, log_of, saved, saved_queries};
 
 const FLEET: &str = "fixtures/fleet";
 
+/// A query, further arguments, the columns to look at, and their rows.
+type Known = (&'static str, &'static [&'static str], &'static str, &'static [&'static str]);
+
 #[rustfmt::skip]
-const KNOWN: [(&str, &[&str], &str, &[&str]); 41] = [
+const KNOWN: &[Known] = &[
     ("api-groups", &[], "api_group, after_s", &["depot.example,2.0"]),
     ("auth-failures", &[], "requests, error", &["1,invalid bearer token"]),
     ("call-sites", &["fixtures/cases/15-allocations.log"], "count(*), max(streams), max(of_streams)", &["11,1,2"]),
@@ -15,6 +18,7 @@ const KNOWN: [(&str, &[&str], &str, &[&str]); 41] = [
     ("errors-by-template", &["-p", "stream=fixtures/fleet/apiserver.log"], "category, records", &["unexplained,1", "webhook,1", "webhook,1", "timeout,1"]),
     ("etcd-during-stalls", &[], "episode, kind, events, worst_ms", &["1,slow_apply,1,212.4", "1,trace,1,212.6"]),
     ("etcd-summary", &[], "kind, events, worst_ms", &["slow_fsync,2,2500.0", "slow_apply,2,991.0", "trace,1,212.6", "late_heartbeat,2,30.5", "compaction,1,1.25", "leader_change,1,"]),
+    ("event-timeline", &["-p", "step_ms=86400000"], "sum(events) FILTER (WHERE kind = 'slow_fsync'), max(max_ms)", &["2,2500.0"]),
     ("expensive-lists", &[], "total_ms, lists, resource, agent, cluster_wide, unpaged, consistent", &["1002.0,2,pods,clerk,2,1,1"]),
     ("failed-requests", &[], "requests, status, agent", &["1,429,clerk"]),
     ("health", &[], "verdict, component", &["FAILING,kube-controller-manager", "DEGRADED,kube-apiserver", ",etcd"]),
@@ -49,18 +53,51 @@ const KNOWN: [(&str, &[&str], &str, &[&str]); 41] = [
     ("webhooks-before-service", &[], "service, early_s", &["paint,10.0"]),
 ];
 
+/// The queries for an audit log, on `fixtures/audit`.
+#[rustfmt::skip]
+const KNOWN_FROM_AUDIT: &[Known] = &[
+    ("busiest-objects", &["-p", "limit=2"], "writes, conflicts, object_name, writers, main_writer", &["3,1,routes,2,system:serviceaccount:depot:porter", "2,0,van,2,day-shift"]),
+    ("busiest-writers", &["-p", "limit=2"], "writes, resource, creates, updates, deletes", &["3,configmaps,0,3,0", "2,deployments,1,0,1"]),
+    ("changes-before", &["-p", "at=2031-03-09 14:01:15"], "api_verb, object_name, writes", &["delete,van,1", "create,van,1", "update,routes,3"]),
+    ("denials", &[], "denied_by, status, resource, right(client, 6)", &["authorization,403,/metrics,porter", "authentication,401,configmaps,clerk", "admission,400,pods,-shift"]),
+    ("deprecated-apis", &[], "removed_release, api, resource, client", &["1.32,flowcontrol.apiserver.k8s.io/v1beta3,flowschemas,system:serviceaccount:depot:porter"]),
+    ("exec-sessions", &[], "client, kind, pod, container, command, ports, duration_ms", &["night-shift,exec,van-0,app,sh -c cat /etc/keys,,5000.0", "day-shift,portforward,van-0,,,8080,"]),
+    ("failed-requests", &[], "requests, status, example, username", &["4,429,/api/v1/pods,system:serviceaccount:depot:porter", "1,500,/apis/rbac.authorization.k8s.io/v1/clusterroles/depot%3Aviewer,day-shift"]),
+    ("rbac-rules", &["-p", "user=system:serviceaccount:depot:porter"], "replace(rule, ',', ';'), namespace, denied", &[
+        "- {apiGroups: ['']; resources: ['pods']; verbs: ['list']},,0",
+        "- {apiGroups: ['flowcontrol.apiserver.k8s.io']; resources: ['flowschemas']; verbs: ['list']},,0",
+        "- {nonResourceURLs: ['/metrics']; verbs: ['get']},,1",
+        "- {apiGroups: ['']; resources: ['configmaps']; verbs: ['list'; 'update']},depot,0",
+        "- {apiGroups: ['']; resources: ['secrets']; verbs: ['watch']},depot,0",
+        "- {apiGroups: ['coordination.k8s.io']; resources: ['leases']; verbs: ['update']},depot,0",
+    ]),
+    ("rbac-rules", &["-p", "user=gateway"], "replace(rule, ',', ';')", &["- {apiGroups: ['']; resources: ['users']; verbs: ['impersonate']}"]),
+    ("request-rate", &["-p", "seconds=60", "-p", "clients=1"], "right(client, 6), requests, refused", &["porter,13,4", "thers),7,0", "thers),5,0"]),
+    ("request-timeline", &["-p", "step_ms=60000"], "succeeded, client_errors, refused, server_errors, max_ms", &["12,4,4,0,2400.0", "4,0,0,1,10.0"]),
+    ("secret-reads", &[], "right(client, 6), api_verb, object_name, reads", &["-shift,get,keys,1", "porter,watch,keys,1"]),
+    ("traffic", &[], "sum(requests), sum(refused), sum(failed), sum(denied), sum(conflicts), max(span_s)", &["25,4,1,2,1,99.998"]),
+    ("who-changed", &["-p", "resource=deployments", "-p", "name=van"], "client, api_verb, via", &["day-shift,create,", "night-shift,delete,gateway", "day-shift,deletecollection,"]),
+];
+
+#[track_caller]
+fn assert_known_rows(known: &[Known], input: &str) {
+    let answer = |&(name, more, columns, expected): &Known| {
+        (name, saved(&[&[name, input], more].concat(), &format!("SELECT {columns} FROM answer")), expected)
+    };
+    let wrong: Vec<_> = known.iter().map(answer).filter(|(_, got, expected)| got != expected).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 #[test]
 fn every_saved_query_gives_its_known_rows() {
-    assert_eq!(saved_queries(), KNOWN.map(|(name, ..)| name));
-    let answer = |(name, more, columns, _): (&str, &[&str], &str, _)| {
-        saved(&[&[name, FLEET], more].concat(), &format!("SELECT {columns} FROM answer"))
-    };
-    let wrong: Vec<_> = KNOWN
-        .iter()
-        .map(|known| (known.0, answer(*known), known.3))
-        .filter(|(_, got, expected)| got != expected)
-        .collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    let is_tested = |query: &String| KNOWN.iter().chain(KNOWN_FROM_AUDIT).any(|(name, ..)| name == query);
+    assert_eq!(saved_queries().into_iter().find(|query| !is_tested(query)), None);
+    assert_known_rows(KNOWN, FLEET);
+}
+
+#[test]
+fn the_audit_queries_give_their_known_rows() {
+    assert_known_rows(KNOWN_FROM_AUDIT, "fixtures/audit");
 }
 
 #[test]
@@ -88,5 +125,7 @@ fn the_components_of_one_process_are_one_start() {
 #[test]
 fn the_audit_log_counts_requests_that_failed_to_authenticate() {
     let sql = "SELECT source, requests FROM answer WHERE verb = 'LIST' AND resource = 'configmaps' ORDER BY 1";
-    assert_eq!(saved(&["latency-percentiles", RECORDING], sql), ["audit,13", "requests,13"]);
+    assert_eq!(saved(&["latency-percentiles", RECORDING], sql), ["audit,13"]);
+    let own_log = format!("stream={RECORDING}/apiserver.log");
+    assert_eq!(saved(&["latency-percentiles", RECORDING, "-p", &own_log], sql), ["requests,13"]);
 }

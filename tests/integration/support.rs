@@ -88,16 +88,31 @@ pub fn saved_queries() -> Vec<String> {
     klogq(&["queries"]).ok().lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
 }
 
+/// The parameter of a saved query that has no default, as `NAME=VALUE`.
+fn required_parameter(query: &str) -> Option<&'static str> {
+    Some(match query {
+        "changes-before" => "at=2026-12-25T09:55",
+        "episode" => "episode=1",
+        "ip-owner" => "ip=10.96.0.1",
+        "rbac-rules" => "user=system:apiserver",
+        "request-story" => "audit_id=none",
+        "trace" => "record_id=0",
+        _ => return None,
+    })
+}
+
 /// `run QUERY`, with the parameters that have no default.
 pub fn run_arguments(query: &str) -> Vec<&str> {
-    let parameter: &[&str] = match query {
-        "episode" => &["-p", "episode=1"],
-        "ip-owner" => &["-p", "ip=10.96.0.1"],
-        "request-story" => &["-p", "audit_id=none"],
-        "trace" => &["-p", "record_id=0"],
-        _ => &[],
-    };
-    [&["run", query, "--format", "csv", "--quiet"], parameter].concat()
+    let parameter = required_parameter(query).into_iter().flat_map(|parameter| ["-p", parameter]);
+    ["run", query, "--format", "csv", "--quiet"].into_iter().chain(parameter).collect()
+}
+
+/// Shell commands that run every saved query, which is quicker than a process for each.
+pub fn every_query_script() -> String {
+    saved_queries()
+        .iter()
+        .map(|query| format!(".run {query} {}\n", required_parameter(query).unwrap_or_default()))
+        .collect()
 }
 
 pub fn corpus(name: &str) -> String {
