@@ -31,6 +31,8 @@ pub enum Sieve {
     Foreign,
     /// The time is at or after the first moment and before the second.
     Between(Micros, Micros),
+    /// The record has one of these ids.
+    Ids(BTreeSet<i64>),
     All(Vec<Sieve>),
     Any(Vec<Sieve>),
 }
@@ -55,12 +57,14 @@ impl Sieve {
 
     pub fn any(sieves: impl IntoIterator<Item = Self>) -> Self {
         let mut texts = BTreeSet::new();
+        let mut ids = BTreeSet::new();
         let mut others = Vec::new();
         for sieve in sieves.into_iter().flat_map(|sieve| if let Self::Any(inner) = sieve { inner } else { vec![sieve] })
         {
             match sieve {
                 Self::Everything => return sieve,
                 Self::Contains(more) => texts.extend(more.texts),
+                Self::Ids(more) => ids.extend(more),
                 _ if others.contains(&sieve) => {}
                 _ => others.push(sieve),
             }
@@ -69,6 +73,7 @@ impl Sieve {
             return Self::Everything;
         }
         others.extend((!texts.is_empty()).then(|| Self::Contains(Texts { texts, ..Texts::default() })));
+        others.extend((!ids.is_empty()).then_some(Self::Ids(ids)));
         if others.len() == 1 { others.remove(0) } else { Self::Any(others) }
     }
 
@@ -87,11 +92,20 @@ impl Sieve {
         }
     }
 
+    /// Whether a record with an id in this range could pass.
+    pub fn may_pass(&self, range: &Range<i64>) -> bool {
+        match self {
+            Self::Ids(ids) => ids.range(range.clone()).next().is_some(),
+            Self::All(sieves) => sieves.iter().all(|sieve| sieve.may_pass(range)),
+            _ => true,
+        }
+    }
+
     pub fn needs_times(&self) -> bool {
         match self {
             Self::Between(..) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().any(Self::needs_times),
-            Self::Everything | Self::Contains(_) | Self::Severity(_) | Self::Foreign => false,
+            Self::Everything | Self::Contains(_) | Self::Severity(_) | Self::Foreign | Self::Ids(_) => false,
         }
     }
 
@@ -106,7 +120,7 @@ impl Sieve {
                 let longest = |needles: &Vec<&str>| needles.iter().map(|needle| needle.len()).max();
                 sieves.iter().filter_map(Self::needles).max_by_key(longest)
             }
-            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) => None,
+            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => None,
         }
     }
 
@@ -120,6 +134,7 @@ impl Sieve {
         match self {
             Self::Everything => indexes.to_vec(),
             Self::Contains(texts) => texts.narrow(block, indexes),
+            Self::Ids(ids) => passing(&|index| ids.contains(&block.frames[index].id)),
             Self::Foreign => passing(&|index| !matches!(block.frames[index].head, Head::Klog(_))),
             Self::Severity(wanted) => {
                 passing(&|index| block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its)))

@@ -26,11 +26,13 @@ pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
             Some(Sieve::any([sieve(table, left), sieve(table, right)]))
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
-            time(left, *op, right).or_else(|| of_lines(comparison(left, *op, right)))
+            let by_id = || record_id(left, right).filter(|_| *op == Operator::Eq);
+            time(left, *op, right).or_else(by_id).or_else(|| of_lines(comparison(left, *op, right)))
         }
-        Expr::InList(InList { expr, list, negated: false }) => of_lines(
-            list.iter().map(|item| comparison(expr, Operator::Eq, item)).collect::<Option<Vec<_>>>().map(Sieve::any),
-        ),
+        Expr::InList(InList { expr, list, negated: false }) => {
+            let equal = |item| record_id(expr, item).or_else(|| of_lines(comparison(expr, Operator::Eq, item)));
+            list.iter().map(equal).collect::<Option<Vec<_>>>().map(Sieve::any)
+        }
         Expr::Like(Like { negated: false, expr, pattern, escape_char: None, case_insensitive: false }) => {
             of_lines(text(pattern).and_then(|pattern| containing(expr, longest_literal(pattern))))
         }
@@ -54,6 +56,11 @@ fn time(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
         Operator::Lt | Operator::LtEq => Some(Sieve::Between(Micros::MIN, moment.saturating_add(1))),
         _ => None,
     }
+}
+
+fn record_id(left: &Expr, right: &Expr) -> Option<Sieve> {
+    let ("record_id", Expr::Literal(ScalarValue::Int64(Some(id)), _)) = (column(left)?, right) else { return None };
+    Some(Sieve::Ids([*id].into()))
 }
 
 fn comparison(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {

@@ -90,7 +90,7 @@ impl LogScan {
     }
 
     /// Turns one partition's batches into DataFusion's stream.
-    fn stream(&self, batches: BoxStream<'static, crate::Result<RecordBatch>>) -> SendableRecordBatchStream {
+    fn stream(&self, batches: BoxStream<'static, Result<RecordBatch, Error>>) -> SendableRecordBatchStream {
         let mut batches = batches.err_into().boxed();
         if self.spec.is_whole {
             batches = hint_if_empty(batches, self.want.table, Arc::clone(&self.monitor));

@@ -10,7 +10,7 @@ use super::log_scan::{LogScan, ScanSpec};
 use super::source::{Contents, Request, Source};
 use super::{Catalog, filters};
 use crate::error::Error;
-use crate::input::{Location, Snapshot};
+use crate::input::{Location, OFFSET_BITS, Part, Snapshot};
 use crate::read::Sieve;
 use crate::tables::Table;
 
@@ -27,11 +27,14 @@ impl Source for Logs {
 
     fn scan(&self, state: &dyn Session, request: &Request<'_>) -> Result<Arc<dyn ExecutionPlan>> {
         let partitions = if request.in_order { 1 } else { state.config().target_partitions() };
+        let mut logs = filters::prune(state, &self.snapshot.logs, request.filters)?;
+        let may_pass = |part: &Part| request.sieve.may_pass(&(part.record_id(0)..part.record_id(1 << OFFSET_BITS)));
+        logs.retain(|log| log.parts.iter().any(may_pass));
         let spec = ScanSpec {
             table: request.table.name.to_owned(),
             projection: request.projection.clone(),
             filter: request.sieve.clone(),
-            logs: filters::prune(state, &self.snapshot.logs, request.filters)?,
+            logs,
             settings: self.catalog.settings,
             // A plan is only sent to workers up to a point where several partitions are combined.
             partitions: if self.catalog.uses_workers { partitions.max(2) } else { partitions },
