@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use clap::CommandFactory;
@@ -13,11 +14,13 @@ use crate::cluster::{self, WorkerSettings, Workers};
 use crate::console::{self, Console, Display, Sink, Watcher, find_query};
 use crate::engine::Resources;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::output::{Expanded, escape};
+use crate::options::Options;
+use crate::output::{Expanded, GuardCopiedFormulas, escape};
 use crate::present::{Diff, Side, Style, Verdict};
+use crate::query::Query;
 use crate::repl;
+use crate::session::Session;
 use crate::suggest::did_you_mean;
-use crate::{Options, Query, Session};
 
 const HINT: &str = "See all with --pager, or -x and --max-rows 0";
 
@@ -147,12 +150,11 @@ impl Cli {
             hint: HINT,
             ..Display::default()
         };
-        Ok(Console {
-            session: Session::open(inputs, self.options()).await?,
-            display,
-            watcher: Watcher::new(self.showing.quiet),
-            has_seen_rows: false.into(),
-        })
+        let session = Session::open(inputs, self.options()).await?;
+        if !self.showing.exact {
+            session.begin().context.add_analyzer_rule(Arc::new(GuardCopiedFormulas));
+        }
+        Ok(Console { session, display, watcher: Watcher::new(self.showing.quiet), has_seen_rows: false.into() })
     }
 
     fn options(&self) -> Options {

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::monitor::{Level, Monitor};
+use crate::monitor::{Level, Monitor, Notice};
 use crate::output::escape;
 use crate::output::style::{DIM, RED, YELLOW};
 
@@ -113,7 +113,7 @@ impl Watcher {
 
     fn say_notices(&self, monitor: &Monitor, has_answer: bool) {
         let notices = monitor.take_notices();
-        self.saw_damage.set(self.saw_damage() || notices.iter().any(crate::Notice::is_damage));
+        self.saw_damage.set(self.saw_damage() || notices.iter().any(Notice::is_damage));
         // Damaged input changes the answer, so it is reported even with --quiet.
         for (level, label, style, is_shown) in [
             (Level::Hint, "note", DIM, !self.is_quiet && has_answer),

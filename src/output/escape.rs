@@ -42,11 +42,6 @@ pub fn data(text: &str) -> Cow<'_, str> {
     escaped(text, |character| matches!(character, '\n' | '\t'), |character| format!("\\u{:04x}", u32::from(character)))
 }
 
-/// Whether a spreadsheet would run a cell as a formula.
-pub fn is_formula(text: &str) -> bool {
-    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
-}
-
 /// Escapes text for a cell or a paragraph of Markdown.
 pub fn markdown(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

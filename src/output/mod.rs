@@ -4,16 +4,18 @@
 
 mod cell;
 pub mod escape;
+mod formulas;
 pub mod grid;
 mod human;
 mod parquet;
 mod stream;
 pub mod style;
-mod table;
+pub mod table;
 
 use std::path::Path;
 
 pub use self::cell::json_rows;
+pub use self::formulas::GuardCopiedFormulas;
 pub use self::stream::Printer;
 pub use self::table::{Expanded, TableOptions};
 

@@ -8,6 +8,7 @@ use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use regex::{Captures, Regex};
 
 use super::cell::Cells;
+use super::formulas::is_formula;
 use super::parquet::ParquetWriter;
 use super::table::{TableOptions, TableWriter};
 use super::{Format, escape};
@@ -62,7 +63,7 @@ impl<'a> Printer<'a> {
         match printer.kind {
             Kind::Delimited(delimiter) => {
                 let guarded = |name: &String| {
-                    if escape::is_formula(name) && !is_exact { format!("'{name}") } else { name.clone() }
+                    if is_formula(name) && !is_exact { format!("'{name}") } else { name.clone() }
                 };
                 delimited(delimiter, &mut header)
                     .write_record(schema.fields().iter().map(|field| guarded(field.name())))?;
@@ -94,7 +95,7 @@ impl<'a> Printer<'a> {
                         if !cells.is_null(row) {
                             cells.write_text(row, &mut text);
                         }
-                        if !self.is_exact && escape::is_formula(&text) && !cells.is_number(row) {
+                        if !self.is_exact && is_formula(&text) && !cells.is_number(row) {
                             text.insert(0, '\'');
                         }
                         writer.write_field(&text)?;

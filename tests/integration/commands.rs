@@ -71,6 +71,27 @@ fn errors_say_where_and_what_was_meant() {
 }
 
 #[test]
+fn any_query_can_gate_a_job() {
+    let gate = |status| {
+        klogq(&["query", "FROM api_calls WHERE status = $s", "-p", status, "fixtures/audit", "--fail-if-rows"])
+    };
+    assert!(gate("s=429").says(4, "").out.contains("4 rows"));
+    assert!(gate("s=418").ok().contains("0 rows"));
+}
+
+#[test]
+fn a_copy_with_options_keeps_formulas_as_text_unless_it_is_exact() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", crate::support::log_of(&["=1+1", "a=1"]));
+    let sql = "COPY (SELECT message, -line AS n FROM lines) TO 'o.csv' OPTIONS ('format.delimiter' ';')";
+    for (flag, expected) in [("--quiet", "message;n\n'=1+1;-1\na=1;-2\n"), ("--exact", "message;n\n=1+1;-1\na=1;-2\n")]
+    {
+        scratch.klogq(&["query", sql, "a.log", flag]).ok();
+        assert_eq!(std::fs::read_to_string(scratch.path("o.csv")).unwrap(), expected);
+    }
+}
+
+#[test]
 fn sql_on_standard_input_is_run() {
     let script = b".format csv\nSELECT count(*) AS n\nFROM traces;\nSELECT ';' AS s";
     assert_eq!(Run::fed(&mut command(&[LOG]), script).ok(), "n\n33\ns\n;\n");

@@ -99,6 +99,27 @@ fn tab_completes_and_history_outlives_the_shell() {
 }
 
 #[test]
+fn lines_that_arrive_together_all_run_and_habits_from_psql_get_a_hint() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start("klogq fixtures/audit", &home);
+    terminal.types("select count(*) * 1000\rfrom api_calls;\rselect 6 * 7 * 101;\r").sees("25000");
+    terminal.sees("4242");
+    terminal.types("\\d api_calls\r").sees("Try .schema TABLE");
+    terminal.types("select count(*) * 1111 from api_calls where verb in ('PUT', 'CO\t);\r").sees("6666");
+    // Who did what stays, and positions go.
+    let header = terminal.types("FROM api_calls;\r").sees("25 rows");
+    assert!(header.contains("username") && header.contains("verb") && !header.contains("record_id"), "{header}");
+}
+
+#[test]
+fn a_pager_is_not_sent_a_logs_escape_sequences() {
+    let home = Scratch::new();
+    let log = home.write("a.log", log_of(&["x \x1b]0;title\x07 y"]));
+    let mut terminal = Terminal::start(&format!("klogq query 'SELECT message FROM lines' {log} -f csv --pager"), &home);
+    terminal.sees("paged:x \\u001b]0;title\\u0007 y");
+}
+
+#[test]
 fn ctrl_c_ends_a_long_query_and_not_the_shell() {
     let home = Scratch::new();
     let mut terminal = Terminal::start(&format!("klogq {LOG}"), &home);

@@ -1,0 +1,275 @@
+//! The table that people read, for the result of a query and for the sections of a report.
+//!
+//! On a terminal it is cut to fit, and its footer says what was cut. Anywhere else it has every
+//! row and every character. The first rows decide the widths of its columns, so that it can stream.
+
+mod fit;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Schema};
+use unicode_width::UnicodeWidthStr;
+
+use self::fit::CELL_WIDTH_MIN;
+use super::cell::Cells;
+use super::escape;
+use super::grid::{self, count, cut, cut_start, pad};
+use super::style::{BOLD, DIM, Paint};
+
+/// This many rows decide the widths of the columns.
+const MEASURED_ROWS: usize = 1000;
+/// In a table that is not cut, one long cell does not pad every row beyond this width.
+const PADDING_MAX: usize = 200;
+
+/// Whether each field gets a line of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Expanded {
+    /// Only for a single row whose columns do not fit side by side.
+    #[default]
+    Auto,
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TableOptions {
+    /// Whether a terminal will show the output, directly or through a pager.
+    pub reaches_terminal: bool,
+    /// The width to fit, or `None` to cut nothing.
+    pub width: Option<usize>,
+    pub rows_max: Option<usize>,
+    pub expanded: Expanded,
+    pub paint: Paint,
+    /// The sentence that tells the user how to see what was cut.
+    pub hint: &'static str,
+}
+
+struct Column {
+    name: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Text,
+    Integer,
+    Float,
+    Time,
+}
+
+/// The cells of a row, with `None` for NULL.
+type Row = Vec<Option<String>>;
+
+pub struct TableWriter {
+    options: TableOptions,
+    /// Whether it has borders and a footer. A table inside a report has neither, and keeps every column.
+    is_boxed: bool,
+    columns: Vec<Column>,
+    waiting: Vec<Row>,
+    layout: Option<Layout>,
+    shown: usize,
+    total: usize,
+    was_cut: bool,
+}
+
+struct Layout {
+    /// The index and the width of each column that is shown.
+    shown: Vec<(usize, usize)>,
+    /// The number of decimals in each column of floats.
+    places: Vec<usize>,
+    is_expanded: bool,
+}
+
+/// Draws a table with no borders, and returns its lines. Each of `columns` is a name and whether it holds numbers.
+pub fn plain(columns: &[(&str, bool)], rows: &[Vec<String>], width: usize, paint: Paint) -> Vec<String> {
+    let column = |&(name, is_number): &(&str, bool)| Column {
+        name: name.to_owned(),
+        kind: if is_number { Kind::Integer } else { Kind::Text },
+    };
+    let options = TableOptions { width: Some(width), expanded: Expanded::Off, paint, ..TableOptions::default() };
+    let mut table = TableWriter { is_boxed: false, ..TableWriter::of(columns.iter().map(column).collect(), options) };
+    table.waiting = rows.iter().map(|row| row.iter().cloned().map(Some).collect()).collect();
+    let mut text = Vec::new();
+    table.flush(&mut text).expect("writing to memory does not fail");
+    String::from_utf8_lossy(&text).lines().map(str::to_owned).collect()
+}
+
+impl Kind {
+    fn of(data_type: &DataType) -> Self {
+        match data_type {
+            _ if data_type.is_floating() => Self::Float,
+            _ if data_type.is_numeric() => Self::Integer,
+            _ if data_type.is_temporal() => Self::Time,
+            _ => Self::Text,
+        }
+    }
+
+    fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Float)
+    }
+}
+
+impl TableWriter {
+    pub fn new(schema: &Schema, options: TableOptions) -> Self {
+        let fields = schema.fields().iter();
+        let columns = fields
+            .map(|field| Column { name: escape::line(field.name()).into_owned(), kind: Kind::of(field.data_type()) });
+        Self::of(columns.collect(), options)
+    }
+
+    fn of(columns: Vec<Column>, options: TableOptions) -> Self {
+        Self { options, is_boxed: true, columns, waiting: Vec::new(), layout: None, shown: 0, total: 0, was_cut: false }
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch, columns: &[Cells<'_>], out: &mut dyn Write) -> io::Result<()> {
+        let wanted = self.options.rows_max.map_or(usize::MAX, |max| max.saturating_sub(self.total));
+        self.total += batch.num_rows();
+        for row in 0..batch.num_rows().min(wanted) {
+            self.waiting
+                .push(columns.iter().map(|cells| (!cells.is_null(row)).then(|| cells.for_people(row))).collect());
+            if self.waiting.len() == MEASURED_ROWS {
+                self.layout = Some(self.flush(out)?);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, out: &mut dyn Write) -> io::Result<()> {
+        let layout = self.flush(out)?;
+        if !layout.is_expanded {
+            self.write_rule(&layout, ["└", "┴", "┘"], out)?;
+        }
+        let is_shown = |index| layout.is_expanded || layout.shown.iter().any(|(shown, _)| *shown == index);
+        let hidden = self.columns.iter().enumerate().filter(|(index, _)| !is_shown(*index));
+        let hidden: Vec<_> = hidden.map(|(_, column)| column.name.as_str()).collect();
+        let rows = count(self.total, "row");
+        let mut footer = if self.shown < self.total { format!("{} of {rows} shown", self.shown) } else { rows };
+        if !hidden.is_empty() {
+            footer += &format!(", without the columns {}", hidden.join(", "));
+        }
+        if self.shown < self.total || !hidden.is_empty() || self.was_cut {
+            footer += &format!(". {}", self.options.hint);
+        }
+        let lines = grid::wrap(&footer, self.options.width.unwrap_or(usize::MAX));
+        writeln!(out, "{}", self.options.paint.with(DIM, lines.join("\n")))
+    }
+
+    /// Writes the rows that are waiting, after the header if they are the first.
+    fn flush(&mut self, out: &mut dyn Write) -> io::Result<Layout> {
+        let layout = match self.layout.take() {
+            Some(layout) => layout,
+            None => self.start(out)?,
+        };
+        for row in std::mem::take(&mut self.waiting) {
+            self.shown += 1;
+            if layout.is_expanded {
+                self.write_fields(&row, out)?;
+            } else {
+                let cell = |(text, &places): (&Option<String>, &usize)| {
+                    text.as_deref().map(|text| escape::line(&with_places(text, places)).into_owned())
+                };
+                self.write_row(&row.iter().zip(&layout.places).map(cell).collect(), &layout, false, out)?;
+            }
+        }
+        Ok(layout)
+    }
+
+    /// Decides the layout from the rows that are waiting, and writes the header.
+    fn start(&mut self, out: &mut dyn Write) -> io::Result<Layout> {
+        let indexes = 0..self.columns.len();
+        let texts = |index: usize| self.waiting.iter().map(move |row| row[index].as_deref().unwrap_or("NULL"));
+        let decimals = |text: &str| text.split_once('.').map_or(0, |(_, decimals)| decimals.len().min(3));
+        let places_of =
+            |index: usize| texts(index).filter(|_| self.columns[index].kind == Kind::Float).map(decimals).max();
+        let places: Vec<_> = indexes.clone().map(|index| places_of(index).unwrap_or(0)).collect();
+        let width = |index: usize| {
+            let widths =
+                texts(index).map(|text| escape::line(&with_places(grid::head(text, 1000), places[index])).width());
+            widths.fold(self.columns[index].name.width(), usize::max)
+        };
+        let mut shown: Vec<_> = indexes.map(|index| (index, width(index))).collect();
+        match self.options.width {
+            Some(room) if self.is_boxed => shown = fit::choose(shown, &self.columns, &self.waiting, room),
+            Some(room) => {
+                shown.retain(|&(index, _)| texts(index).any(|text| !text.is_empty()));
+                let room = room.saturating_sub(2 * shown.len());
+                fit::narrow(&mut shown, &self.columns, room, CELL_WIDTH_MIN / 2);
+            }
+            None => shown.iter_mut().for_each(|(_, width)| *width = PADDING_MAX.min(*width)),
+        }
+        let is_expanded = self.options.expanded == Expanded::On
+            || self.options.expanded == Expanded::Auto && shown.len() < self.columns.len() && self.total == 1;
+        let layout = Layout { shown, places, is_expanded };
+        if !is_expanded {
+            self.write_rule(&layout, ["┌", "┬", "┐"], out)?;
+            self.write_row(&self.columns.iter().map(|column| Some(column.name.clone())).collect(), &layout, true, out)?;
+            self.write_rule(&layout, ["├", "┼", "┤"], out)?;
+        }
+        Ok(layout)
+    }
+
+    fn write_rule(&self, layout: &Layout, [left, middle, right]: [&str; 3], out: &mut dyn Write) -> io::Result<()> {
+        if !self.is_boxed {
+            return Ok(());
+        }
+        let spans: Vec<_> = layout.shown.iter().map(|(_, width)| "─".repeat(width + 2)).collect();
+        writeln!(out, "{}", self.options.paint.with(DIM, format!("{left}{}{right}", spans.join(middle))))
+    }
+
+    fn write_row(&mut self, row: &Row, layout: &Layout, is_header: bool, out: &mut dyn Write) -> io::Result<()> {
+        let paint = self.options.paint;
+        let cell = |&(index, width): &(usize, usize)| {
+            let is_number = self.columns[index].kind.is_number();
+            let whole = row[index].as_deref().unwrap_or("NULL");
+            let shown = if self.options.width.is_some() && !is_number { shortened(whole, width) } else { whole.into() };
+            self.was_cut |= shown != whole;
+            let padded = pad(&shown, width, is_number);
+            match (is_header, &row[index]) {
+                (true, _) if self.is_boxed => paint.with(BOLD, padded),
+                (true, _) | (_, None) => paint.with(DIM, padded),
+                (false, Some(_)) => padded,
+            }
+        };
+        let cells: Vec<_> = layout.shown.iter().map(cell).collect();
+        if self.is_boxed {
+            let bar = paint.with(DIM, "│");
+            writeln!(out, "{bar} {} {bar}", cells.join(&format!(" {bar} ")))
+        } else {
+            writeln!(out, "  {}", cells.join("  ").trim_end())
+        }
+    }
+
+    fn write_fields(&self, row: &Row, out: &mut dyn Write) -> io::Result<()> {
+        let paint = self.options.paint;
+        let name_width = self.columns.iter().map(|column| column.name.width()).max().unwrap_or(0);
+        let room =
+            self.options.width.map_or(usize::MAX, |width| width.saturating_sub(name_width + 3).max(CELL_WIDTH_MIN));
+        writeln!(out, "{}", paint.with(DIM, format!("── row {} ──", self.shown)))?;
+        for (column, text) in self.columns.iter().zip(row) {
+            let lines = text.as_deref().unwrap_or("NULL").split('\n');
+            let lines: Vec<_> = lines.map(|line| escape::line(&line.replace('\t', "    ")).into_owned()).collect();
+            for (index, line) in lines.iter().flat_map(|line| grid::wrap(line, room)).enumerate() {
+                let label = pad(if index == 0 { &column.name } else { "" }, name_width, false);
+                let line = if text.is_some() { line.into_owned() } else { paint.with(DIM, line) };
+                writeln!(out, "{} {} {line}", paint.with(BOLD, label), paint.with(DIM, "│"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Cuts text to `width`. A path loses its start, since its end is what tells it from others.
+fn shortened(text: &str, width: usize) -> Cow<'_, str> {
+    if text.contains('/') && !text.contains(' ') { cut_start(text, width).into() } else { cut(text, width) }
+}
+
+/// Pads a number with zeros, so that the decimal points of a column line up.
+fn with_places(text: &str, places: usize) -> Cow<'_, str> {
+    if places == 0 || text.contains(char::is_alphabetic) {
+        return text.into();
+    }
+    let (whole, decimals) = text.split_once('.').unwrap_or((text, ""));
+    format!("{whole}.{decimals:0<places$}").into()
+}
