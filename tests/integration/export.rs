@@ -1,14 +1,18 @@
 //! Exports: written all or nothing, and read as inputs.
 
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{
-    BINARY, LOG, RECORDING, Run, Scratch, command, csv, gzip, klogq, log_of, names_in, rows, run_arguments,
+    BINARY, LOG, RECORDING, Run, Scratch, command, csv, every_query_script, gzip, klogq, log_of, names_in, rows,
     saved_queries, tar,
 };
 
+/// Enough records that exporting them takes far longer than sending a signal.
+const LONG_RECORDS: usize = 200_000;
 const COUNTS: &str =
     "SELECT (SELECT count(*) FROM lines), (SELECT count(*) FROM traces), (SELECT sum(records) FROM files)";
 
@@ -17,10 +21,9 @@ fn every_query_and_the_report_answer_as_on_the_logs() {
     let scratch = Scratch::new();
     let (export, inputs) = (scratch.path("export"), ["fixtures/recorded/v1.25-text-v0", "fixtures/fleet"]);
     klogq(&[&["export", "--to", &export], &inputs[..]].concat()).ok();
-    for query in saved_queries() {
-        let answer = |inputs: &[&str]| klogq(&[&run_arguments(&query)[..], inputs].concat()).ok();
-        assert_eq!(answer(&[&export]), answer(&inputs), "{query}");
-    }
+    let script = every_query_script();
+    let answers = |inputs: &[&str]| Run::fed(&mut command(&[inputs, &["-f", "csv"]].concat()), script.as_bytes()).ok();
+    assert_eq!(answers(&[&export]), answers(&inputs));
     let report =
         |inputs: &[&str]| klogq(&[&["report", "-f", "markdown"], inputs].concat()).ok().replace(&inputs.join(" "), "");
     assert_eq!(report(&[&export]), report(&inputs));
@@ -37,6 +40,41 @@ fn format_1_stays_readable() {
         );
     }
     assert_eq!(rows(COUNTS, "fixtures/export-v1"), ["33,3,33"]);
+}
+
+#[test]
+fn what_an_older_export_lacks_is_computed_or_reads_as_empty_with_one_notice() {
+    const OLD: &str = "fixtures/export-v1";
+    let sql = "SELECT verb, status, source, api_group, (SELECT count(groups) FROM api_calls) FROM api_calls";
+    let run = klogq(&["query", sql, OLD, "-f", "csv"]);
+    assert_eq!(run.rows(), ["LIST,200,requests,,0", "PUT,200,requests,,0", "LIST,429,requests,,0"]);
+    assert_eq!(run.says(0, "export the logs again").err.lines().count(), 1);
+    assert_eq!(klogq(&["query", "SELECT verb FROM api_calls", OLD]).err, "");
+}
+
+#[test]
+fn the_report_and_every_saved_query_run_on_format_1() {
+    let script = every_query_script();
+    let printed =
+        Run::fed(&mut command(&["fixtures/export-v1", "-f", "markdown"]), format!("{script}.report").as_bytes()).ok();
+    assert_eq!(printed.matches("\n|--").count(), saved_queries().len());
+    assert!(printed.contains("FAILING"), "{printed}");
+}
+
+#[test]
+fn a_reader_keeps_the_export_that_it_opened() {
+    let scratch = Scratch::new();
+    scratch.write("old.log", log_of(&["old"]).repeat(3));
+    scratch.write("new.log", log_of(&["new"]));
+    let export = |log| scratch.klogq(&["export", log, "--to", "out", "--tables", "lines"]).ok();
+    export("old.log");
+    let batches: Vec<_> = tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+        let session = klogq::Session::open([scratch.path("out")], klogq::Options::default()).await.unwrap();
+        let rows = session.sql("SELECT message FROM lines").await.unwrap();
+        export("new.log");
+        futures::TryStreamExt::try_collect(rows).await.unwrap()
+    });
+    assert_eq!(batches[0].num_rows(), 3);
 }
 
 #[test]
@@ -62,7 +100,12 @@ fn the_metadata_has_the_version_and_the_descriptions() {
     assert!(value("klogq.format_version") == "1" && value("klogq.columns").contains("The exact duration"));
     assert!(matches!(reader.metadata().row_group(0).column(0).compression(), parquet::basic::Compression::ZSTD(_)));
     assert_eq!(rows("FROM episode_traces", scratch.root()), rows("FROM episode_traces", LOG));
-    klogq(&["query", "FROM lines", scratch.root()]).says(1, "left out of this export");
+    assert!(
+        klogq(&["query", "FROM lines", scratch.root(), "-f", "csv"])
+            .says(0, "this export lacks lines")
+            .rows()
+            .is_empty()
+    );
 }
 
 #[test]
@@ -116,27 +159,48 @@ fn a_newer_format_and_a_mix_are_refused() {
     klogq(&["query", "FROM lines", &b]).says(1, "newer export format");
 }
 
+/// An export that has begun to write its files, and is stopped there.
+struct Paused(Child);
+
+impl Paused {
+    fn start(scratch: &Scratch, out: &str) -> Self {
+        let log = scratch.write("long.log", log_of(&["a record"]).repeat(LONG_RECORDS));
+        let arguments = ["export", &log, "--to", out, "--tables", "lines,traces,files"];
+        let mut child = command(&arguments).stderr(Stdio::null()).spawn().unwrap();
+        let staged = Path::new(out).join(".klogq-staging/lines.parquet");
+        while !staged.exists() {
+            assert!(child.try_wait().unwrap().is_none(), "the export ended before it was seen to write");
+            std::thread::yield_now();
+        }
+        kill_process(Pid::from_child(&child), Signal::STOP).unwrap();
+        assert!(staged.exists(), "the export was stopped too late");
+        Self(child)
+    }
+
+    fn kill(mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
 #[test]
 fn a_kill_or_a_full_disk_leaves_the_earlier_export_whole() {
     let scratch = Scratch::new();
-    let (out, old, new) = (scratch.path("out"), rows(COUNTS, LOG), rows(COUNTS, RECORDING));
+    let out = scratch.path("out");
+    Paused::start(&scratch, &out).kill();
+    klogq(&["query", COUNTS, &out]).says(1, "the export there is unfinished");
+
     klogq(&["export", LOG, "--to", &out]).ok();
+    let whole = (rows(COUNTS, LOG), names_in(&out));
     let small_disk = "trap '' XFSZ; ulimit -f 20; exec \"$@\"";
     Run::of(Command::new("bash").args(["-c", small_disk, "bash", BINARY, "export", RECORDING, "--to", &out]))
         .says(1, "File too large");
-    assert_eq!((rows(COUNTS, &out), names_in(&out).len()), (old.clone(), 12));
-    for millis in (0..8).map(|step| 150 * step) {
-        let mut child = command(&["export", RECORDING, "--to", &out])
-            .env("TMPDIR", scratch.root())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(millis));
-        child.kill().and_then(|()| child.wait()).unwrap();
-        assert!([&old, &new].contains(&&rows(COUNTS, &out)));
-    }
+    assert_eq!((rows(COUNTS, &out), names_in(&out)), whole);
+
+    Paused::start(&scratch, &out).kill();
+    assert_eq!(rows(COUNTS, &out), whole.0);
     klogq(&["export", LOG, "--to", &out]).ok();
-    assert_eq!((names_in(scratch.root()), names_in(&out).len()), (vec!["out".to_owned()], 12));
+    assert_eq!(names_in(&out), whole.1);
+    assert_eq!(names_in(scratch.root()), ["long.log", "out"]);
 }
 
 #[test]
@@ -153,18 +217,16 @@ fn a_move_that_was_cut_short_reads_as_the_new_export() {
 fn two_exports_to_one_place_do_not_corrupt_it() {
     let scratch = Scratch::new();
     let out = scratch.path("out");
-    let to = out.as_str();
-    let runs = std::thread::scope(|scope| {
-        [LOG, RECORDING]
-            .map(|input| scope.spawn(move || klogq(&["export", input, "--to", to])))
-            .map(|run| run.join().unwrap())
-    });
-    assert!(runs.iter().all(|run| run.status == 0 || run.err.contains("another export")), "{runs:?}");
-    assert!([rows(COUNTS, LOG), rows(COUNTS, RECORDING)].contains(&rows(COUNTS, &out)));
+    let mut first = Paused::start(&scratch, &out);
+    let second = klogq(&["export", LOG, "--to", &out]);
+    kill_process(Pid::from_child(&first.0), Signal::CONT).unwrap();
+    assert!(first.0.wait().unwrap().success());
+    second.says(1, "another export is being written there");
+    assert_eq!(rows(COUNTS, &out), [format!("{LONG_RECORDS},0,{LONG_RECORDS}")]);
 }
 
 #[test]
-fn damage_is_told_again_by_whoever_reads_the_export() {
+fn damage_is_reported_again_to_whoever_reads_the_export() {
     let (scratch, packed) = (Scratch::new(), gzip(std::fs::read(LOG).unwrap()));
     scratch.write("a.gz", &packed[..packed.len() / 2]);
     for (input, export) in [("a.gz", "first"), ("first", "second")] {

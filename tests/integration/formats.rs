@@ -100,7 +100,7 @@ fn every_column_goes_through_every_format_and_operator() {
         "SELECT table_name, string_agg(column_name, ' ') FROM information_schema.columns WHERE table_schema = 'public' GROUP BY 1",
         LOG,
     ]);
-    assert_eq!(listed.len(), 12);
+    assert_eq!(listed.len(), 14);
     let inputs = [
         "fixtures/fleet",
         &scratch.write(
@@ -134,8 +134,8 @@ fn every_column_goes_through_every_format_and_operator() {
 
         let operators = |column: &str| {
             // DataFusion casts a map to nothing, but its keys and values to text.
-            let text = if column == "attrs" {
-                "array_to_string(map_values(attrs), ',')".to_owned()
+            let text = if ["attrs", "user_extra"].contains(&column) {
+                format!("array_to_string(map_values({column}), ',')")
             } else {
                 format!("CAST(\"{column}\" AS TEXT)")
             };

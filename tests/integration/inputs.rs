@@ -170,6 +170,6 @@ fn a_named_fifo_is_read() {
 fn an_empty_table_and_an_unknown_format_are_explained() {
     klogq(&["query", "SELECT count(*) FROM traces", "fixtures/recorded/v1.31-text-v0/apiserver.log"]).says(0, "-v=2");
     klogq(&["query", "FROM allocations", "fixtures/recorded/v1.22-text-v2/apiserver.log"]).says(0, "1.23");
-    assert_eq!(klogq(&["query", "FROM traces WHERE verb = 'none'", LOG]).err, "");
+    assert_eq!(klogq(&["query", "FROM traces WHERE agent = 'none'", LOG]).err, "");
     klogq(&["query", "FROM lines", "rustfmt.toml"]).says(0, "It starts: max_width");
 }

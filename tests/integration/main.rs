@@ -11,6 +11,8 @@ mod docs;
 mod export;
 mod formats;
 mod inputs;
+mod layers;
+mod library;
 mod limits;
 mod public;
 mod queries;

@@ -29,23 +29,17 @@ def export(tmp_path_factory):
 
 def test_every_table_opens_everywhere_with_all_its_rows(export):
     files = sorted(export.glob("*.parquet"))
-    assert len(files) == 12
+    assert len(files) == 14
     for file in files:
         rows = len(json.loads(klogq("query", f"FROM {file.stem}", RECORDING, "-f", "json")))
         assert duckdb.sql(f"FROM '{file}'").to_arrow_table().num_rows == rows
         assert len(pd.read_parquet(file)) == len(pl.read_parquet(file)) == rows
 
 
-def test_columns_with_one_value_read_the_same_everywhere(tmp_path):
-    log = RECORDING / "apiserver.log"
-    klogq("export", log, "--to", tmp_path)
-    file, columns = tmp_path / "traces.parquet", ["file", "component"]
-    expected = [(str(log), "kube-apiserver")] * 33
-    assert (
-        duckdb.sql(f"SELECT file, component FROM '{file}' WHERE file > ''").fetchall() == expected
-    )
-    assert list(pd.read_parquet(file)[columns].itertuples(index=False, name=None)) == expected
-    assert pl.read_parquet(file, columns=columns).rows() == expected
+def test_times_in_a_result_are_microseconds(tmp_path):
+    sql = "SELECT date_bin(INTERVAL '1 minute', ts) AS minute, now() AS now FROM traces"
+    klogq("query", sql, RECORDING, "--output", tmp_path / "a.parquet")
+    assert pl.read_parquet(tmp_path / "a.parquet").dtypes == [pl.Datetime("us", "UTC")] * 2
 
 
 def test_types_survive(export):
