@@ -1,21 +1,23 @@
 -- Each time that a process started again within a stream, with the crash before it if any.
 --
 -- One process can hold several components, as in k3s and MicroK8s. Only one of them marks its starts.
-WITH greetings AS (
+WITH banners AS (
     SELECT record_id, stream, component, file, line, ts, message, severity = 'FATAL' AS is_crash,
            CASE
                WHEN message LIKE 'Version: v%' THEN 1
                WHEN message = 'Kubelet version' THEN 2
                WHEN message = 'Starting Kubernetes Scheduler' THEN 3
+               WHEN message = 'Starting' THEN 5
                ELSE 4
-           END AS greeter
+           END AS program
     FROM lines
     WHERE message LIKE 'Version: v%' OR message = 'Kubelet version' OR message LIKE 'etcd Version: %'
        OR message = 'starting an etcd server' OR message = 'Starting Kubernetes Scheduler' OR severity = 'FATAL'
+       OR message = 'Starting' AND source_file = 'controllermanager.go'
 ),
 events AS (
-    SELECT * FROM greetings
-    QUALIFY is_crash OR greeter = min(greeter) OVER (PARTITION BY stream)
+    SELECT * FROM banners
+    QUALIFY is_crash OR program = min(program) OVER (PARTITION BY stream)
 ),
 starts AS (
     SELECT *,

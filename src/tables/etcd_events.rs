@@ -1,4 +1,4 @@
-//! `etcd_events`: what etcd says of its own slowness.
+//! `etcd_events`: etcd's reports of slow operations, elections and alarms.
 
 use super::column::{Column, Get, Put, Shape, column};
 use super::record_table::RecordTable;
@@ -11,6 +11,7 @@ pub struct EtcdEvents;
 pub struct EventRow<'a> {
     event: EtcdEvent,
     logged: Option<Micros>,
+    message: &'a str,
     each_attr: &'a dyn Fn(Put<'_>),
 }
 
@@ -20,7 +21,7 @@ impl Shape for EtcdEvents {
 
 impl RecordTable for EtcdEvents {
     const NAME: &'static str = "etcd_events";
-    const DESCRIPTION: &'static str = "One row per slow operation, leader change or compaction in etcd's log";
+    const DESCRIPTION: &'static str = "One row per slow operation, leader change, compaction or alarm in etcd's log";
     const MARKERS: &'static [&'static str] = etcd::MARKERS;
     const IS_FOREIGN: bool = true;
     const HINT_IF_EMPTY: Option<&'static str> = Some("these come from etcd's own log, which must be among the inputs");
@@ -28,9 +29,11 @@ impl RecordTable for EtcdEvents {
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
         vec![
-            column("kind", "`slow_apply`, `slow_fsync`, `trace`, `late_heartbeat`, `leader_change` or `compaction`",
-                Get::<Self>::Text(|row| Some(row.event.kind))),
-            column("start_ts", "`ts` less the duration; a trace's own start",
+            column("kind", "What etcd reported",
+                Get::<Self>::Text(|row| Some(row.event.kind)))
+                .one_of(&["slow_apply", "slow_fsync", "trace", "late_heartbeat", "leader_change", "compaction",
+                    "slow_request", "read_index_wait", "defragmentation", "alarm"]),
+            column("start_ts", "The start that the record gives, or else `ts` less the duration",
                 Get::<Self>::Time(|row| row.event.start.or_else(|| Some(row.logged? - row.event.duration.unwrap_or_default().micros())))),
             column("duration_ms", "How long it took; for a heartbeat, how late it was",
                 Get::<Self>::Millis(|row| row.event.duration)),
@@ -38,6 +41,8 @@ impl RecordTable for EtcdEvents {
                 Get::<Self>::Text(|row| row.event.key.as_deref())),
             column("attrs", "The record's pairs",
                 Get::<Self>::Map(|row, put| (row.each_attr)(put))),
+            column("message", "The record's message",
+                Get::<Self>::Text(|row| Some(row.message))),
         ]
     }
 
@@ -46,6 +51,7 @@ impl RecordTable for EtcdEvents {
             emit(&EventRow {
                 event,
                 logged: entry.ts,
+                message: entry.record.body(),
                 each_attr: &|put| entry.record.each_attr(|key, value| put(key, &value.text())),
             });
         }

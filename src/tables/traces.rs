@@ -34,15 +34,14 @@ impl<'a> Parsed<'a> {
     #[inline]
     fn with(entry: &Entry<'_>, visit: impl FnOnce(&Parsed<'_>)) {
         let Some(trace) = entry.record.trace() else { return };
-        let (subject, start, steps, split) = Default::default();
         visit(&Parsed {
             trace,
             logged: entry.ts,
             exceeds: &|what, limit| entry.exceeds(what, limit),
-            subject,
-            start,
-            steps,
-            split,
+            subject: OnceCell::new(),
+            start: OnceCell::new(),
+            steps: OnceCell::new(),
+            split: OnceCell::new(),
         });
     }
 
@@ -95,8 +94,9 @@ impl RecordTable for Traces {
                 Get::<Self>::Integer(|row| Some(row.trace.id))),
             column("name", "As logged",
                 Get::<Self>::Decoded(|row| Some(row.trace.name()))),
-            column("kind", "`request`, `storage`, `webhook` or `other`. Before 1.26 one request logs several traces, so sum over one kind",
-                Get::<Self>::Text(|row| Some(Kind::of(&row.trace.name()).name()))),
+            column("kind", "What was traced. Before 1.26 one request logs several traces, so sum over one kind",
+                Get::<Self>::Text(|row| Some(Kind::of(&row.trace.name()).name())))
+                .one_of(&["request", "storage", "webhook", "other"]),
             column("start_ts", "When it started",
                 Get::<Self>::Time(|row| row.start())),
             column("end_ts", "When it ended",
@@ -158,7 +158,7 @@ pub struct StepRow<'a> {
     step: &'a Step<'a>,
 }
 
-/// What a step's row needs of its trace, with the trace's own lifetime out of the way.
+/// What a step's row needs of its trace. As a trait object it hides the trace's own lifetime.
 trait StepsOf {
     fn trace(&self) -> &Trace<'_>;
     fn verb(&self) -> Option<Cow<'_, str>>;
@@ -217,8 +217,9 @@ impl RecordTable for TraceSteps {
                 Get::<Self>::Integer(|row| Some(row.step.parent? as i64 + 1))),
             column("depth", "1 directly under the trace",
                 Get::<Self>::Integer(|row| Some(row.step.depth as i64))),
-            column("kind", "`step` or `span`",
-                Get::<Self>::Text(|row| Some(if row.step.is_span { "span" } else { "step" }))),
+            column("kind", "Whether it is a step or a nested trace",
+                Get::<Self>::Text(|row| Some(if row.step.is_span { "span" } else { "step" })))
+                .one_of(&["step", "span"]),
             column("name", "As logged. A step is named for what was reached when it ended",
                 Get::<Self>::Text(|row| Some(&row.step.name))),
             column("start_ts", "When it started",
@@ -231,8 +232,9 @@ impl RecordTable for TraceSteps {
                 Get::<Self>::Text(|row| row.step.fields().error())),
             column("attrs", "Its fields",
                 Get::<Self>::Map(|row, put| row.step.fields().for_each(|(key, value)| put(key, value)))),
-            column("cause", "`storage`, `webhook`, `response` or `other`; NULL where another row counts this time",
-                Get::<Self>::Text(|row| Some(row.of.counted(row.index)?.0.name()))),
+            column("cause", "Where its time went; NULL where another row counts this time",
+                Get::<Self>::Text(|row| Some(row.of.counted(row.index)?.0.name())))
+                .one_of(&["storage", "webhook", "response", "other"]),
             column("counted_ms", "The part of its duration that no other row counts",
                 Get::<Self>::Millis(|row| Some(row.of.counted(row.index)?.1))),
         ]

@@ -22,16 +22,19 @@ impl RecordTable for WebhookFailures {
         vec![
             column("webhook", "The webhook's name",
                 Get::<Self>::Text(|row| Some(row.webhook))),
-            column("policy", "`open` if the request went on without it, `closed` if the request was rejected",
-                Get::<Self>::Text(|row| Some(row.policy))),
+            column("policy", "Whether the request went on without the webhook, or was rejected",
+                Get::<Self>::Text(|row| Some(row.policy)))
+                .one_of(&["open", "closed"]),
             column("url", "The URL that was called, without its query",
                 Get::<Self>::Text(|row| row.url())),
             column("namespace", "The namespace of the Service in that URL",
                 Get::<Self>::Text(|row| Some(row.service()?.0))),
             column("service", "The Service in that URL",
                 Get::<Self>::Text(|row| Some(row.service()?.1))),
-            column("reason", "`connection_refused`, `no_endpoints`, `service_not_found`, `dns`, `timeout`, `tls`, `unreachable`, `canceled`, `invalid_response` or `other`",
-                Get::<Self>::Text(|row| Some(row.reason()))),
+            column("reason", "Why the call failed",
+                Get::<Self>::Text(|row| Some(row.reason())))
+                .one_of(&["connection_refused", "no_endpoints", "service_not_found", "dns", "timeout", "tls",
+                    "unreachable", "canceled", "invalid_response", "other"]),
             column("dial_ip", "The address that could not be reached",
                 Get::<Self>::Text(|row| Some(row.dial()?.0))),
             column("dial_port", "Its port",

@@ -1,4 +1,4 @@
-//! What etcd says of its own slowness, in the JSON of 3.5 and the text of 3.4.
+//! etcd's reports of slow operations, elections and alarms, in the JSON of 3.5 and the text of 3.4.
 //!
 //! ```text
 //! {"msg":"apply request took too long","took":"212.4ms","request":"key:\"/registry/pods/a\" "}
@@ -22,13 +22,17 @@ pub const MARKERS: &[&str] = &[
     "heartbeat on time",
     "raft.node: ",
     "scheduled compaction",
+    "request stats",
+    "read index response",
+    "defragment",
+    "alarm ",
 ];
 
 #[derive(Debug)]
 pub struct EtcdEvent {
     pub kind: &'static str,
     pub duration: Option<Duration>,
-    /// Only a trace gives it.
+    /// Only a trace and a slow request log their own start.
     pub start: Option<Micros>,
     pub key: Option<String>,
 }
@@ -40,46 +44,73 @@ impl EtcdEvent {
             return None;
         }
         let message = record.body();
-        let duration = |key, open, close| match record.attr(key) {
-            Some(text) => Duration::parse(&text),
-            None => Duration::parse(between(message, open, close)?),
+        let kind = kind_of(record)?;
+        let attr = |key| Duration::parse(&record.attr(key)?);
+        let in_text = |open, close| Duration::parse(between(message, open, close)?);
+        let duration = match kind {
+            "slow_apply" => attr("took").or_else(|| in_text("took too long (", ")")),
+            "slow_fsync" => attr("took").or_else(|| in_text("sync duration of ", ",")),
+            "slow_request" => attr("time spent"),
+            "trace" => attr("duration").or_else(|| in_text("(duration: ", ")")),
+            "late_heartbeat" => attr("exceeded-duration")
+                .or_else(|| in_text("timeout for ", ","))
+                .or_else(|| in_text("timeout for ", ")")),
+            "read_index_wait" => attr("retry-timeout").or_else(|| attr("timeout")),
+            _ => attr("took").or_else(|| in_text("(took ", ")")),
         };
-        let event = |kind, duration| Self { kind, duration, start: None, key: None };
-        Some(
-            if message == "apply request took too long"
-                || message.ends_with(") to execute") && message.contains("took too long (")
-            {
-                let request =
-                    record.attr("request").or_else(|| Some(unescape(split_quoted(&message[message.find('"')?..])?.0)));
-                Self {
-                    key: request.as_deref().and_then(first_key),
-                    ..event("slow_apply", duration("took", "took too long (", ")"))
-                }
-            } else if message == "slow fdatasync" || message.starts_with("sync duration of ") {
-                event("slow_fsync", duration("took", "sync duration of ", ","))
-            } else if message.starts_with("trace[") || message == "trace" && record.attr("trace_id").is_some() {
-                let detail = record.attr("detail").unwrap_or(Cow::Borrowed(message));
-                let steps = record.attr("steps").unwrap_or_default();
-                let key = between(&detail, "range_begin:", ";")
-                    .or_else(|| between(&detail, "{key:", ";"))
-                    .or_else(|| between(&steps, "; key:", ";"));
-                let start = record.attr("start").and_then(|start| Dated::parse(start.as_bytes())?.0.utc());
-                Self {
-                    start,
-                    key: key.and_then(non_empty).map(str::to_owned),
-                    ..event("trace", duration("duration", "(duration: ", ")"))
-                }
-            } else if message.contains("failed to send out heartbeat on time") {
-                let text = between(message, "timeout for ", ")").and_then(|text| text.split(',').next());
-                event("late_heartbeat", record.attr("exceeded-duration").as_deref().or(text).and_then(Duration::parse))
-            } else if message.starts_with("raft.node: ") && message.contains(" leader ") {
-                event("leader_change", None)
-            } else if message.starts_with("finished scheduled compaction") {
-                event("compaction", duration("took", "(took ", ")"))
-            } else {
-                return None;
-            },
-        )
+        let start = record.attr("start").or_else(|| record.attr("start time"));
+        let start = start.and_then(|start| Dated::parse(start.as_bytes())?.0.utc());
+        Some(Self { kind, duration, start, key: key_of(kind, record) })
+    }
+}
+
+fn kind_of(record: &Record<'_>) -> Option<&'static str> {
+    let message = record.body();
+    let starts = |texts: &[&str]| texts.iter().any(|text| message.starts_with(text));
+    if message == "apply request took too long"
+        || message.ends_with(") to execute") && message.contains("took too long (")
+    {
+        Some("slow_apply")
+    } else if starts(&["slow fdatasync", "sync duration of "]) {
+        Some("slow_fsync")
+    } else if starts(&["trace["]) || message == "trace" && record.attr("trace_id").is_some() {
+        Some("trace")
+    } else if message.contains("failed to send out heartbeat on time") {
+        Some("late_heartbeat")
+    } else if starts(&["raft.node: "]) && message.contains(" leader ") {
+        Some("leader_change")
+    } else if starts(&["finished scheduled compaction"]) {
+        Some("compaction")
+    } else if starts(&["request stats"]) {
+        Some("slow_request")
+    } else if starts(&["waiting for ReadIndex response took too long", "timed out waiting for read index response"]) {
+        Some("read_index_wait")
+    } else if starts(&["finished defragmenting"]) || message == "defragmented" {
+        Some("defragmentation")
+    } else if starts(&["alarm "]) && (message.contains(" raised") || message.contains(" disarmed")) {
+        Some("alarm")
+    } else {
+        None
+    }
+}
+
+fn key_of(kind: &str, record: &Record<'_>) -> Option<String> {
+    let message = record.body();
+    match kind {
+        "slow_apply" => {
+            let quoted = || Some(unescape(split_quoted(&message[message.find('"')?..])?.0));
+            first_key(&record.attr("request").or_else(quoted)?)
+        }
+        "slow_request" => first_key(&record.attr("request content")?),
+        "trace" => {
+            let detail = record.attr("detail").unwrap_or(Cow::Borrowed(message));
+            let steps = record.attr("steps").unwrap_or_default();
+            let key = between(&detail, "range_begin:", ";")
+                .or_else(|| between(&detail, "{key:", ";"))
+                .or_else(|| between(&steps, "; key:", ";"));
+            key.and_then(non_empty).map(str::to_owned)
+        }
+        _ => None,
     }
 }
 

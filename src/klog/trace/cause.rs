@@ -2,7 +2,8 @@
 //!
 //! Steps and spans overlap: a request's `Object stored in database` times the same wait as the
 //! etcd span beside it, and a span's logged duration runs on until the trace is printed. So each
-//! row claims its stretch of the trace, the most specific first, and counts only what was free.
+//! step claims an interval of the trace, the most specific step first, and counts only the part
+//! that no other step has claimed.
 
 use super::steps::Step;
 use super::subject::Kind;
@@ -23,16 +24,21 @@ impl Cause {
     }
 }
 
-/// The owner of a step is the span or trace around it; a span owns itself.
+/// A test on a step and its owner, which is the span or trace around it. A span is its own owner.
 enum Rule {
     OwnerKind(Kind),
     OwnerNamed(&'static str),
     StepStarts(&'static str),
 }
 
-/// The first match wins, and `other` is the rest. A step is named for what was reached when it
-/// ended, so the time of `About to write a response` went on fetching the object.
-const RULES: [(Rule, Cause); 11] = [
+/// The first rule that matches decides, and a step that matches none is `other`. A step is named for
+/// what was reached when it ended, so the time of `About to write a response` went on fetching the object.
+const RULES: [(Rule, Cause); 15] = [
+    // These steps of a storage call run admission, encoding and encryption. They do not wait for etcd.
+    (Rule::StepStarts("About to Encode"), Cause::Other),
+    (Rule::StepStarts("Encode "), Cause::Other),
+    (Rule::StepStarts("TransformToStorage"), Cause::Other),
+    (Rule::StepStarts("Transaction prepared"), Cause::Other),
     (Rule::OwnerKind(Kind::Storage), Cause::Storage),
     (Rule::OwnerKind(Kind::Webhook), Cause::Webhook),
     (Rule::OwnerNamed("SerializeObject"), Cause::Response),
@@ -48,13 +54,13 @@ const RULES: [(Rule, Cause); 11] = [
 
 /// Clocks are printed in whole milliseconds, so neighbours can seem to overlap by this much.
 const ROUNDING: Micros = 2 * MILLISECOND;
-/// A span is shown only if it took about this long, so a step that starts sooner ran beside it.
+/// A span is logged only if it took about this long, so a step that starts sooner ran at the same time.
 const SPAN_MIN: Micros = 450 * MILLISECOND;
 
-/// The time of one trace, shared out.
+/// The duration of one trace, divided among the causes.
 #[derive(Debug)]
 pub struct Split {
-    /// For each step its cause and the time that it counts; `None` where other rows count it.
+    /// The cause of each step and the time that it counts, or `None` if other steps count its time.
     pub counted: Vec<Option<(Cause, Duration)>>,
     by_cause: [i64; 4],
     pub unaccounted: Duration,
@@ -74,7 +80,8 @@ impl Split {
         let mut claims = claims(trace_name, steps);
         claims.sort_by_key(|claim| {
             let step = &steps[claim.index];
-            (claim.cause != Cause::Webhook, std::cmp::Reverse(step.depth + usize::from(step.is_span)))
+            let is_empty_span = step.is_span && !has_children(steps, claim.index);
+            (claim.cause != Cause::Webhook, std::cmp::Reverse(step.depth + usize::from(is_empty_span)))
         });
         for (rank, claim) in claims.iter().enumerate() {
             let taken = claims[..rank].iter().filter(|earlier| split.counted[earlier.index].is_some());
@@ -115,14 +122,22 @@ impl Claim {
     }
 }
 
-/// What each step, and each span that shows none, would count if it were alone.
+fn has_children(steps: &[Step<'_>], index: usize) -> bool {
+    steps.get(index + 1).is_some_and(|next| next.parent == Some(index))
+}
+
+/// What each step, and each span without steps, would count if it were alone.
+///
+/// The watch cache logs no step after it has passed a request on to etcd, so its span claims time
+/// even when it has steps.
 fn claims(trace_name: &str, steps: &[Step<'_>]) -> Vec<Claim> {
-    let has_children = |index: usize| steps.get(index + 1).is_some_and(|next| next.parent == Some(index));
-    let leaves = steps.iter().enumerate().filter(|(index, _)| !has_children(*index));
-    leaves
+    let claims_time =
+        |&(index, step): &(usize, &Step<'_>)| !has_children(steps, index) || step.name.starts_with("cacher");
+    (steps.iter().enumerate().filter(claims_time))
         .map(|(index, step)| {
             let (cause, duration) = if step.is_span {
-                (cause_of(&step.name, ""), span_duration(step, &steps[index + 1..]))
+                let descendants = steps[index + 1..].iter().take_while(|later| later.depth > step.depth).count();
+                (cause_of(&step.name, ""), span_duration(step, &steps[index + 1 + descendants..]))
             } else {
                 (cause_of(step.parent.map_or(trace_name, |parent| &steps[parent].name), &step.name), step.duration)
             };
@@ -131,7 +146,7 @@ fn claims(trace_name: &str, steps: &[Step<'_>]) -> Vec<Claim> {
         .collect()
 }
 
-/// A span's logged duration, cut where the next thing that did not run beside it starts.
+/// A span's logged duration, cut off at the start of the first later step that did not run at the same time.
 fn span_duration(span: &Step<'_>, later: &[Step<'_>]) -> Duration {
     let follows = |next: &Step<'_>| {
         let after = next.start? - span.start?;

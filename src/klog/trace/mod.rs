@@ -64,8 +64,8 @@ impl<'a> Trace<'a> {
             Some((fields, start, total)) => (fields, Some((start, total))),
             None => (rest, None),
         };
-        let (fields, (logged_end, start)) = (fields.strip_prefix(' ').unwrap_or(fields), Default::default());
-        Some(Self { id, marker, name, fields, timing, body, logged_end, start })
+        let fields = fields.strip_prefix(' ').unwrap_or(fields);
+        Some(Self { id, marker, name, fields, timing, body, logged_end: OnceCell::new(), start: OnceCell::new() })
     }
 
     pub fn name(&self) -> Cow<'a, str> {
@@ -102,15 +102,15 @@ impl<'a> Trace<'a> {
 
     /// When it started, given the moment at which its record was logged.
     ///
-    /// A trace is logged as it ends, so whatever lies between its own end and that moment, in
-    /// whole quarters of an hour, is the zone, a change of daylight saving or an overruled year.
-    /// Taking it from the record is what keeps the two from ever disagreeing.
+    /// A trace is logged as it ends. So a difference of whole quarter hours between its own end and
+    /// that moment comes from the time zone, from daylight saving or from `--year`. Applying that
+    /// difference keeps a trace's times consistent with the time of its record.
     pub fn start_utc(&self, logged: Option<Micros>) -> Option<Micros> {
         let (start, end) = (self.start()?, self.end()?);
         let Some(logged) = logged else { return start.utc() };
         let gap = logged - end.local;
         let shift = round_to(gap, 15 * MINUTE);
-        // A gap that is no such thing means that the writer was held up: keep whole half-hours only.
+        // Any other difference means that the writer was delayed, so only its whole half hours are applied.
         let is_zone = (gap - shift).abs() <= 90 * SECOND;
         Some(start.local + if is_zone { shift } else { gap.div_euclid(HOUR / 2) * (HOUR / 2) })
     }

@@ -38,14 +38,15 @@ impl<'a> Step<'a> {
 #[derive(Debug, Default)]
 pub struct Steps<'a> {
     pub steps: Vec<Step<'a>>,
-    /// Whether a limit left some out.
+    /// Whether some steps were left out because the trace exceeds a limit.
     pub over_limit: bool,
 }
 
 impl<'a> Steps<'a> {
     pub fn of(trace: &Trace<'a>) -> Self {
         let mut all = Self { steps: Vec::with_capacity(4), over_limit: false };
-        let (mut parent, is_old) = (None::<usize>, trace.is_old());
+        let mut parent = None::<usize>;
+        let is_old = trace.is_old();
         let mut clocks = Clocks::of(trace);
         for item in trace.items() {
             let parsed = if is_old { old_step(item).map(|step| (step, 0)) } else { new_step(item) };
@@ -81,7 +82,7 @@ fn new_step(item: &str) -> Option<(Step<'_>, usize)> {
         None => (true, item.strip_prefix('[')?),
     };
     let (name, rest) = split_quoted(rest)?;
-    // Another writer's line may have fallen in after this one.
+    // A line from another writer may follow this one inside the same record.
     let (fields, duration, clock, closes) = split_suffix(rest).or_else(|| split_suffix(rest.lines().next()?))?;
     let fields = fields.strip_prefix(' ').unwrap_or(fields);
     Some((Step { is_span, name: unescape(name), fields, duration, start: clock, parent: None, depth: 1 }, closes))
@@ -122,7 +123,7 @@ struct Clocks {
     total: Micros,
     /// Where the last step ended.
     previous: Micros,
-    /// Whether every clock shows `00` seconds, in a trace too flat to be of a release from 1.26.
+    /// Whether the trace has no spans and every clock shows `00` seconds, as 1.19 to 1.21 print them.
     may_lose_seconds: bool,
 }
 

@@ -27,9 +27,9 @@ impl Kind {
             && (second.is_empty() || second.starts_with('/'))
         {
             Self::Request
-        } else if second.starts_with("etcd3") || first.starts_with("cacher") || first.ends_with("Storage") {
+        } else if second.starts_with("etcd3") || first.starts_with("cacher") {
             Self::Storage
-        } else if name.ends_with("webhook") {
+        } else if name.ends_with("webhook") && name != "Call Audit Events webhook" {
             Self::Webhook
         } else {
             Self::Other
@@ -88,7 +88,7 @@ impl<'a> Subject<'a> {
         Kind::of(self.name)
     }
 
-    /// Only a request has one, so that a request and its storage call are not both counted.
+    /// Only a request has a verb, so that counting by verb does not count its storage call as well.
     pub fn verb(&self) -> Option<Cow<'a, str>> {
         let named = || self.name.split(' ').next().filter(|_| self.kind() == Kind::Request);
         let logged = self.verb.or_else(named)?;

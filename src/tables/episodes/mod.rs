@@ -7,7 +7,7 @@ mod derivation;
 mod finder;
 mod parents;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
@@ -33,6 +33,8 @@ pub struct Episodes {
     by_name: HashMap<String, usize>,
     /// The request that encloses a storage or webhook trace, and that request's start.
     parents: HashMap<i64, (i64, i64)>,
+    /// The traces that belong to no episode, because no client waited for them.
+    background: HashSet<i64>,
 }
 
 #[derive(Debug)]
@@ -71,15 +73,19 @@ fn columns() -> Vec<Column<Rows>> {
         column("traces", "Its traces, less those that a request's trace encloses",
             Of::Integer(|row| Some(row.episode.traces.into()))),
         column("clients", "Distinct pairs of `agent` and `client_ip`; the server's own traces count as one",
-            Of::Integer(|row| Some(row.episode.clients.len() as i64))),
+            Of::Integer(|row| Some(row.episode.distinct_clients as i64))),
         column("worst_ms", "The duration of its slowest trace",
             Of::Millis(|row| Some(row.episode.worst))),
         column("failed", "Its traces that have an error",
             Of::Integer(|row| Some(row.episode.failed.into()))),
-        column("cause", "What holds most of their time: `storage`, `webhook`, `response`, `other` or `unaccounted`",
-            Of::Text(|row| Some(row.episode.cause()))),
+        column("cause", "Where most of their time went",
+            Of::Text(|row| Some(row.episode.cause()))).one_of(&finder::CAUSES),
         column("is_stall", "Whether two or more clients waited together",
-            Of::Flag(|row| row.episode.clients.len() > 1)),
+            Of::Flag(|row| row.episode.distinct_clients > 1)),
+        column("slowest_record_id", "The `record_id` of its slowest trace",
+            Of::Integer(|row| Some(row.episode.slowest_record_id))),
+        column("unnamed_requests", "Its request traces that name no client, as before 1.17",
+            Of::Integer(|row| Some(row.episode.unnamed_requests.into()))),
     ]
 }
 
@@ -99,7 +105,10 @@ pub(super) fn table() -> Table {
 pub(super) fn traces_table() -> Table {
     let integer = |name, description| ColumnInfo::new(name, description, DataType::Int64);
     let own = [
-        integer("episode", EPISODE),
+        integer(
+            "episode",
+            "The number of its episode; NULL if no client waited, as for a followed pod log or an informer",
+        ),
         integer("parent_record_id", "Before 1.26, the request trace that encloses this storage or webhook trace"),
     ];
     let mut columns = record_table::infos::<Traces>();
@@ -142,6 +151,9 @@ impl Episodes {
         let starts = starts.as_primitive::<TimestampMicrosecondType>();
         let parent = |row| self.parents.get(&ids.value(row));
         let episode = |row| {
+            if self.background.contains(&ids.value(row)) {
+                return None;
+            }
             let start =
                 parent(row).map(|(_, start)| *start).or_else(|| starts.is_valid(row).then(|| starts.value(row)))?;
             let episodes = &self.streams[*self.by_name.get(streams.value(row))?].episodes;

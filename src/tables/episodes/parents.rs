@@ -37,9 +37,9 @@ impl Role {
     }
 }
 
-/// What is kept of a trace. Texts are hashed.
+/// The parts of a trace that the search for episodes needs. Texts are hashed.
 #[derive(Clone, Copy, Debug)]
-pub struct Seen {
+pub struct Summary {
     pub id: i64,
     pub start: Micros,
     pub end: Micros,
@@ -48,12 +48,14 @@ pub struct Seen {
     pub resource: Option<u64>,
     pub audit_id: Option<u64>,
     pub client: u64,
+    /// Whether it is a request whose trace names no client, as before 1.17.
+    pub is_unnamed_request: bool,
     pub failed: bool,
     /// Storage, webhook, response, other and unaccounted, in milliseconds.
     pub times: [f32; 5],
 }
 
-impl Seen {
+impl Summary {
     fn could_have_made(&self, call: &Self) -> bool {
         let differ = |own: Option<u64>, other: Option<u64>| own.zip(other).is_some_and(|(own, other)| own != other);
         // A call that outlives its request's timeout is still that request's.
@@ -64,8 +66,8 @@ impl Seen {
         is_named && call.start <= self.end || encloses && (self.role == Role::Write || call.role == Role::Storage)
     }
 
-    /// Lets the call explain the time that the request spent on it.
-    fn take_in(&mut self, call: &Self) {
+    /// Moves the time that this request spent on `call` to the call's cause.
+    fn account_for(&mut self, call: &Self) {
         let (cause, sources): (_, &[usize]) = match call.role {
             // The step around a webhook is named for storage.
             Role::Webhook => (WEBHOOK, &[STORAGE, OTHER, UNACCOUNTED]),
@@ -83,8 +85,13 @@ impl Seen {
     }
 }
 
-/// Moves each call that is past, or whose request is, out of `traces` and into its request.
-pub fn adopt(traces: &mut Vec<Seen>, is_past: impl Fn(&Seen) -> bool, parents: &mut HashMap<i64, (i64, i64)>) {
+/// Merges each call into the request that made it, and removes the call from `traces`. This waits
+/// until one of the two `is_past`, since a closer request may still be logged.
+pub fn merge_calls(
+    traces: &mut Vec<Summary>,
+    is_past: impl Fn(&Summary) -> bool,
+    parents: &mut HashMap<i64, (i64, i64)>,
+) {
     let mut requests: Vec<usize> =
         (0..traces.len()).filter(|&index| matches!(traces[index].role, Role::Read | Role::Write)).collect();
     requests.sort_by_key(|&index| traces[index].start);
@@ -100,13 +107,13 @@ pub fn adopt(traces: &mut Vec<Seen>, is_past: impl Fn(&Seen) -> bool, parents: &
             .take(CANDIDATES_MAX)
             .filter(|&&request| traces[request].could_have_made(&call));
         // Requests that wait together end together, and each is logged just after its own call.
-        let slack = |request: &Seen| (call.start - request.start).abs() + (request.end - call.end).abs();
+        let slack = |request: &Summary| (call.start - request.start).abs() + (request.end - call.end).abs();
         let tightest =
             candidates.min_by_key(|&&request| (slack(&traces[request]), request < index, request.abs_diff(index)));
         if let Some(&request) = tightest.filter(|&&request| is_past(&call) || is_past(&traces[request])) {
-            traces[request].take_in(&call);
+            traces[request].account_for(&call);
             parents.insert(call.id, (traces[request].id, traces[request].start));
         }
     }
-    traces.retain(|seen| matches!(seen.role, Role::Read | Role::Write) || !parents.contains_key(&seen.id));
+    traces.retain(|trace| matches!(trace.role, Role::Read | Role::Write) || !parents.contains_key(&trace.id));
 }
