@@ -6,6 +6,8 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=queries");
     embed("queries", "saved_queries.rs")?;
+    embed("queries/checks", "checks.rs")?;
+    embed("queries/effects", "effects.rs")?;
 
     println!("cargo::rerun-if-env-changed=KLOGQ_CORPUS");
     println!("cargo::rustc-check-cfg=cfg(corpus)");

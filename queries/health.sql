@@ -1,10 +1,7 @@
--- A verdict for each stream, worst first, with the figures behind it.
+-- The figures of each stream, with the verdict of its run at the time that the stream covers, worst first.
 --
--- FAILING: a trace has a failed step, a webhook failed closed, or there was a fatal record or a panic.
--- DEGRADED: a stall lasted 2 s or more, or requests timed out in a log that cannot hold traces. Where no
---     trace names its client, as before 1.17, any traces that were slow together stand in for a stall.
--- UNKNOWN: the log cannot hold traces, as from 1.31 without -v=2, or does not say that it can.
--- NULL: nothing failed, and the stream is not an API server's, so the rules do not apply.
+-- `verdicts` explains the four verdicts. Logs of one run that do not overlap in time are judged apart.
+-- A stream that is not an API server's gets NULL in place of OK or UNKNOWN.
 WITH streams AS (
     SELECT run, stream, max(period) AS period, max(component) AS component, max(format) AS format,
            max(version) AS version, max(verbosity) AS verbosity, min(first_record_id) AS position,
@@ -56,15 +53,22 @@ figures AS (
     LEFT JOIN slow ON slow.stream = streams.stream
     LEFT JOIN counts ON counts.stream = streams.stream
 ),
+harm AS (
+    SELECT run AS harm_run, period AS harm_period, max(impact) FILTER (WHERE role <> 'note') AS impact
+    FROM findings
+    GROUP BY run, period
+),
 verdicts AS (
     SELECT *,
            CASE
-               WHEN failed_traces + failed_closed + crashes > 0 THEN 'FAILING'
-               WHEN coalesce(longest_stall_ms, longest_unnamed_ms) >= 2000 OR timeouts > 0 AND NOT can_trace THEN 'DEGRADED'
-               WHEN is_api_server AND can_trace THEN 'OK'
-               WHEN is_api_server THEN 'UNKNOWN'
+               WHEN impact = 'failing' THEN 'FAILING'
+               WHEN impact = 'degraded' THEN 'DEGRADED'
+               WHEN NOT coalesce(is_api_server OR format = 'audit', false) THEN NULL
+               WHEN bool_or(is_api_server AND can_trace OR format = 'audit') OVER (PARTITION BY run, period) THEN 'OK'
+               ELSE 'UNKNOWN'
            END AS verdict
     FROM figures
+    LEFT JOIN harm ON harm_run = run AND harm_period = period
 )
 SELECT verdict, stream, stalls, stalled_ms, longest_stall_ms, worst_ms, traces, failed_traces, timeouts,
        failed_open, failed_closed, crashes, component, version, first_ts, last_ts, records, run, period, format,

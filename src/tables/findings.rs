@@ -23,14 +23,18 @@ pub(super) fn table() -> Table {
         text("culprit", "The client, webhook, member, object or flag to look at"),
         time("start_ts", "When it began"),
         time("end_ts", "When it was last seen"),
-        integer("failed_requests", "The failed requests that it explains; NULL where no log counts them"),
+        integer("failed_requests", "The failed requests that it explains, with those of its effects; NULL where no log counts them"),
         integer("slow_requests", "The slow requests that it explains"),
         integer("clients", "The clients that sent those requests"),
-        integer("explained_by", "For an effect, the `rank` of its cause"),
+        integer("explained_by", "For an effect, the `rank` of its cause; NULL if that is not in the logs"),
         text("basis", "Whether a message names it, or it follows from timings and counts").one_of(&["stated", "inferred"]),
         text("summary", "What happened, with its figures"),
         text("advice", "What to do first"),
         ColumnInfo::new("evidence", "Up to ten values of `record_id`, for `klogq show`", record_ids),
+        text("impact", "How bad it is; the worst in a run is its verdict").one_of(&["failing", "degraded", "none"]),
+        integer("refused_requests", "Those of `failed_requests` that got a 4xx status"),
+        integer("records", "The records in which it was seen"),
+        integer("period", "The `period` of `files` in which it was seen"),
     ];
     Table::new("findings", "One row per thing that the diagnosis found in a run", columns, Origin::Diagnosis)
 }

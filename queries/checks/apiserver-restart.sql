@@ -1,0 +1,26 @@
+-- The API server[ ({culprit})] was away and started again[: {detail}].
+-- @advice Find who restarted it, and whether other instances took the traffic.
+-- @scope cluster
+-- @explains watch-cache-behind request-flood apiserver-unreachable etcd-slow apiserver-starved
+-- @also_from starts
+WITH restarts AS (
+    SELECT run, stream, source, record_id, coalesce(shutdown_ts, previous_ts, start_ts) AS start_ts,
+           coalesce(serving_ts, start_ts) AS end_ts, source = 'messages' OR previous_ts IS NOT NULL AS is_timed
+    FROM starts
+    WHERE shutdown_ts IS NOT NULL OR source = 'calls' AND is_restart
+),
+instances AS (
+    SELECT run, greatest(count(*) FILTER (WHERE writer = 'apiserver'), count(*) FILTER (WHERE writer = 'audit')) AS servers
+    FROM streams
+    GROUP BY run
+)
+SELECT restarts.*, 'kube-apiserver' AS culprit,
+       CASE WHEN source = 'messages' THEN 'stated' ELSE 'inferred' END AS basis,
+       CASE WHEN source = 'messages' THEN 2 ELSE 1 END AS weight,
+       CASE
+           WHEN source = 'messages' THEN concat('it was told to stop, and served again ', CAST(ms_between(start_ts, end_ts) / 1000 AS BIGINT), 's later')
+           ELSE 'the audit log cannot tell a crash from a planned stop, which the server''s own log would'
+       END AS detail,
+       CASE WHEN servers <= 1 AND (NOT is_timed OR ms_between(start_ts, end_ts) >= 10000) THEN 'degraded' END AS impact
+FROM restarts
+JOIN instances ON instances.run = restarts.run;

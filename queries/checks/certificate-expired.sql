@@ -1,0 +1,20 @@
+-- A certificate has expired[, that of {culprit}][: {detail}].
+-- @advice Renew it, and restart whatever loaded it.
+-- @impact failing
+-- @min_records 2
+-- @explains authentication-failed lease-lost
+-- @replaces webhook-down conversion-webhook-down apiservice-down kubelet-unreachable etcd-unreachable token-invalid
+--   oidc-down auth-webhook-down audit-backend-down apiserver-crash
+-- @text certificate has expired or is not yet valid | tls: expired certificate
+--
+-- A client's certificate is named only by its serial number. Its agent and address come from the 401s that this explains.
+SELECT *,
+       CASE
+           WHEN text LIKE '%Unable to authenticate%' THEN NULL
+           WHEN text LIKE '%authentication handshake failed%' THEN 'etcd'
+           WHEN text LIKE '%rejected connection%' THEN 'a client or peer of etcd'
+           ELSE nullif(regexp_extract(text, '(?:webhook "|webhook for |https://)([^/" ]+)', 1), '')
+       END AS culprit,
+       'it ended at ' || nullif(regexp_extract(text, 'is after ([0-9TZ:+-]+)', 1), '') AS detail,
+       CASE WHEN text !~ 'Unable to authenticate|webhook|failing or missing|:10250' THEN 'cluster' END AS scope
+FROM matches;

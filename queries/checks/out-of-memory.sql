@@ -1,0 +1,14 @@
+-- The kernel killed {culprit} for its memory.
+-- @advice Raise its memory limit, and look for large lists just before.
+-- @impact failing
+-- @scope cluster
+-- @explains apiserver-crash apiserver-restart apiserver-unreachable etcd-member-down etcd-unreachable
+-- @replaces apiserver-crash
+-- @text Kill process | Killed process | oom-kill: | runtime: out of memory
+SELECT *,
+       CASE
+           WHEN text LIKE '%runtime: out of memory%' THEN CASE WHEN writer IN ('apiserver', 'etcd') THEN writer END
+           ELSE nullif(regexp_extract(text, '(?:Kill(?:ed)? process [0-9]+ \(|,task=)(kube-apiserver|etcd|kube-controller|kube-scheduler|k3s-server|k3s|kubelite)[),]', 1), '')
+       END AS culprit
+FROM matches
+WHERE culprit IS NOT NULL;

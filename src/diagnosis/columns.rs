@@ -1,0 +1,50 @@
+//! Reading the columns of a query's result by name, as the types that the diagnosis expects.
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, Float64Array, Int64Array, PrimitiveArray, RecordBatch, StringViewArray,
+    TimestampMicrosecondArray, new_null_array,
+};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType, TimeUnit};
+
+use crate::error::{Error, Result};
+
+/// A batch whose columns are cast as they are asked for. One that it lacks reads as NULL.
+#[derive(Clone, Copy)]
+pub struct Columns<'a>(pub &'a RecordBatch);
+
+impl Columns<'_> {
+    pub fn text(self, name: &str) -> Result<StringViewArray> {
+        Ok(self.cast(name, &DataType::Utf8View)?.as_string_view().clone())
+    }
+
+    pub fn integer(self, name: &str) -> Result<Int64Array> {
+        Ok(self.cast(name, &DataType::Int64)?.as_primitive().clone())
+    }
+
+    pub fn float(self, name: &str) -> Result<Float64Array> {
+        Ok(self.cast(name, &DataType::Float64)?.as_primitive().clone())
+    }
+
+    pub fn time(self, name: &str) -> Result<TimestampMicrosecondArray> {
+        Ok(self.cast(name, &DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))?.as_primitive().clone())
+    }
+
+    fn cast(self, name: &str, to: &DataType) -> Result<ArrayRef> {
+        let Some(column) = self.0.column_by_name(name) else { return Ok(new_null_array(to, self.0.num_rows())) };
+        cast_with_options(column, to, &CastOptions { safe: false, ..CastOptions::default() })
+            .map_err(|error| Error::new(format!("the column `{name}` has the wrong type: {error}")))
+    }
+}
+
+pub fn text_at(array: &StringViewArray, row: usize) -> Option<&str> {
+    array.is_valid(row).then(|| array.value(row))
+}
+
+pub fn value_at<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, row: usize) -> Option<T::Native> {
+    array.is_valid(row).then(|| array.value(row))
+}
+
+pub fn arrow_failed(error: datafusion::arrow::error::ArrowError) -> Error {
+    Error::new(error.to_string())
+}

@@ -1,0 +1,17 @@
+//! One shared copy of each distinct text.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Interner(HashSet<Arc<str>>);
+
+impl Interner {
+    pub fn get(&mut self, text: &str) -> Arc<str> {
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            let shared = Arc::from(text);
+            self.0.insert(Arc::clone(&shared));
+            shared
+        })
+    }
+}
