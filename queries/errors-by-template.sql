@@ -36,7 +36,7 @@ kinds AS (
 incident AS (
     SELECT min(start_ts) - INTERVAL '5 seconds' AS since, max(end_ts) + INTERVAL '30 seconds' AS until
     FROM findings
-    WHERE run = $run AND role = 'cause'
+    WHERE $run IS NOT NULL AND run = $run AND role = 'cause'
 ),
 sorted AS (
     SELECT *, CASE WHEN contains(text, ': ') THEN left(trim(substr_index(text, ': ', -1)), 200) END AS innermost_error,

@@ -54,15 +54,16 @@ figures AS (
     LEFT JOIN counts ON counts.stream = streams.stream
 ),
 harm AS (
-    SELECT run AS harm_run, period AS harm_period, max(impact) FILTER (WHERE role <> 'note') AS impact
+    SELECT run AS harm_run, period AS harm_period, bool_or(impact = 'failing') AS is_failing
     FROM findings
+    WHERE impact <> 'none'
     GROUP BY run, period
 ),
 verdicts AS (
     SELECT *,
            CASE
-               WHEN impact = 'failing' THEN 'FAILING'
-               WHEN impact = 'degraded' THEN 'DEGRADED'
+               WHEN is_failing THEN 'FAILING'
+               WHEN NOT is_failing THEN 'DEGRADED'
                WHEN NOT coalesce(is_api_server OR format = 'audit', false) THEN NULL
                WHEN bool_or(is_api_server AND can_trace OR format = 'audit') OVER (PARTITION BY run, period) THEN 'OK'
                ELSE 'UNKNOWN'

@@ -22,7 +22,7 @@ WITH logs AS (
     GROUP BY run
 ),
 harm AS (
-    SELECT run, max(impact) FILTER (WHERE counts) AS impact, count(*) FILTER (WHERE counts) AS problems,
+    SELECT run, bool_or(impact = 'failing') FILTER (WHERE counts) AS is_failing, count(*) FILTER (WHERE counts) AS problems,
            min(start_ts) FILTER (WHERE counts) AS start_ts, max(end_ts) FILTER (WHERE counts) AS end_ts,
            sum(failed_requests) FILTER (WHERE counts) AS failed_requests, sum(refused_requests) FILTER (WHERE counts) AS refused_requests,
            sum(slow_requests) FILTER (WHERE counts) AS slow_requests, max(clients) FILTER (WHERE counts) AS clients,
@@ -33,8 +33,8 @@ harm AS (
 judged AS (
     SELECT logs.*, harm.* EXCLUDE (run), coalesce(has_audit OR can_trace OR shows_slow_requests, false) AS can_see_slowness,
            CASE
-               WHEN impact = 'failing' THEN 'FAILING'
-               WHEN impact = 'degraded' THEN 'DEGRADED'
+               WHEN is_failing THEN 'FAILING'
+               WHEN NOT is_failing THEN 'DEGRADED'
                WHEN (has_audit OR can_trace OR shows_slow_requests) AND NOT is_mostly_unread THEN 'OK'
                ELSE 'UNKNOWN'
            END AS verdict,
@@ -63,7 +63,7 @@ SELECT run, verdict, start_ts, end_ts, failed_requests, slow_requests, clients,
            END,
            CASE
                WHEN has_audit AND NOT coalesce(has_api_server, false) THEN 'Without the API server''s own log, most errors have no reason.'
-               WHEN NOT coalesce(has_audit OR has_request_log, false) THEN 'Without the audit log, refused requests do not show.'
+               WHEN NOT coalesce(has_audit OR has_request_log, false) THEN 'Without the audit log, most refused requests do not show.'
            END,
            CASE WHEN slow_requests > 0 AND NOT coalesce(has_etcd, false) THEN 'Without etcd''s log, a slow disk looks like any slow etcd.' END
        ), '') AS unseen,

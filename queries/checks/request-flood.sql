@@ -38,7 +38,7 @@ rates AS (
 ),
 senders AS (
     SELECT run, culprit, quiet_s < 5 OR busy_rate >= 2 * quiet_rate AS has_risen,
-           concat(CAST(ceil(busy_rate) AS BIGINT), ' requests a second',
+           concat(CAST(ceil(busy_rate) AS BIGINT), CASE WHEN busy_rate > 1 THEN ' requests' ELSE ' request' END, ' a second',
                   CASE WHEN quiet_s >= 5 THEN concat(', up from ', round(quiet_rate, 1)) END, ', mostly ', request) AS detail
     FROM rates
     WHERE busy_rate IS NOT NULL

@@ -10,17 +10,18 @@ WITH writes AS (
     FROM calls
     WHERE verb IN ('PUT', 'PATCH', 'APPLY') AND object_name IS NOT NULL AND (status < 300 OR status = 409) AND phase = 'steady'
 ),
-busy AS (
-    SELECT * FROM writes
+slots AS (
+    SELECT *, sum(requests) OVER same_slot AS slot_writes, sum(conflicts) OVER same_slot AS slot_conflicts,
+           ms_between(min(start_ts) OVER same_slot, max(end_ts) OVER same_slot) / 1000 AS busy_s
+    FROM writes
     WINDOW same_slot AS (PARTITION BY run, culprit, slot)
-    QUALIFY sum(requests) OVER same_slot >= 3 * greatest(ms_between(min(start_ts) OVER same_slot, max(end_ts) OVER same_slot) / 1000, 1)
-         OR sum(conflicts) OVER same_slot >= 10
 ),
 writers AS (
     SELECT run, culprit, coalesce(username, agent) AS writer, sum(requests) AS writes, sum(conflicts) AS conflicts,
            min(record_id) AS record_id, min(start_ts) AS start_ts, max(end_ts) AS end_ts,
            count(DISTINCT slot) AS slots, min(slot) AS first_slot, max(slot) AS last_slot
-    FROM busy
+    FROM slots
+    WHERE slot_writes >= 3 * greatest(busy_s, 1) OR slot_conflicts >= 10
     GROUP BY 1, 2, 3
 ),
 -- A rollout also writes one object in bursts, but with pauses between them.
