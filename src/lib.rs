@@ -17,6 +17,9 @@
 //! let query = Query::saved("slowest-traces")?.bind("limit", 3)?;
 //! let slowest: Vec<_> = session.run(&query).await?.try_collect().await?;
 //! assert_eq!(slowest[0].num_rows(), 3);
+//!
+//! let report = session.report().await?;
+//! assert_eq!(report.verdict, klogq::Verdict::Failing);
 //! # Ok(())
 //! # }
 //! ```
@@ -60,6 +63,8 @@ mod query;
 mod read;
 #[cfg(feature = "cli")]
 mod repl;
+mod report;
+mod rows;
 mod scan;
 mod session;
 mod suggest;
@@ -77,4 +82,5 @@ pub use self::error::{Error, ErrorKind, Result};
 pub use self::monitor::Notice;
 pub use self::options::Options;
 pub use self::query::Query;
+pub use self::report::{Finding, Report, Role, Run, Verdict};
 pub use self::session::Session;

@@ -16,6 +16,7 @@ use crate::input::Inputs;
 use crate::monitor::Notice;
 use crate::options::Options;
 use crate::query::Query;
+use crate::report::Report;
 use crate::scan::{Catalog, Dataset, LatestDataset};
 use crate::tables::Table;
 
@@ -77,6 +78,15 @@ impl Session {
             engine.carry_out(&statement).await?;
         }
         engine.execute(&last).await
+    }
+
+    /// Diagnoses the inputs, and returns a verdict and ranked findings for each run.
+    ///
+    /// # Errors
+    ///
+    /// If an input cannot be read, or one of the user's own checks is invalid.
+    pub async fn report(&self) -> Result<Report> {
+        Report::of(&self.begin(), Vec::new()).await
     }
 
     /// Writes each table to `directory/TABLE.parquet`: all of them, or on failure none.

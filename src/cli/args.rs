@@ -81,7 +81,7 @@ pub enum Command {
         #[arg(long, value_name = "TABLE,...", value_delimiter = ',')]
         tables: Vec<String>,
     },
-    /// Say what went wrong, on one screen
+    /// Name the cause of what went wrong, on one screen
     #[command(after_help = "Example:\n  klogq report kind-logs/ --format markdown --fail-on failing")]
     Report {
         #[command(flatten)]
@@ -92,6 +92,9 @@ pub enum Command {
         /// Exit with status 4 at this verdict or a worse one
         #[arg(long, value_name = "VERDICT")]
         fail_on: Option<FailOn>,
+        /// Show every finding and every section, and not only what fits one screen
+        #[arg(long)]
+        all: bool,
     },
     /// Say what differs between two runs
     #[command(after_help = "Example:\n  klogq diff good.log bad.log")]
@@ -158,6 +161,7 @@ pub struct Querying {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum FailOn {
+    Unknown,
     Degraded,
     Failing,
 }

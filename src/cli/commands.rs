@@ -16,9 +16,10 @@ use crate::engine::Resources;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::output::{Expanded, GuardCopiedFormulas, escape};
-use crate::present::{Diff, Side, Style, Verdict};
+use crate::present::{Diff, Side, Style};
 use crate::query::Query;
 use crate::repl;
+use crate::report::Verdict;
 use crate::session::Session;
 use crate::suggest::did_you_mean;
 
@@ -47,9 +48,9 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             console.export(&to, &tables).await?;
             console
         }
-        Some(Command::Report { inputs, html, fail_on }) => {
+        Some(Command::Report { inputs, html, fail_on, all }) => {
             let console = cli.console(&inputs.paths).await?;
-            if meets(console.report(html.as_deref()).await?.verdict, fail_on, &console.watcher) {
+            if meets(console.report(html.as_deref(), all).await?, fail_on, &console.watcher) {
                 return Ok(Status::ConditionMet);
             }
             console
@@ -126,14 +127,16 @@ async fn diff(cli: &Cli, base: PathBuf, other: PathBuf) -> Result<Console> {
 }
 
 fn meets(verdict: Verdict, fail_on: Option<FailOn>, watcher: &Watcher) -> bool {
-    if fail_on.is_some() && verdict == Verdict::Unknown {
-        watcher.warn("the verdict is UNKNOWN, which --fail-on lets pass");
+    let threshold = match fail_on {
+        Some(FailOn::Unknown) => Verdict::Unknown,
+        Some(FailOn::Degraded) => Verdict::Degraded,
+        Some(FailOn::Failing) => Verdict::Failing,
+        None => return false,
+    };
+    if verdict == Verdict::Unknown && verdict < threshold {
+        watcher.warn("the verdict is UNKNOWN, which this --fail-on lets pass; --fail-on unknown would fail");
     }
-    match fail_on {
-        Some(FailOn::Degraded) => verdict >= Verdict::Degraded,
-        Some(FailOn::Failing) => verdict >= Verdict::Failing,
-        None => false,
-    }
+    verdict >= threshold
 }
 
 impl Cli {

@@ -24,7 +24,8 @@ use crate::error::{Context, Error, ErrorKind, Result};
 use crate::output::grid::count;
 use crate::output::style::Paint;
 use crate::output::{Expanded, Format, Printer, TableOptions};
-use crate::present::{self, Report};
+use crate::present::{self, Extent, Presentation};
+use crate::report::Verdict;
 use crate::session::Session;
 
 /// How results are shown.
@@ -115,8 +116,9 @@ impl Console {
         Ok(())
     }
 
-    /// Prints the report, writes its page if `html` is given, and returns it.
-    pub async fn report(&self, html: Option<&Path>) -> Result<Report> {
+    /// Prints the report, writes its page if `html` is given, and returns the verdict. With `is_full`
+    /// it prints every section, and not only what fits one screen.
+    pub async fn report(&self, html: Option<&Path>, is_full: bool) -> Result<Verdict> {
         let page = self.display.output.as_deref().filter(|path| {
             self.display.format.is_none() && path.extension().is_some_and(|extension| extension == "html")
         });
@@ -126,19 +128,21 @@ impl Console {
             return Err(Error::usage("--html and --output would write one page or one file twice; leave one out"));
         }
         let html = html.or(page);
-        let report = self.work(async |engine| Report::of(engine, html.is_some()).await).await?;
+        let streams = is_full || html.is_some() || format == Some(present::Style::Json);
+        let extent = Extent { streams, charts: html.is_some() };
+        let report = self.work(async |engine| Presentation::of(engine, extent).await).await?;
         if let Some(path) = html {
             self.session.begin().protect_inputs(path).await?;
             Sink::file(path)?.put(&report.html()?)?;
         }
         if let Some(style) = format {
             // The verdict stands whether or not anyone reads it.
-            match self.put(|paint, width| report.render(style, paint, width)).await {
+            match self.put(|paint, width| report.render(style, is_full, paint, width)).await {
                 Err(error) if error.kind() != ErrorKind::ClosedPipe => return Err(error),
                 _ => {}
             }
         }
-        Ok(report)
+        Ok(report.verdict)
     }
 
     /// Writes text that is made for the terminal's colour and width, if it goes to one.

@@ -2,20 +2,26 @@
 
 use std::fmt::Write;
 
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
 use super::Console;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::grid::{cut, pad};
 use crate::output::style::{BOLD, CYAN, DIM, Paint, RED};
 use crate::output::{Format, escape};
-use crate::present::{Row, Waterfall, fetch, millis};
+use crate::present::{Trace, Waterfall, formatted, millis};
 use crate::query::Query;
+use crate::rows::all_typed;
 
 const BAR_WIDTH: usize = 24;
-/// A neighbour is there to be recognised, not read.
+/// Only this many lines of a neighbouring record are shown, which is enough to recognise it.
 const NEIGHBOUR_LINES_MAX: usize = 3;
 
-const BY_ID: &str = "SELECT record_id, file, stream, line, ts FROM lines WHERE record_id = $id";
+const BY_ID: &str =
+    "SELECT record_id, file, stream, line, ts, line + line_count AS next_line FROM lines WHERE record_id = $id";
 /// In a flattened log every record is on line 1, and the first is shown.
 const BY_LINE: &str = "SELECT record_id, file, stream, line, ts, line + line_count AS next_line FROM lines
     WHERE (file = $file OR ends_with(file, '/' || $file) OR ends_with(file, '!' || $file)) AND line <= $line
@@ -25,7 +31,27 @@ const AROUND: &str = "
     UNION ALL
     (SELECT record_id, line, raw FROM lines WHERE stream = $stream AND record_id >= $id ORDER BY record_id LIMIT $count + 1)
     ORDER BY record_id";
-const TRACE: &str = "SELECT * EXCLUDE (attrs) FROM traces WHERE record_id = $id";
+const TRACE: &str =
+    "SELECT record_id, line, duration_ms, coalesce(verb, name) AS verb, resource, namespace, object_name, agent, error
+    FROM traces WHERE record_id = $id";
+
+/// Where the record to show is.
+#[derive(Deserialize)]
+struct Target {
+    record_id: i64,
+    file: String,
+    stream: String,
+    line: i64,
+    next_line: i64,
+    ts: Option<DateTime<Utc>>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    record_id: i64,
+    line: i64,
+    raw: String,
+}
 
 impl Console {
     /// `target` is `FILE:LINE` or a record id.
@@ -39,16 +65,14 @@ impl Console {
         }
         let (record, around, waterfall) = self.work(async |engine| look_up(engine, target, neighbours).await).await?;
         self.put(|paint, width| {
-            let place = format!("{}:{}", record.text("file"), record.text("line"));
+            let place = format!("{}:{}", record.file, record.line);
             let mut text = format!(
                 "{}  record {}  {}\n",
                 paint.with(BOLD, escape::line(&place)),
-                record.text("record_id"),
-                record.text("ts")
+                record.record_id,
+                formatted(record.ts, "%FT%T%.6fZ")
             );
-            around.iter().for_each(|row| {
-                write_record(&mut text, row, row.text("record_id") == record.text("record_id"), paint, width)
-            });
+            around.iter().for_each(|row| write_record(&mut text, row, row.record_id == record.record_id, paint, width));
             waterfall.iter().for_each(|waterfall| write_waterfall(&mut text, waterfall, paint, width.unwrap_or(120)));
             text
         })
@@ -56,28 +80,29 @@ impl Console {
     }
 }
 
-async fn look_up(engine: &Engine, target: &str, neighbours: u32) -> Result<(Row, Vec<Row>, Option<Waterfall>)> {
+async fn look_up(engine: &Engine, target: &str, neighbours: u32) -> Result<(Target, Vec<Record>, Option<Waterfall>)> {
     let record = find(engine, target).await?;
-    let id = record.integer("record_id");
+    let id = record.record_id;
     let around = Query::new(AROUND)?
         .bind("id", id)?
-        .bind("stream", record.text("stream"))?
+        .bind("stream", record.stream.as_str())?
         .bind("count", i64::from(neighbours))?;
     let around = rows(engine, around).await?;
-    let waterfall = match rows(engine, Query::new(TRACE)?.bind("id", id)?).await?.first() {
+    let waterfall = match rows::<Trace>(engine, Query::new(TRACE)?.bind("id", id)?).await?.first() {
         Some(trace) => Some(Waterfall::of(engine, trace).await?),
         None => None,
     };
     Ok((record, around, waterfall))
 }
 
-async fn find(engine: &Engine, target: &str) -> Result<Row> {
-    let mut found = match (target.parse::<i64>(), split_place(target)) {
+async fn find(engine: &Engine, target: &str) -> Result<Target> {
+    let mut found: Vec<Target> = match (target.parse::<i64>(), split_place(target)) {
         (Ok(id), _) => rows(engine, Query::new(BY_ID)?.bind("id", id)?).await?,
         (_, Some((file, line))) => {
-            let mut found = rows(engine, Query::new(BY_LINE)?.bind("file", file)?.bind("line", line)?).await?;
-            let has_exact = found.iter().any(|row| row.text("file") == file);
-            found.retain(|row| row.integer("next_line") > line && (!has_exact || row.text("file") == file));
+            let mut found =
+                rows::<Target>(engine, Query::new(BY_LINE)?.bind("file", file)?.bind("line", line)?).await?;
+            let has_exact = found.iter().any(|row| row.file == file);
+            found.retain(|row| row.next_line > line && (!has_exact || row.file == file));
             found
         }
         _ => return Err(Error::usage(format!("`{target}` is neither FILE:LINE nor a record id"))),
@@ -87,14 +112,13 @@ async fn find(engine: &Engine, target: &str) -> Result<Row> {
         1 => Ok(found.remove(0)),
         _ => Err(Error::new(format!(
             "{target}: could be in {} or in {}; give more of the path",
-            found[0].text("file"),
-            found[1].text("file")
+            found[0].file, found[1].file
         ))),
     }
 }
 
-async fn rows(engine: &Engine, query: Query) -> Result<Vec<Row>> {
-    Ok(fetch(engine, &query, usize::MAX).await?.rows)
+async fn rows<T: DeserializeOwned>(engine: &Engine, query: Query) -> Result<Vec<T>> {
+    all_typed(&engine.collect(&query.statement()?).await?)
 }
 
 /// The file and the line of `FILE:LINE`.
@@ -102,11 +126,12 @@ pub fn split_place(target: &str) -> Option<(&str, i64)> {
     target.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
 }
 
-fn write_record(text: &mut String, row: &Row, is_target: bool, paint: Paint, width: Option<usize>) {
-    let raw = row.text("raw").replace('\t', "    ");
-    let (total, shown) = (raw.lines().count(), if is_target { usize::MAX } else { NEIGHBOUR_LINES_MAX });
+fn write_record(text: &mut String, row: &Record, is_target: bool, paint: Paint, width: Option<usize>) {
+    let raw = row.raw.replace('\t', "    ");
+    let total = raw.lines().count();
+    let shown = if is_target { usize::MAX } else { NEIGHBOUR_LINES_MAX };
     for (index, line) in raw.lines().take(shown).enumerate() {
-        let number = pad(&if index == 0 { row.text("line") } else { String::new() }, 7, true);
+        let number = pad(&if index == 0 { row.line.to_string() } else { String::new() }, 7, true);
         let line = escape::line(line);
         let _ = match is_target {
             true => writeln!(text, "{} {}", paint.with(CYAN, format!(">{number} │")), paint.with(BOLD, line)),

@@ -105,7 +105,6 @@ impl Engine {
     }
 
     /// Runs a statement, and returns all its rows.
-    #[expect(dead_code, reason = "for the diagnosis")]
     pub async fn collect(&self, statement: &Statement) -> Result<Vec<RecordBatch>> {
         self.execute(statement).await?.try_collect().await.map_err(|error| statement.explain(&error))
     }

@@ -1,37 +1,41 @@
-//! The diagnosis: findings from saved queries, as one structure with several renderings.
+//! The report and the diff as people read them: on a terminal, as Markdown, as JSON or as a page.
 //!
-//! Nothing here reads a log or computes a figure. Each comes from a saved query, which the report
-//! names; the logs are read once for all of them.
+//! Nothing here reads a log or computes a figure. The findings come from the diagnosis, and each
+//! section from a saved query, which it names. This module puts their rows into words.
 
 mod diff;
-mod html;
+mod evidence;
+mod findings;
+mod health;
 mod markdown;
-mod rows;
+mod page;
+mod runner;
+mod section;
 mod sections;
 mod terminal;
-mod timeline;
-mod verdict;
 mod waterfall;
 mod words;
 
-use futures::future::{try_join, try_join_all};
 use serde::Serialize;
+use serde_json::Value as Json;
 
 pub use self::diff::{Diff, Side};
-use self::rows::Source;
-pub use self::rows::{Row, fetch};
-use self::timeline::Timeline;
-pub use self::verdict::Verdict;
-pub use self::waterfall::{Bar, Waterfall};
-pub use self::words::millis;
+use self::findings::Worded;
+use self::health::Health;
+use self::runner::Runner;
+use self::section::Section;
+use self::sections::StreamDetails;
+pub use self::waterfall::{Bar, Trace, Waterfall};
+pub use self::words::{formatted, millis};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::Format;
 use crate::output::style::Paint;
+use crate::query::Query;
+use crate::report::{ALL_FINDINGS, Report, Run, Verdict};
 
-/// The streams that get a diagnosis of their own. The rest have their line in the overview.
-const DETAILS_MAX: usize = 10;
-const WATERFALLS_MAX: usize = 5;
+/// At most this many runs are shown in full. The rest have a line each in the list of runs.
+const RUNS_MAX: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -51,118 +55,106 @@ impl Style {
     }
 }
 
-#[derive(Debug, Serialize)]
-pub struct Report {
-    /// The worst of the streams'.
+/// What to gather besides the findings and the few sections that fit on one screen.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// Every section of every control-plane stream.
+    pub streams: bool,
+    /// The charts of the page.
+    pub charts: bool,
+}
+
+pub struct Presentation {
     pub verdict: Verdict,
-    /// One row for each stream, worst first.
+    /// The list of runs, unless there is exactly one.
+    overview: Option<Section>,
+    runs: Vec<RunView>,
+    /// Every stream of every run.
     streams: Section,
-    diagnoses: Vec<Diagnosis>,
+    /// The rows of `findings` and of the query `verdicts`.
+    finding_rows: Vec<Json>,
+    verdict_rows: Vec<Json>,
 }
 
-/// What went wrong in one stream.
-#[derive(Debug, Serialize)]
-struct Diagnosis {
-    stream: String,
-    heading: String,
+/// One run in words.
+#[derive(Serialize)]
+struct RunView {
     verdict: Verdict,
-    why: String,
-    /// Its row of the query `health`.
-    figures: Row,
+    /// When the harm happened, and what it was.
+    headline: String,
+    name: String,
+    /// The release and the time that the logs cover.
+    heading: String,
+    findings: Vec<Worded>,
+    /// The command that lists every finding.
+    findings_command: String,
+    unseen: Option<String>,
     sections: Vec<Section>,
-    /// The command that digs further.
+    details: Vec<StreamDetails>,
+    /// The command to run next.
     next: String,
-    #[serde(skip)]
-    drawings: Drawings,
+    drawings: Option<page::Drawings>,
 }
 
-/// What only the page shows.
-#[derive(Debug, Default, Serialize)]
-struct Drawings {
-    timelines: Vec<Timeline>,
-    waterfalls: Vec<Waterfall>,
-}
+impl Presentation {
+    pub async fn of(engine: &Engine, extent: Extent) -> Result<Self> {
+        let runner = Runner::new(engine);
+        let mut queries = Vec::from(sections::OF_A_RUN);
+        queries.extend(sections::OF_A_STREAM.iter().filter(|_| extent.streams));
+        queries.extend(page::QUERIES.iter().filter(|_| extent.charts));
+        let report = Report::of(engine, runner.samples(&queries)?).await?;
 
-/// The answer to one saved query.
-#[derive(Debug, Serialize)]
-struct Section {
-    title: &'static str,
-    summary: String,
-    query: &'static str,
-    command: String,
-    /// The first of `total_rows`, as the query gave them.
-    rows: Vec<Row>,
-    total_rows: usize,
-    /// The same rows in words.
-    #[serde(skip)]
-    table: Worded,
-}
-
-#[derive(Debug, Default, Serialize)]
-struct Worded {
-    /// One that ends in `>` is of a column of numbers.
-    labels: Vec<&'static str>,
-    cells: Vec<Vec<String>>,
-}
-
-impl Worded {
-    /// Each label, and whether its column is aligned to the right.
-    fn columns(&self) -> impl Iterator<Item = (&'static str, bool)> {
-        self.labels.iter().map(|label| (label.trim_end_matches('>'), label.ends_with('>')))
-    }
-}
-
-impl Report {
-    pub async fn of(session: &Engine, with_drawings: bool) -> Result<Self> {
-        let source = Source::new(session);
-        let drawn: &[_] = if with_drawings { &["marks", "episode", "trace"] } else { &[] };
-        source.prepare(sections::QUERIES.iter().chain(drawn).copied()).await?;
-        let health = source.run("health", &[], usize::MAX).await?;
-        let is_judged = |row: &&Row| Verdict::of(row).is_some();
-        let chosen: Vec<_> = match health.rows.iter().any(|row| is_judged(&row)) {
-            true => health.rows.iter().filter(is_judged).take(DETAILS_MAX).collect(),
-            false => health.rows.iter().take(DETAILS_MAX).collect(),
-        };
-        let mut diagnoses = Vec::new();
-        for figures in &chosen {
-            let mut diagnosis = sections::diagnose(&source, figures, &health.rows).await?;
-            if with_drawings {
-                diagnosis.drawings = Drawings::of(&source, &diagnosis, chosen.len()).await?;
-            }
-            diagnoses.push(diagnosis);
+        let health = runner.run::<Health>("health", &[], usize::MAX).await?;
+        let shown = &report.runs[..report.runs.len().min(RUNS_MAX)];
+        let records = evidence::look_up(engine, shown.iter().flat_map(|run| &run.findings)).await?;
+        let mut runs = Vec::new();
+        for run in shown {
+            let scope = sections::RunScope::new(&runner, run, &health, report.runs.len() == 1);
+            let findings = findings::in_words(run, &records);
+            let details = if extent.streams { scope.details().await? } else { Vec::new() };
+            runs.push(RunView {
+                verdict: run.verdict,
+                headline: findings::headline(run, runner.window()),
+                name: run.name.clone(),
+                heading: scope.heading(),
+                next: findings::next_command(&findings, &runner),
+                findings,
+                findings_command: runner.command("findings", &[]),
+                unseen: run.unseen.clone(),
+                sections: scope.sections().await?,
+                details,
+                drawings: if extent.charts { Some(page::Drawings::of(&scope, shown.len()).await?) } else { None },
+            });
         }
-        let verdict = diagnoses.first().map_or(Verdict::Unknown, |worst| worst.verdict);
-        Ok(Self { verdict, streams: sections::overview(health, diagnoses.len(), session.catalog().window), diagnoses })
+        let verdicts = runner.run::<Run>("verdicts", &[], usize::MAX).await?;
+        Ok(Self {
+            verdict: report.verdict,
+            verdict_rows: verdicts.json.clone(),
+            overview: (report.runs.len() != 1)
+                .then(|| sections::runs(&report, &verdicts, shown.len(), runner.window())),
+            finding_rows: runner.fetch::<crate::report::Finding>(&Query::new(ALL_FINDINGS)?, usize::MAX).await?.json,
+            streams: health::all_streams(&health),
+            runs,
+        })
     }
 
-    pub fn render(&self, style: Style, paint: Paint, width: Option<usize>) -> String {
+    /// With `is_full`, every section is shown. Otherwise each run is kept to one screen.
+    pub fn render(&self, style: Style, is_full: bool, paint: Paint, width: Option<usize>) -> String {
         match style {
-            Style::Terminal => terminal::report(self, paint, width),
-            Style::Markdown => markdown::report(self),
-            Style::Json => json(self),
+            Style::Terminal => terminal::report(self, is_full, paint, width),
+            Style::Markdown => markdown::report(self, is_full),
+            Style::Json => json(&serde_json::json!({
+                "verdict": self.verdict,
+                "streams": self.streams,
+                "diagnoses": self.runs.iter().flat_map(|run| &run.details).collect::<Vec<_>>(),
+                "findings": self.finding_rows,
+                "runs": self.verdict_rows,
+            })),
         }
     }
 
     pub fn html(&self) -> Result<String> {
-        html::page(self)
-    }
-
-    /// Whether there is more to tell than one diagnosis does.
-    fn has_overview(&self) -> bool {
-        self.streams.total_rows != 1
-    }
-}
-
-impl Drawings {
-    /// `share` is the number of streams that the page has room to draw.
-    async fn of(source: &Source<'_>, diagnosis: &Diagnosis, share: usize) -> Result<Self> {
-        let rows = |query| {
-            diagnosis.sections.iter().filter(move |section| section.query == query).flat_map(|section| &section.rows)
-        };
-        let waterfalls = rows("slowest-traces").take(WATERFALLS_MAX).map(|trace| Waterfall::of(source.session, trace));
-        let (timelines, waterfalls) =
-            try_join(timeline::of(source, diagnosis, share), try_join_all(waterfalls)).await?;
-        Ok(Self { timelines, waterfalls })
+        page::render(self)
     }
 }
 

@@ -1,98 +1,144 @@
-//! The report on one screen.
+//! The report on a terminal, where each run fits one screen.
 
-use std::borrow::Cow;
-
+use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Diagnosis, Report, Section, Verdict};
-use crate::output::escape;
-use crate::output::grid::{self, cut, cut_start, grouped, pad, wrap};
+use super::findings::Worded;
+use super::section::Section;
+use super::words::joined;
+use super::{Presentation, RunView};
+use crate::output::grid::{count, cut, cut_start, grouped, pad, wrap};
 use crate::output::style::{BOLD, DIM, GREEN, Paint, RED, YELLOW};
+use crate::output::{escape, table};
+use crate::report::Verdict;
 
 const WIDTH_MAX: usize = 100;
 const SCREEN_LINES: usize = 50;
-const ROWS_MAX: usize = 7;
-/// These sections get this many rows before the others get any.
-const LEADING: [&str; 4] = ["stalls", "slowest-traces", "webhook-failures", "errors-by-template"];
-const HEAD_START: usize = 3;
-const STREAMS_MAX: usize = 100;
-/// Titles and the verdict stand in this margin.
+/// The findings leave at least this many lines of the screen to the sections.
+const SECTION_LINES_MIN: usize = 14;
+/// A paragraph is cut after this many lines, unless the whole report is asked for.
+const PARAGRAPH_LINES_MAX: usize = 5;
+/// A section shows at most this many rows on one screen.
+const ROWS_MAX: usize = 8;
+const RUN_ROWS_MAX: usize = 100;
+/// Titles and the verdict stand in a margin of this width.
 const MARGIN: usize = 10;
-/// Cutting this much from a row costs less than a further line.
-const REMARK_SLACK: usize = 8;
+
+type Lines = Vec<String>;
 
 #[derive(Clone, Copy)]
 pub struct Screen {
-    pub paint: Paint,
+    paint: Paint,
     width: usize,
+    /// Whether everything is shown, however long it gets.
+    is_full: bool,
 }
 
-pub fn report(report: &Report, paint: Paint, width: Option<usize>) -> String {
-    let screen = Screen::new(paint, width);
-    let overview = report.has_overview().then(|| screen.section(&report.streams, STREAMS_MAX));
-    // An API server with its audit and etcd logs is still one screen.
-    let taken = overview
-        .as_ref()
-        .filter(|lines| report.diagnoses.len() == 1 && lines.len() < 8)
-        .map_or(0, |lines| lines.len() + 1);
-    let parts = overview
-        .into_iter()
-        .chain(report.diagnoses.iter().map(|diagnosis| screen.diagnosis(diagnosis, SCREEN_LINES - taken)));
-    parts.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+pub fn report(report: &Presentation, is_full: bool, paint: Paint, width: Option<usize>) -> String {
+    let screen = Screen { is_full, ..Screen::new(paint, width) };
+    let overview =
+        report.overview.iter().map(|runs| screen.section(runs, if is_full { usize::MAX } else { RUN_ROWS_MAX }));
+    paragraphs(overview.chain(report.runs.iter().map(|run| screen.run(run))))
+}
+
+/// Joins groups of lines, with a blank line between them.
+pub fn paragraphs(groups: impl IntoIterator<Item = Lines>) -> String {
+    groups.into_iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
 impl Screen {
     pub fn new(paint: Paint, width: Option<usize>) -> Self {
-        Self { paint, width: width.unwrap_or(WIDTH_MAX).clamp(60, WIDTH_MAX) }
+        Self { paint, width: width.unwrap_or(WIDTH_MAX).clamp(60, WIDTH_MAX), is_full: false }
     }
 
-    /// With blank lines between sections if that leaves each a few rows, and else without.
-    fn diagnosis(self, diagnosis: &Diagnosis, height: usize) -> Vec<String> {
-        let spaced = self.share_rows(diagnosis, height, true);
-        let is_enough =
-            spaced.iter().zip(&diagnosis.sections).all(|(&rows, section)| rows >= section.table.cells.len().min(2));
-        if is_enough {
-            self.layout(diagnosis, &spaced, true)
+    fn run(self, run: &RunView) -> Lines {
+        let mut lines = self.verdict(run.verdict, &run.headline);
+        lines.extend([self.aside(&run.name), self.aside(&run.heading)]);
+        let unseen =
+            run.unseen.iter().flat_map(|unseen| after_gap(self.paragraph("UNSEEN", BOLD, unseen))).collect::<Lines>();
+        let next = after_gap(self.command(&run.next));
+        let room = if self.is_full {
+            usize::MAX
         } else {
-            self.layout(diagnosis, &self.share_rows(diagnosis, height, false), false)
-        }
-    }
+            SCREEN_LINES.saturating_sub(lines.len() + unseen.len() + next.len())
+        };
 
-    /// Deals out rows in rounds while they fit. Sections whose summary says enough join in later.
-    fn share_rows(self, diagnosis: &Diagnosis, height: usize, is_spaced: bool) -> Vec<usize> {
-        let mut rows = vec![0; diagnosis.sections.len()];
-        for round in 0..ROWS_MAX + HEAD_START {
-            for (index, section) in diagnosis.sections.iter().enumerate() {
-                let is_due = LEADING.contains(&section.query) || round >= HEAD_START;
-                if is_due && rows[index] < ROWS_MAX.min(section.table.cells.len()) {
-                    rows[index] += 1;
-                    rows[index] -= usize::from(self.layout(diagnosis, &rows, is_spaced).len() > height);
-                }
-            }
+        let findings = self.findings(run, room.saturating_sub(SECTION_LINES_MIN));
+        let sections = self.sections(&run.sections, room.saturating_sub(findings.len()));
+        lines.extend([findings, unseen, sections].concat());
+        for stream in run.details.iter().filter(|stream| self.is_full && !stream.sections.is_empty()) {
+            lines.extend(after_gap(self.paragraph("STREAM", BOLD, &stream.stream)));
+            lines.push(self.aside(&stream.heading));
+            lines.extend(self.sections(&stream.sections, usize::MAX));
         }
-        rows
-    }
-
-    fn layout(self, diagnosis: &Diagnosis, rows: &[usize], is_spaced: bool) -> Vec<String> {
-        let mut lines = self.verdict(diagnosis.verdict, &diagnosis.why);
-        lines.extend([&diagnosis.stream, &diagnosis.heading].map(|text| self.aside(text)));
-        for (index, (section, &rows)) in diagnosis.sections.iter().zip(rows).enumerate() {
-            lines.extend((is_spaced || index == 0).then(String::new));
-            lines.extend(self.section(section, rows));
-        }
-        lines.push(String::new());
-        lines.extend(self.command(&diagnosis.next));
+        lines.extend(next);
         lines
     }
 
-    pub fn verdict(self, verdict: Verdict, text: &str) -> Vec<String> {
+    /// As many findings as fit in `room` lines, taking causes before effects and notes.
+    fn findings(self, run: &RunView, room: usize) -> Lines {
+        let blocks: Vec<_> = run.findings.iter().map(|finding| self.finding(finding)).collect();
+        let mut by_need: Vec<_> = (0..blocks.len()).collect();
+        by_need.sort_by_key(|&index| !run.findings[index].leads);
+        let mut used = 2;
+        let fits = |&index: &usize| {
+            used += blocks[index].len();
+            used <= room || index == 0
+        };
+        let mut chosen: Vec<_> = by_need.into_iter().take_while(fits).collect();
+        chosen.sort_unstable();
+        let mut lines: Lines = chosen.iter().flat_map(|&index| blocks[index].clone()).collect();
+        if chosen.len() < blocks.len() {
+            lines.push(self.aside(&format!("--all shows {}.", count(blocks.len() - chosen.len(), "more finding"))));
+        }
+        lines
+    }
+
+    fn finding(self, finding: &Worded) -> Lines {
+        let Worded { label, cause, summary, when, leads, advice, evidence, .. } = finding;
+        let style = if *leads { RED } else { BOLD };
+        let title = joined(", ", [cause.clone(), when.clone()]);
+        let mut lines = self.paragraph(label, style, &format!("{title}: {summary}"));
+        if !leads && !self.is_full {
+            return lines;
+        }
+        lines.extend(advice.iter().flat_map(|advice| self.paragraph("", BOLD, &format!("First: {advice}"))));
+        let places = |count: usize| joined(", ", evidence.iter().take(count).map(|place| place.name.clone()));
+        let room = self.width - MARGIN - "Evidence: ".len();
+        let fitting = (2..=evidence.len()).take_while(|&count| self.is_full || places(count).width() <= room).last();
+        if !evidence.is_empty() {
+            let listed = fitting.map_or_else(|| cut_start(&places(1), room), places);
+            lines.extend(self.paragraph("", BOLD, &format!("Evidence: {listed}")));
+        }
+        after_gap(lines)
+    }
+
+    /// Deals out rows to the sections in turn while they fit in `room` lines.
+    fn sections(self, sections: &[Section], room: usize) -> Lines {
+        let layout = |rows: &[usize]| -> Lines {
+            sections.iter().zip(rows).flat_map(|(section, &rows)| after_gap(self.section(section, rows))).collect()
+        };
+        if self.is_full {
+            return layout(&vec![usize::MAX; sections.len()]);
+        }
+        let mut rows = vec![0; sections.len()];
+        for index in (0..ROWS_MAX).flat_map(|_| 0..sections.len()) {
+            rows[index] += 1;
+            if layout(&rows).len() > room {
+                rows[index] -= 1;
+            }
+        }
+        layout(&rows)
+    }
+
+    pub fn verdict(self, verdict: Verdict, text: &str) -> Lines {
         let style = match verdict {
             Verdict::Ok => GREEN.bold(),
             Verdict::Unknown => BOLD,
             Verdict::Degraded => YELLOW,
             Verdict::Failing => RED,
         };
-        self.paragraph(self.paint.with(style, pad(verdict.name(), MARGIN, false)), text)
+        self.paragraph(&verdict.to_string(), style, text)
     }
 
     /// One dim line beside the margin. A long path keeps its end.
@@ -100,84 +146,58 @@ impl Screen {
         format!("{:MARGIN$}{}", "", self.paint.with(DIM, cut_start(&escape::line(text), self.width - MARGIN)))
     }
 
-    pub fn section(self, section: &Section, rows_max: usize) -> Vec<String> {
-        let shown = section.table.cells.len().min(rows_max);
-        let is_cut = shown > 0 && shown < section.total_rows;
-        let tag = if is_cut {
-            format!("[{}: {shown} of {}]", section.query, grouped(section.total_rows))
-        } else {
-            format!("[{}]", section.query)
-        };
-        let title = self.paint.with(BOLD, pad(&section.title.to_uppercase(), MARGIN, false));
-        let mut lines = self.paragraph(title, &section.summary);
-        let last =
-            wrap(&escape::line(&section.summary), self.width - MARGIN).last().map_or(0, |line| MARGIN + line.width());
-        let used = if last + 1 + tag.len() <= self.width { last } else { 0 };
-        lines.extend((used == 0).then(String::new));
-        if let Some(line) = lines.last_mut() {
-            line.push_str(&self.paint.with(DIM, pad(&tag, self.width - used, true)));
-        }
-        lines.extend(self.table(section, shown));
-        lines
-    }
-
-    fn table(self, section: &Section, rows: usize) -> Vec<String> {
-        let cells: Vec<Vec<_>> =
-            section.table.cells[..rows].iter().map(|row| row.iter().map(|cell| escape::line(cell)).collect()).collect();
-        let has_text = |(column, _): &(usize, _)| cells.iter().any(|row| !row[*column].is_empty());
-        let mut columns: Vec<_> = section.table.columns().enumerate().filter(has_text).collect();
-        let widest = |&(column, (label, _)): &(usize, (&str, bool))| {
-            cells.iter().map(|row| row[column].width()).fold(label.len(), usize::max)
-        };
-        // A remark goes under its row, rather than cut the row short.
-        let is_crowded = columns.iter().map(|column| widest(column) + 2).sum::<usize>() > self.width + REMARK_SLACK;
-        let remark = columns
-            .pop_if(|(_, (label, _))| is_crowded && matches!(*label, "error" | "behind it"))
-            .map(|(column, _)| column);
-        let mut widths: Vec<_> = columns.iter().map(widest).collect();
-        let may_cut: Vec<_> = columns.iter().map(|(_, (_, is_number))| !is_number).collect();
-        grid::fit(&mut widths, &may_cut, self.width - 2 * columns.len(), 6);
-        let line = |text: &dyn Fn(usize, &'static str) -> String| {
-            let cell = |(&(column, (label, is_number)), &width): (&(usize, (&'static str, bool)), &usize)| {
-                let text = text(column, label);
-                pad(
-                    &if label == "stream" { cut_start(&text, width) } else { cut(&text, width).into_owned() },
-                    width,
-                    is_number,
-                )
-            };
-            format!("  {}", columns.iter().zip(&widths).map(cell).collect::<Vec<_>>().join("  ")).trim_end().to_owned()
-        };
-        let header = (rows > 0).then(|| self.paint.with(DIM, line(&|_, label| label.to_owned())));
-        let under = |row: &[Cow<'_, str>]| {
-            let text = &row[remark.filter(|&column| !row[column].is_empty())?];
-            Some(format!("{:MARGIN$}{}", "", cut(&format!("└ {text}"), self.width - MARGIN)))
-        };
-        let lines = cells.iter().flat_map(|row| [Some(line(&|column, _| row[column].to_string())), under(row)]);
-        header.into_iter().chain(lines.flatten()).collect()
-    }
-
-    /// A command is never cut, since it is there to be pasted. It is continued as the shell allows.
-    pub fn command(self, command: &str) -> Vec<String> {
-        let mut lines = vec![String::from("Next:")];
-        let has_quotes = command.contains('\'');
-        for word in if has_quotes { vec![command] } else { command.split(' ').collect() } {
-            let line = lines.last_mut().expect("it starts with one");
-            if line.width() + word.width() + 3 > self.width && line.len() > MARGIN {
-                line.push_str(" \\");
-                lines.push(format!("  {word}"));
-            } else {
-                line.extend([" ", word]);
+    /// The title and the summary, with the name of the query at the right edge, and then the table.
+    pub fn section(self, section: &Section, rows_max: usize) -> Lines {
+        let shown = section.cells.len().min(rows_max);
+        let tag = match shown {
+            1.. if shown < section.total_rows => {
+                format!("[{}: {shown} of {}]", section.query, grouped(section.total_rows))
             }
+            _ => format!("[{}]", section.query),
+        };
+        let title = section.title.to_uppercase();
+        let mut lines = self.paragraph(&title, BOLD, &section.summary);
+        let unstyled = Self { paint: Paint::default(), ..self }.paragraph(&title, BOLD, &section.summary);
+        let used = unstyled.last().map_or(0, |line| line.width());
+        match lines.last_mut().filter(|_| used + tag.len() < self.width) {
+            Some(line) => line.push_str(&self.paint.with(DIM, pad(&tag, self.width - used, true))),
+            None => lines.push(self.paint.with(DIM, pad(&tag, self.width, true))),
+        }
+        if shown > 0 {
+            lines.extend(table::plain(&section.columns, &section.cells[..shown], self.width, self.paint));
         }
         lines
     }
 
-    fn paragraph(self, mut margin: String, text: &str) -> Vec<String> {
-        let text = escape::line(text);
-        wrap(&text, self.width - MARGIN)
-            .iter()
-            .map(|line| std::mem::replace(&mut margin, " ".repeat(MARGIN)) + line.as_ref())
-            .collect()
+    /// A command is never cut, since it is there to be pasted. It is continued with backslashes
+    /// unless it has a quoted word, inside which a backslash would not continue it.
+    fn command(self, command: &str) -> Lines {
+        if command.contains(['\'', '"']) {
+            return vec![format!("Next: {command}")];
+        }
+        let options = textwrap::Options::new(self.width - " \\".len())
+            .subsequent_indent("  ")
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&format!("Next: {command}"), options).join(" \\\n").lines().map(str::to_owned).collect()
     }
+
+    fn paragraph(self, label: &str, style: Style, text: &str) -> Lines {
+        let room = self.width - MARGIN;
+        let text = escape::line(text);
+        let mut lines = wrap(&text, room);
+        if !self.is_full && lines.len() > PARAGRAPH_LINES_MAX {
+            let rest = lines.split_off(PARAGRAPH_LINES_MAX - 1).join(" ");
+            lines.push(cut(&rest, room).into_owned().into());
+        }
+        let margins = std::iter::once(self.paint.with(style, pad(label, MARGIN, false)))
+            .chain(std::iter::repeat(" ".repeat(MARGIN)));
+        margins.zip(lines).map(|(margin, line)| margin + &line).collect()
+    }
+}
+
+fn after_gap(mut lines: Lines) -> Lines {
+    lines.insert(0, String::new());
+    lines
 }

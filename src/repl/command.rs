@@ -39,7 +39,7 @@ pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
     (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
     (Command::Functions, ".functions", "", "List the functions that klogq adds to SQL"),
     (Command::Open, ".open", "INPUT...", "Add inputs"),
-    (Command::Report, ".report", "[FILE.html]", "Say what went wrong"),
+    (Command::Report, ".report", "[--all] [FILE.html]", "Say what went wrong"),
     (Command::Queries, ".queries", "[NAME]", "List the saved queries, or print one"),
     (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
     (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),
@@ -104,7 +104,9 @@ impl Shell<'_> {
             (Command::Open, [_, ..]) => {
                 words.iter().try_for_each(|input| console.session.catalog().inputs.lock().add(&path(input)))?
             }
-            (Command::Report, [] | [_]) => _ = console.report(words.first().map(|page| path(page)).as_deref()).await?,
+            (Command::Report, ["--all", page @ ..] | page) if page.len() <= 1 => {
+                console.report(page.first().map(|page| path(page)).as_deref(), words.contains(&"--all")).await?;
+            }
             (Command::Run, [name, rest @ ..]) => {
                 self.run(console::find_query(&path(name).to_string_lossy())?, &parameters(rest)?).await?
             }

@@ -113,19 +113,7 @@ fn a_file_of_ones_own_can_be_joined() {
 }
 
 #[test]
-fn show_draws_a_trace_among_its_neighbours() {
-    let shown = klogq(&["show", "fixtures/fleet/apiserver.log:18", "-C", "1"]).ok();
-    for part in [
-        "     15 │ I0309",
-        ">     16 │ I0309",
-        "     20 │ I0309",
-        "PUT leases depot/gate by porter  699ms",
-        "└─ GuaranteedUpdate etcd3",
-        "   └─ Txn call completed",
-        "█│ storage",
-    ] {
-        assert!(shown.contains(part), "{part}: {shown}");
-    }
+fn show_finds_a_record_by_its_id_and_names_one_that_is_not_there() {
     assert!(klogq(&["show", "0", "fixtures/fleet"]).ok().contains(">      1 │ I0309 14:04:00"));
     klogq(&["show", "fixtures/fleet/apiserver.log:999"]).says(1, "no such record");
 }

@@ -2,22 +2,11 @@
 
 use std::io::Write;
 
-use futures::TryStreamExt;
-use klogq::datafusion::arrow::util::display::array_value_to_string;
-use klogq::datafusion::execution::SendableRecordBatchStream;
-use klogq::{ErrorKind, Options, Query, Session};
+use klogq::{ErrorKind, Options, Query, Role, Session, Verdict};
 
-use crate::support::{Scratch, log_of};
+use crate::support::{Scratch, log_of, rows_of};
 
 const FLEET: &str = "fixtures/fleet";
-
-/// The first column of each row.
-async fn column(rows: SendableRecordBatchStream) -> Vec<String> {
-    let batches: Vec<_> = rows.try_collect().await.unwrap();
-    let values =
-        batches.iter().flat_map(|batch| (0..batch.num_rows()).map(|row| array_value_to_string(batch.column(0), row)));
-    values.map(Result::unwrap).collect()
-}
 
 #[tokio::test]
 async fn two_statements_at_once_each_see_a_growing_file_as_it_was_when_they_began() {
@@ -33,7 +22,7 @@ async fn two_statements_at_once_each_see_a_growing_file_as_it_was_when_they_bega
     log.write_all(log_of(&["b"]).as_bytes()).unwrap();
     let second = session.sql(sql).await.unwrap();
     log.write_all(log_of(&["c"]).as_bytes()).unwrap();
-    assert_eq!([column(second).await, column(first).await], [["2=2"], ["1=1"]]);
+    assert_eq!([rows_of(second).await, rows_of(first).await], [["2=2"], ["1=1"]]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -47,7 +36,7 @@ async fn statements_that_race_with_a_writer_and_each_other_are_each_consistent()
             std::fs::File::options().append(true).open(path).unwrap().write_all(log_of(&["b"]).as_bytes()).unwrap();
             let sql =
                 "SELECT count(DISTINCT n) FROM (SELECT count(*) AS n FROM lines UNION ALL SELECT max(line) FROM lines)";
-            column(session.sql(sql).await.unwrap()).await
+            rows_of(session.sql(sql).await.unwrap()).await
         })
     };
     assert_eq!(futures::future::try_join_all((0..16).map(grow_and_count)).await.unwrap(), [["1"]; 16]);
@@ -58,11 +47,12 @@ async fn parameters_are_typed_and_a_window_limits_every_table() {
     let since = "2024-03-09T14:04:59.9Z".parse().unwrap();
     let session = Session::open([FLEET], Options::default().since(since)).await.unwrap();
     let slowest = Query::saved("slowest-traces").unwrap().bind("limit", "1").unwrap();
-    assert_eq!(column(session.run(&slowest).await.unwrap()).await, ["1000.0"]);
+    let rows = rows_of(session.run(&slowest).await.unwrap()).await;
+    assert!(matches!(&rows[..], [row] if row.starts_with("1000.0,LIST,pods")), "{rows:?}");
     let own =
         Query::new("SELECT line FROM api_calls WHERE status = $status AND ts > $after AND $nothing IS NULL").unwrap();
     let own = own.bind("status", 429).and_then(|own| own.bind("after", since)?.bind("nothing", None::<i64>)).unwrap();
-    assert_eq!(column(session.run(&own).await.unwrap()).await, ["21"]);
+    assert_eq!(rows_of(session.run(&own).await.unwrap()).await, ["21"]);
 }
 
 #[tokio::test]
@@ -77,4 +67,17 @@ async fn errors_have_kinds() {
     ];
     let expected = [ErrorKind::Query, ErrorKind::Query, ErrorKind::Query, ErrorKind::Io, ErrorKind::Usage];
     assert_eq!(kinds.map(|error| error.unwrap().kind()), expected);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_report_is_typed_data() {
+    let session = Session::open([crate::support::RECORDING], Options::default()).await.unwrap();
+    let report = session.report().await.unwrap();
+    assert_eq!((report.verdict, report.runs.len()), (Verdict::Failing, 1));
+    let causes = report.runs[0].findings.iter().filter(|finding| finding.role == Role::Cause);
+    let webhook = causes.clone().find(|finding| finding.cause == "webhook-down").unwrap();
+    assert!(
+        webhook.culprit.as_ref().unwrap().contains("fail-closed.webhook.example.com") && !webhook.evidence.is_empty()
+    );
+    assert!(causes.map(|finding| finding.rank).is_sorted());
 }

@@ -22,6 +22,8 @@ mod questions;
 mod recordings;
 mod remote;
 mod report;
+mod runbook;
+mod screens;
 mod shell;
 mod sql;
 mod support;

@@ -4,6 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use futures::TryStreamExt;
+use klogq::datafusion::arrow::array::RecordBatch;
+use klogq::datafusion::arrow::util::display::array_value_to_string;
+use klogq::datafusion::execution::SendableRecordBatchStream;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_klogq");
 pub const RECORDING: &str = "fixtures/recorded/v1.29-text-v3";
 pub const LOG: &str = "fixtures/recorded/v1.29-text-v0/apiserver.log";
@@ -73,6 +78,15 @@ pub fn csv(arguments: &[&str]) -> Vec<String> {
 #[track_caller]
 pub fn rows(sql: &str, input: &str) -> Vec<String> {
     csv(&["query", sql, input])
+}
+
+/// The rows that the library gives, each with its cells joined by commas.
+pub async fn rows_of(stream: SendableRecordBatchStream) -> Vec<String> {
+    let batches: Vec<RecordBatch> = stream.try_collect().await.unwrap();
+    let row = |batch: &RecordBatch, row| {
+        batch.columns().iter().map(|column| array_value_to_string(column, row).unwrap()).collect::<Vec<_>>().join(",")
+    };
+    batches.iter().flat_map(|batch| (0..batch.num_rows()).map(|index| row(batch, index))).collect()
 }
 
 /// Runs `outer`, in which `answer` is the result of a saved query.

@@ -131,7 +131,7 @@ fn within_a_window_a_stream_keeps_its_release_on_a_log_and_on_its_export() {
             ["v1.28.13,3,14:05:00"]
         );
         let report = klogq(&["report", input, "--until", "2024-03-09 14:05:00.5"]).ok();
-        assert!(report.contains("Storage stalled") && !report.contains("the log ends"), "{report}");
+        assert!(report.contains("etcd-slow"), "{report}");
         assert!(klogq(&["report", input, "--since", "2030-01-01"]).ok().contains("within --since and --until"));
     }
     klogq(&["query", "FROM lines", &export, "--year", "2020"]).says(0, "do not change an export");

@@ -1,0 +1,124 @@
+//! The findings of a run in words. Every cause is worded here in the same way, for every format.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::evidence::Record;
+use super::runner::Runner;
+use super::words::{Period, Time, joined};
+use crate::output::escape;
+use crate::report::{Finding, Role, Run};
+use crate::scan::Window;
+
+#[derive(Debug, Serialize)]
+pub struct Worded {
+    /// `CAUSE`, `EFFECT`, `NOTE`, or `HARM` for an effect whose cause is not in the logs.
+    pub label: &'static str,
+    pub cause: String,
+    pub summary: String,
+    /// When it held. It is empty if that is the same as in the run's headline.
+    pub when: String,
+    /// Whether it is a cause, or harm that no cause explains. Only those show their advice and evidence on one screen.
+    pub leads: bool,
+    pub advice: Option<String>,
+    pub evidence: Vec<Place>,
+    /// Its start and end in milliseconds since 1970, for the charts.
+    pub span: Option<(i64, i64)>,
+}
+
+/// A record that is evidence.
+#[derive(Debug, Serialize)]
+pub struct Place {
+    /// `FILE:LINE` with the path from the run's directory, or else the record's id.
+    pub name: String,
+    /// What `klogq show` takes to find it.
+    pub target: String,
+    pub text: String,
+}
+
+/// The first line of a run's report, after its verdict.
+pub fn headline(run: &Run, window: Window) -> String {
+    if run.first_ts.is_none() && run.findings.is_empty() {
+        return no_record(window).to_owned();
+    }
+    joined(": ", [period(run).stretch(run.start_ts, run.end_ts), run.summary.clone()])
+}
+
+/// The headline followed by the first cause, for a place that has room for only a paragraph.
+pub fn in_brief(run: &Run, window: Window) -> String {
+    let cause = run.findings.iter().find(|finding| finding.role == Role::Cause);
+    joined(
+        ". ",
+        [headline(run, window), cause.map(|cause| format!("{}: {}", cause.cause, cause.summary)).unwrap_or_default()],
+    )
+}
+
+pub fn no_record(window: Window) -> &'static str {
+    match window.is_unbounded() {
+        true => "no record of a known format is in the inputs",
+        false => "no record of a known format is within --since and --until",
+    }
+}
+
+pub fn period(run: &Run) -> Period {
+    Period(run.first_ts.zip(run.last_ts))
+}
+
+/// Each cause is followed by its effects. Notes come last.
+pub fn in_words(run: &Run, records: &HashMap<i64, Record>) -> Vec<Worded> {
+    let mut findings: Vec<_> = run.findings.iter().collect();
+    findings.sort_by_key(|finding| {
+        (
+            finding.role == Role::Note,
+            finding.explained_by.unwrap_or(finding.rank),
+            finding.explained_by.is_some(),
+            finding.rank,
+        )
+    });
+    findings.into_iter().map(|finding| word(finding, run, records)).collect()
+}
+
+fn word(finding: &Finding, run: &Run, records: &HashMap<i64, Record>) -> Worded {
+    let (label, leads) = match (finding.role, finding.explained_by) {
+        (Role::Cause, _) => ("CAUSE", true),
+        (Role::Effect, None) => ("HARM", true),
+        (Role::Effect, Some(_)) => ("EFFECT", false),
+        (Role::Note, _) => ("NOTE", false),
+    };
+    let when = period(run).stretch(finding.start_ts, finding.end_ts);
+    let ms = |time: Option<Time>| time.map(|time| time.timestamp_millis());
+    Worded {
+        label,
+        cause: finding.cause.clone(),
+        summary: finding.summary.clone(),
+        when: if when == period(run).stretch(run.start_ts, run.end_ts) { String::new() } else { when },
+        leads,
+        advice: finding.advice.clone(),
+        evidence: finding.evidence.iter().map(|id| place(*id, records.get(id), &run.name)).collect(),
+        span: ms(finding.start_ts).zip(ms(finding.end_ts)),
+    }
+}
+
+fn place(record_id: i64, record: Option<&Record>, run: &str) -> Place {
+    let text = record.map(|record| record.text.clone()).unwrap_or_default();
+    let Some(Record { file, line, .. }) = record.filter(|record| record.starts_its_line()) else {
+        return Place { name: format!("record {record_id}"), target: record_id.to_string(), text };
+    };
+    Place { name: format!("{}:{line}", within(file, run)), target: format!("{file}:{line}"), text }
+}
+
+/// The name of a file or a stream without the run's directory or archive in front.
+pub fn within<'a>(name: &'a str, run: &str) -> &'a str {
+    name.strip_prefix(run).and_then(|rest| rest.strip_prefix(['/', '!', '#'])).unwrap_or(name)
+}
+
+/// The command that shows the first piece of evidence, or else the whole report.
+pub fn next_command(findings: &[Worded], runner: &Runner<'_>) -> String {
+    match findings.iter().filter(|finding| finding.leads).flat_map(|finding| &finding.evidence).next() {
+        Some(place) if !place.target.starts_with('-') => {
+            format!("klogq show {} {}", escape::shell(&place.target), runner.inputs)
+        }
+        _ => format!("klogq report --all {}", runner.inputs),
+    }
+}

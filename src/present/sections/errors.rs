@@ -1,0 +1,70 @@
+//! The section on warnings and errors, grouped by their innermost error.
+
+use std::collections::BTreeMap;
+
+use datafusion::arrow::array::BooleanArray;
+use datafusion::arrow::compute::filter_record_batch;
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::output::grid::{count, grouped};
+use crate::present::runner::{Answer, Arguments, Runner, saved};
+use crate::present::section::Cell::{Number, Text};
+use crate::present::section::{ROWS_MAX, Section};
+use crate::present::words::{first_line, joined, text};
+use crate::rows::typed;
+
+const QUERY: &str = "errors-by-template";
+/// The category of records that every healthy cluster logs. They are counted, and not listed.
+const NOISE: &str = "noise";
+
+#[derive(Deserialize)]
+struct Tally {
+    category: String,
+    records: usize,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    records: usize,
+    severity: String,
+    example: Option<String>,
+}
+
+/// A log can have any number of distinct errors, so they are counted as they stream by.
+pub async fn section(title: &'static str, runner: &Runner<'_>, arguments: &Arguments<'_>) -> Result<Option<Section>> {
+    let mut answer = Answer::<Group> { query: QUERY, command: runner.command(QUERY, arguments), ..Answer::default() };
+    let mut by_category = BTreeMap::<String, usize>::new();
+    let visit = |batch: &_| {
+        let tallies = typed::<Tally>(batch)?;
+        let is_listed: BooleanArray = tallies.iter().map(|tally| Some(tally.category != NOISE)).collect();
+        for Tally { category, records } in tallies {
+            *by_category.entry(category).or_default() += records;
+        }
+        answer.add(&filter_record_batch(batch, &is_listed).map_err(|error| Error::new(error.to_string()))?, ROWS_MAX)
+    };
+    runner.each_batch(&saved(QUERY, arguments)?, visit).await?;
+    let parts = by_category.iter().map(|(category, records)| format!("{} {}", grouped(*records), meaning(category)));
+    let summary = format!("{}: {}", count(by_category.values().sum(), "record"), joined(", ", parts));
+    let section = Section::new(
+        title,
+        summary,
+        &answer,
+        &[
+            Number("records", &|group| grouped(group.records)),
+            Text("level", &|group| group.severity.clone()),
+            Text("error", &|group| first_line(&text(&group.example))),
+        ],
+    );
+    Ok((!by_category.is_empty()).then_some(section))
+}
+
+fn meaning(category: &str) -> &str {
+    match category {
+        NOISE => "harmless",
+        "webhook" => "of webhook calls",
+        "timeout" => "of timeouts",
+        "unexplained" => "other",
+        other => other,
+    }
+}
