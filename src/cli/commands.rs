@@ -79,7 +79,7 @@ fn status_of(console: &Console) -> Status {
 async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Querying) -> Result<Status> {
     let console = cli.console(inputs).await?;
     let outcome = console.run(&console::statements(query, &querying.parameters)?).await;
-    // The check stands even if whoever reads the rows stops early, as `head` does.
+    // The exit status must not depend on whether the reader of the rows stops early, as `head` does.
     let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
     if querying.fail_if_rows && console.has_seen_rows.get() && (outcome.is_ok() || was_cut_short) {
         return Ok(Status::ConditionMet);

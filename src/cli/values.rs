@@ -34,7 +34,7 @@ impl Moment {
         })
     }
 
-    /// A time with no zone is in `zone`, or else in UTC.
+    /// A time that was given without a zone is taken to be in `zone`, or else in UTC.
     pub fn resolve(self, zone: Option<Zone>, now: Micros) -> Micros {
         let utc = |local| zone.and_then(|zone| zone.to_utc(local, None)).unwrap_or(local);
         match self {

@@ -1,5 +1,5 @@
-//! Connections to workers, which carry the token, notice silence, and put the worker's name on
-//! every error.
+//! Connections to workers, which send the token, detect a worker that falls silent, and add the
+//! worker's name to every error.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -33,7 +33,7 @@ pub const VERSION_HEADER: &str = "x-klogq-version";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const PING_EVERY: Duration = Duration::from_secs(2);
-/// For a connection, a ping or the first check to be answered.
+/// How long to wait for a connection, or for the answer to a ping or to the first check.
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 
 /// The header that proves that the caller knows the shared secret.

@@ -13,7 +13,7 @@ use crate::scan::{LogScan, OrderedExec, ScanSpec, Step};
 
 #[derive(Debug)]
 pub struct Codec {
-    /// What a decoded scan may read. The coordinator has none, and decodes none.
+    /// What a decoded scan may read. It is `None` on the coordinator, which is never sent a scan.
     pub roots: Option<Arc<Roots>>,
 }
 

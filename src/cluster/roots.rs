@@ -7,9 +7,9 @@ use crate::input::{Location, Log, remote};
 
 #[derive(Debug, Default)]
 pub struct Roots {
-    /// With every link resolved.
+    /// Canonical paths, with every symbolic link resolved.
     directories: Vec<PathBuf>,
-    /// Each ends in a slash.
+    /// URL prefixes, each ending in a slash.
     prefixes: Vec<String>,
     instance_credentials: bool,
 }
@@ -27,8 +27,8 @@ impl Roots {
         Ok(all)
     }
 
-    /// Fails unless every file of `log` is under a root, and pins each path to what it resolves to.
-    /// A file that is not there gets the same answer as one outside, so that nothing can be probed.
+    /// Fails unless every file of `log` is under a root, and replaces each path by its canonical form.
+    /// A file that is not there gets the same error as one outside, so a caller cannot learn what exists.
     pub fn confine(&self, log: &mut Log) -> Result<()> {
         for part in &mut log.parts {
             let is_allowed = match &mut part.location {

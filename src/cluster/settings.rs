@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub struct Workers {
     /// `HOST:PORT`, or `https://HOST:PORT` for TLS.
     pub addresses: Vec<String>,
-    /// The certificate that signed theirs.
+    /// The CA certificate to trust for their certificates.
     pub authority: Option<PathBuf>,
 }
 
@@ -22,9 +22,9 @@ pub struct WorkerSettings {
     pub listen: String,
     /// The directories and URL prefixes under which it reads.
     pub roots: Vec<PathBuf>,
-    /// Its certificate and its key.
+    /// The worker's own certificate and key.
     pub identity: Option<(PathBuf, PathBuf)>,
-    /// The certificate that signed those of the other workers.
+    /// The CA certificate to trust when it calls other workers.
     pub authority: Option<PathBuf>,
     pub instance_credentials: bool,
 }

@@ -58,7 +58,7 @@ pub async fn serve(
         };
         server = server.tls_config(ServerTlsConfig::new().identity(identity)).map_err(unusable)?;
     }
-    // A bare port is on loopback.
+    // A port with no host means loopback.
     let address =
         if settings.listen.contains(':') { settings.listen.clone() } else { format!("127.0.0.1:{}", settings.listen) };
     let service = InterceptedService::new(worker.into_worker_server(), move |request| admit(request, &token));
@@ -89,7 +89,7 @@ where
     }
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        // A worker that is busy with another query must still say that it is there.
+        // A worker that is busy with another query must still answer a health check.
         let is_check = request.uri().path().ends_with("/GetWorkerInfo");
         run_on(if is_check { network::runtime() } else { &self.runtime }, self.service.call(request))
     }

@@ -11,7 +11,7 @@ use crate::output::style::{BOLD, Paint};
 use crate::query::Query;
 use crate::tables::{Table, type_name};
 
-/// Names down the left, and their descriptions wrapped beside them.
+/// Lays out names on the left, with their descriptions wrapped beside them.
 fn two_columns(rows: &[(String, &str)], width: Option<usize>) -> String {
     let left = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0) + 2;
     let room = width.map_or(usize::MAX, |width| width.saturating_sub(left).max(20));
@@ -39,7 +39,7 @@ pub fn tables(engine: &Engine, width: Option<usize>) -> String {
     )
 }
 
-/// The columns of the tables of these names, or of all.
+/// Describes the columns of the named tables, or of all tables if none is named.
 pub async fn schema(engine: &Engine, names: &[String], paint: Paint, width: Option<usize>) -> Result<String> {
     let known = engine.table_names();
     let mut text = String::new();

@@ -42,7 +42,7 @@ pub struct Display {
     pub expanded: Expanded,
     pub uses_pager: bool,
     pub shows_time: bool,
-    /// How to see what a table left out.
+    /// The sentence that tells the user how to see what a table left out.
     pub hint: &'static str,
 }
 
@@ -136,7 +136,7 @@ impl Console {
             Sink::file(path)?.put(&report.html()?)?;
         }
         if let Some(style) = format {
-            // The verdict stands whether or not anyone reads it.
+            // A closed pipe is ignored, so that --fail-on still gets the verdict.
             match self.put(|paint, width| report.render(style, is_full, paint, width)).await {
                 Err(error) if error.kind() != ErrorKind::ClosedPipe => return Err(error),
                 _ => {}
@@ -145,7 +145,7 @@ impl Console {
         Ok(report.verdict)
     }
 
-    /// Writes text that is made for the terminal's colour and width, if it goes to one.
+    /// Writes the text that `text` makes, given the colours and the width of the destination.
     pub async fn put(&self, text: impl FnOnce(Paint, Option<usize>) -> String) -> Result<()> {
         let sink = self.sink(&self.session.begin()).await?;
         let text = text(sink.paint(), sink.width());

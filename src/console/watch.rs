@@ -58,7 +58,7 @@ impl Watcher {
         }
     }
 
-    /// Runs `work` until it ends or Ctrl-C drops it, and then says what came up.
+    /// Runs `work` until it ends or Ctrl-C drops it, and then prints its notices.
     pub async fn watch<T>(&self, monitor: &Monitor, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut interrupts = signal(SignalKind::interrupt()).about("Ctrl-C")?;
         let mut work = pin!(work);

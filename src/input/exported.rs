@@ -18,7 +18,7 @@ use crate::monitor::{Level, Monitor};
 pub const FORMAT_VERSION: u32 = 1;
 
 /// Holds the tables of a finished export that have not all been moved into place. While it
-/// exists, its files stand for those of the same name in the directory above.
+/// exists, its files take the place of those with the same names in the directory above.
 pub const READY_DIRECTORY: &str = ".klogq-ready";
 
 /// Holds the tables of an export while they are being written.
@@ -29,7 +29,7 @@ const ID_KEY: &str = "klogq.export_id";
 const TABLES_KEY: &str = "klogq.tables";
 const FILE_COUNT_KEY: &str = "klogq.file_count";
 const DAMAGE_KEY: &str = "klogq.damage";
-/// Of the notices of damage, this many are kept.
+/// An export stores at most this many notices about damaged input.
 const DAMAGE_MAX: usize = 20;
 
 /// The metadata of one file of an export. All but `columns` is the same in each of its files.
@@ -38,7 +38,7 @@ pub struct ExportInfo {
     pub format_version: u32,
     pub id: String,
     pub tables: Vec<String>,
-    /// How many file numbers its record ids take up.
+    /// How many input files it was made from. Its record ids contain their numbers.
     pub file_count: i64,
     /// The notices about inputs that were only partly read.
     pub damage: Vec<String>,

@@ -21,14 +21,14 @@ pub struct Cells<'a> {
 
 enum Kind<'a> {
     Time(Int64Array, TimeUnit, Option<Tz>),
-    /// Only people get other text for it than Arrow's.
+    /// A duration. The table words it for people, and other formats use Arrow's text.
     Span(Int64Array, TimeUnit, ArrayFormatter<'a>),
-    /// Arrow's own text for it is right.
+    /// Any type for which Arrow's own text is used.
     Plain(ArrayFormatter<'a>),
     List(Box<Cells<'a>>, Vec<std::ops::Range<usize>>),
     Map(Box<[Cells<'a>; 2]>, &'a [i32]),
     Struct(Vec<(&'a str, Cells<'a>)>),
-    /// Each row is a row of one of the inner columns: a dictionary, or what `json_get` gives.
+    /// A dictionary, or the union that `json_get` returns. Each row points to a row of an inner column.
     Indirect(Vec<Cells<'a>>, Vec<(usize, usize)>),
 }
 
@@ -102,7 +102,7 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// A value that is not NULL, as a person would write it.
+    /// Words a value for the table. It must not be NULL.
     pub fn for_people(&self, row: usize) -> String {
         let spoken = match &self.kind {
             Kind::Time(values, unit, zone) => moment(values.value(row), *unit).map(|moment| human_time(moment, *zone)),
@@ -116,7 +116,7 @@ impl<'a> Cells<'a> {
         self.array.as_primitive_opt::<Float64Type>().map(|floats| floats.value(row))
     }
 
-    /// Appends a value that is not NULL. What is nested is written as JSON.
+    /// Appends a value that is not NULL. Lists, maps and structs are written as JSON.
     pub fn write_text(&self, row: usize, out: &mut String) {
         match &self.kind {
             Kind::Plain(formatter) | Kind::Span(.., formatter) => match self.array.as_string_view_opt() {

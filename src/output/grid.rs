@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Narrows the widest of the columns that may be cut, to no less than `least`, until all add up
-/// to `room`. False if they cannot.
+/// to `room`. Returns false if they still do not fit.
 pub fn fit(widths: &mut [usize], may_cut: &[bool], room: usize, least: usize) -> bool {
     let total = |cap: usize| {
         widths.iter().zip(may_cut).map(|(&width, &cut)| if cut { width.min(cap) } else { width }).sum::<usize>()
@@ -17,20 +17,20 @@ pub fn fit(widths: &mut [usize], may_cut: &[bool], room: usize, least: usize) ->
     found.is_some()
 }
 
-/// `text`, ending in `…` if it is wider than `width`.
+/// Shortens `text` to `width`, with `…` in place of its end.
 pub fn cut(text: &str, width: usize) -> Cow<'_, str> {
     if text.len() <= width || text.width() <= width {
         return text.into();
     }
     let mut kept = head(text, width.saturating_sub(1));
-    // A sequence can be wider than its characters, as an emoji with its selector is.
+    // A sequence can be wider than the sum of its characters, such as an emoji with a variation selector.
     while kept.width() >= width && !kept.is_empty() {
         kept = &kept[..kept.floor_char_boundary(kept.len() - 1)];
     }
     format!("{kept}…").into()
 }
 
-/// `text`, starting with `…` if it is wider than `width`.
+/// Shortens `text` to `width`, with `…` in place of its start.
 pub fn cut_start(text: &str, width: usize) -> String {
     let reversed: String = text.chars().rev().collect();
     cut(&reversed, width).chars().rev().collect()
@@ -51,19 +51,19 @@ pub fn pad(text: &str, width: usize, to_right: bool) -> String {
     if to_right { spaces + text } else { format!("{text}{spaces}") }
 }
 
-/// Lines of at most `width`, broken at spaces where there are any.
+/// Breaks `text` into lines of at most `width`, at spaces where it has any.
 pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
     textwrap::wrap(text, textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
-/// `1234567` as `1,234,567`.
+/// Writes `1234567` as `1,234,567`.
 pub fn grouped(number: usize) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-/// `1 row`, `2,000 rows`.
+/// A number with its noun, such as `1 row` or `2,000 rows`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }

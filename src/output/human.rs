@@ -3,7 +3,7 @@
 use arrow::array::timezone::Tz;
 use chrono::{DateTime, SecondsFormat, Utc};
 
-/// To three decimals, or three digits if that is more, with no zeros at the end.
+/// Rounds to three decimals, or to three significant digits if that keeps more, and drops trailing zeros.
 pub fn human_float(value: f64) -> String {
     if !value.is_finite() || value != 0.0 && !(1e-9..1e15).contains(&value.abs()) {
         return format!("{value:.3e}");
@@ -13,18 +13,18 @@ pub fn human_float(value: f64) -> String {
     if places == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
-/// Microseconds, unless the moment is finer.
+/// The precision in which to write a time: microseconds, or nanoseconds if it has any.
 pub fn places(moment: DateTime<Utc>) -> SecondsFormat {
     if moment.timestamp_subsec_nanos().is_multiple_of(1000) { SecondsFormat::Micros } else { SecondsFormat::Nanos }
 }
 
-/// In the zone of its column, with the offset unless that is UTC's.
+/// Writes a time in the zone of its column. The offset is left out for UTC.
 pub fn human_time(moment: DateTime<Utc>, zone: Option<Tz>) -> String {
     let local = zone.map_or_else(|| moment.fixed_offset(), |zone| moment.with_timezone(&zone).fixed_offset());
     local.to_rfc3339_opts(places(moment), true).replace('T', " ").replace('Z', "")
 }
 
-/// The time from 1970 to `end`, as `2 days 00:02:55.392867`.
+/// Writes a duration, which is given as the time from 1970 to `end`, in the form `2 days 00:02:55.392867`.
 pub fn human_span(end: DateTime<Utc>) -> String {
     let span = end - DateTime::UNIX_EPOCH;
     let (sign, length) = (if span < chrono::TimeDelta::zero() { "-" } else { "" }, span.abs());

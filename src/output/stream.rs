@@ -27,7 +27,7 @@ pub struct Printer<'a> {
 enum Kind {
     Table(Box<TableWriter>),
     Delimited(u8),
-    /// With each column's key, quoted.
+    /// `keys` has the name of each column as a JSON string.
     Json {
         keys: Vec<String>,
         is_array: bool,

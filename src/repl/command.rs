@@ -61,7 +61,7 @@ impl Command {
             shlex::split(line).ok_or_else(|| Error::usage("a quote is not closed, or the line ends in a backslash"))?;
         let mut words = words.into_iter();
         let name = words.next().unwrap_or_default();
-        // What SQLite and DuckDB call the same things.
+        // SQLite's and DuckDB's names for the same commands work too.
         let name = match name.as_str() {
             ".exit" | ".q" => ".quit",
             ".mode" => ".format",

@@ -1,4 +1,4 @@
-//! What Tab offers.
+//! Completion with Tab.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -42,7 +42,7 @@ impl Vocabulary {
         Self { tables, functions: engine.function_names().iter().map(|name| format!("{name}(")).collect() }
     }
 
-    /// Where the word at the cursor starts, and what it may become.
+    /// Returns where the word at the cursor starts, and its possible completions.
     pub fn complete(&self, pending: &str, line: &str, cursor: usize) -> rustyline::Result<(usize, Vec<Pair>)> {
         let before = &line[..cursor];
         let is_command = pending.is_empty() && line.trim_start().starts_with('.');
@@ -53,7 +53,7 @@ impl Vocabulary {
         let (earlier, word) = before.split_at(start);
         let groups = match is_command {
             true => self.for_command(earlier, word),
-            // The keys of a map are not known, but they are not paths.
+            // The keys of a map are not known, and offering paths for them would be wrong.
             false if earlier.ends_with("['") => Some(Vec::new()),
             false if before.matches('\'').count() % 2 == 1 => words_of_column(&format!("{pending}{earlier}")),
             false => Some(self.for_sql(&format!("{pending}{line}"), &format!("{pending}{earlier}"), word)),

@@ -1,4 +1,4 @@
-//! Colouring SQL as it is typed. The SQL parser's tokenizer will not do: it gives up on a string
+//! Colouring SQL as it is typed. The SQL parser's tokenizer cannot be used, since it fails on a string
 //! that is not closed yet.
 
 use super::complete::KEYWORDS;

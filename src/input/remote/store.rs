@@ -120,7 +120,7 @@ impl Bucket {
         }
     }
 
-    /// A client's error in the user's words, with no secret in it.
+    /// Rewords a client's error for the user, and removes any secret from it.
     pub fn explain(&self, error: &object_store::Error) -> io::Error {
         use object_store::Error::{NotFound, PermissionDenied, Precondition, Unauthenticated};
         let text = error.to_string();
