@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Race klogq against DuckDB on a request log, an audit log, JSON format and CRI.
+"""Race klogq against DuckDB on a request log, JSON format and CRI.
 
 Each log is one of the recordings, repeated to size. DuckDB gets SQL written for that one layout.
 """
@@ -29,12 +29,6 @@ WORKLOADS = {
         "select priority_level, count(*) from requests where priority_level is not null group by 1",
         """select regexp_extract(line, ' apf_pl="([^"]+)"', 1) p, count(*) from log"""
         """ where contains(line, '"HTTP" verb=') and p <> '' group by 1""",
-    ),
-    "audit": Workload(
-        "v1.29-text-v3/audit.log",
-        "select username, count(*) from audit_events where username is not null group by 1",
-        "select json_extract_string(line, '$.user.username') u, count(*) from log"
-        " where u <> '' group by 1",
     ),
     "json": Workload(
         "v1.29-json-v2/apiserver.log",
