@@ -64,6 +64,8 @@ fn meaning(category: &str) -> &str {
         NOISE => "harmless",
         "webhook" => "of webhook calls",
         "timeout" => "of timeouts",
+        "incident" => "during the incident",
+        "effect" => "usual effects of trouble",
         "unexplained" => "other",
         other => other,
     }
