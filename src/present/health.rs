@@ -1,5 +1,7 @@
 //! The streams of the inputs, from the saved query `health`.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::findings::within;
@@ -101,12 +103,17 @@ pub fn streams_of(run: &str, streams: &[&Health], named: usize, health: &Answer<
 }
 
 fn table(summary: String, health: &Answer<Health>, run: &str) -> Section {
+    // The streams of one run have its verdict, unless they cover separate times.
+    let verdicts: BTreeSet<_> = health.rows.iter().filter_map(|row| row.verdict).collect();
+    let verdict = |row: &Health| {
+        row.verdict.filter(|_| verdicts.len() > 1).map(|verdict| verdict.to_string()).unwrap_or_default()
+    };
     Section::new(
         "Streams",
         summary,
         health,
         &[
-            Text("verdict", &|row| row.verdict.map(|verdict| verdict.to_string()).unwrap_or_default()),
+            Text("verdict", &verdict),
             Number("records", &|row| grouped(row.records)),
             Number("stalls", &|row| unless_zero(row.stalls)),
             Number("longest", &|row| took(row.longest_stall_ms)),

@@ -33,12 +33,16 @@ pub enum Cell<'a, T> {
 }
 
 impl Section {
+    /// A column that is empty in every row is left out.
     pub fn new<T>(title: &'static str, summary: String, answer: &Answer<T>, columns: &[Cell<'_, T>]) -> Self {
         let label = |column: &Cell<'_, T>| match *column {
             Cell::Text(label, _) => (label, false),
             Cell::Number(label, _) => (label, true),
         };
-        let in_words = |row| columns.iter().map(|(Cell::Text(_, word) | Cell::Number(_, word))| word(row)).collect();
+        let word = |(Cell::Text(_, word) | Cell::Number(_, word)): &Cell<'_, T>, row| word(row);
+        let has_text = |column: &&Cell<'_, T>| answer.rows.iter().any(|row| !word(column, row).is_empty());
+        let columns: Vec<_> = columns.iter().filter(has_text).collect();
+        let in_words = |row| columns.iter().map(|column| word(column, row)).collect();
         Self {
             title,
             summary,
@@ -46,7 +50,7 @@ impl Section {
             command: answer.command.clone(),
             rows: answer.json.clone(),
             total_rows: answer.total,
-            columns: columns.iter().map(label).collect(),
+            columns: columns.iter().copied().map(label).collect(),
             cells: answer.rows.iter().filter(|_| !columns.is_empty()).map(in_words).collect(),
         }
     }

@@ -193,7 +193,6 @@ impl TableWriter {
         match self.options.width {
             Some(room) if self.is_boxed => shown = fit::choose(shown, &self.columns, &self.waiting, room),
             Some(room) => {
-                shown.retain(|&(index, _)| texts(index).any(|text| !text.is_empty()));
                 let room = room.saturating_sub(2 * shown.len());
                 fit::narrow(&mut shown, &self.columns, room, CELL_WIDTH_MIN / 2);
             }

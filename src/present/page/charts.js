@@ -68,7 +68,7 @@ class Drawing {
       add(this.svg, "rect", { class: className, x, y: this.y + 4, width: 16, height: 11 });
       add(this.svg, "text", { class: "aside", x: x + 20, y: this.y + 14 }, name);
     }
-    const top = this.y + 24;
+    const top = this.y + 28;
     this.areas.push([top, height]);
     this.y = top + height + 10;
     return top;
