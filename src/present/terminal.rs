@@ -19,7 +19,7 @@ const SECTION_LINES_MIN: usize = 14;
 /// A paragraph is cut after this many lines, unless the whole report is asked for.
 const PARAGRAPH_LINES_MAX: usize = 5;
 /// A section shows at most this many rows on one screen.
-const ROWS_MAX: usize = 8;
+const ROWS_MAX: usize = 6;
 const RUN_ROWS_MAX: usize = 100;
 /// Titles and the verdict stand in a margin of this width.
 const MARGIN: usize = 10;

@@ -170,7 +170,10 @@ impl TableWriter {
                 let cell = |(text, &places): (&Option<String>, &usize)| {
                     text.as_deref().map(|text| escape::line(&with_places(text, places)).into_owned())
                 };
-                self.write_row(&row.iter().zip(&layout.places).map(cell).collect(), &layout, false, out)?;
+                let mut cells: Row = row.iter().zip(&layout.places).map(cell).collect();
+                let rest = if self.is_boxed { None } else { split_last_cell(&mut cells, &layout) };
+                self.write_row(&cells, &layout, false, out)?;
+                rest.into_iter().try_for_each(|rest| self.write_row(&rest, &layout, false, out))?;
             }
         }
         Ok(layout)
@@ -257,6 +260,18 @@ impl TableWriter {
         }
         Ok(())
     }
+}
+
+/// If the last cell of a row is a sentence that does not fit, moves its end to a second row.
+fn split_last_cell(cells: &mut Row, layout: &Layout) -> Option<Row> {
+    let &(index, width) = layout.shown.last()?;
+    let text = cells[index].clone().filter(|text| text.contains(' '))?;
+    let first_line = grid::wrap(&text, width).into_iter().next()?;
+    let rest = text.strip_prefix(&*first_line).map(str::trim_start).filter(|rest| !rest.is_empty())?;
+    let mut second = vec![Some(String::new()); cells.len()];
+    second[index] = Some(rest.to_owned());
+    cells[index] = Some(first_line.into_owned());
+    Some(second)
 }
 
 /// Cuts text to `width`. A path loses its start, since its end is what tells it from others.

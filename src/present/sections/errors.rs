@@ -44,7 +44,10 @@ pub async fn section(title: &'static str, runner: &Runner<'_>, arguments: &Argum
         answer.add(&filter_record_batch(batch, &is_listed).map_err(|error| Error::new(error.to_string()))?, ROWS_MAX)
     };
     runner.each_batch(&saved(QUERY, arguments)?, visit).await?;
-    let parts = by_category.iter().map(|(category, records)| format!("{} {}", grouped(*records), meaning(category)));
+    let mut categories: Vec<_> = by_category.iter().collect();
+    categories.sort_by_key(|(_, records)| std::cmp::Reverse(**records));
+    let parts =
+        categories.into_iter().map(|(category, records)| format!("{} {}", grouped(*records), meaning(category)));
     let summary = format!("{}: {}", count(by_category.values().sum(), "record"), joined(", ", parts));
     let section = Section::new(
         title,
