@@ -30,7 +30,7 @@ WHERE text ~ 'etcdserver: (request timed out|too many requests)|timed out waitin
 UNION ALL BY NAME
 -- etcd's client also gives up when the request's time went elsewhere, so it takes several of these and no other delay.
 SELECT run, start_ts, end_ts, record_id, records, source, 'which timed out' AS detail, 'degraded' AS impact,
-       nullif(regexp_extract(text, '"target":"[a-z-]+://[^/]*/(?:#initially=\[)?(?:https?://)?([^"\];]+)', 1), '') AS culprit
+       nullif(regexp_extract(text, '"target":"[a-z-]+://[^/]*/(?:#initially=\[)?(?:https?://)?([^"\];/]+:[0-9]+)', 1), '') AS culprit
 FROM logged
 WHERE (text LIKE '%retrying of unary invoker failed%DeadlineExceeded%' OR text LIKE '%error getting data from etcd%')
   AND run NOT IN (SELECT run FROM clues WHERE text LIKE '%calling webhook%deadline exceeded%')
