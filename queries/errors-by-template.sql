@@ -6,7 +6,7 @@
 -- `noise` is logged by every healthy start. `webhook` and `timeout` are the several records of what
 -- `webhook_failures` and `timeouts` count once. With `run`, `effect` marks the usual consequences of any
 -- trouble, and `incident` the errors that came only while a cause of `findings` held. The rest is
--- `unexplained`, and comes first.
+-- `unexplained`, and comes first unless `run` is given.
 -- @param stream text = null  Only this stream
 -- @param run text = null  Only the control plane of this run, set against its findings
 WITH texts AS (
@@ -58,4 +58,4 @@ SELECT category, records, severity, template,
        left(CASE WHEN length(text) > 100 AND innermost_error LIKE '% %' THEN concat(innermost_error, ' <- ', text) ELSE text END, 200) AS example,
        first_ts, record_id, innermost_error
 FROM sorted
-ORDER BY category <> 'unexplained', severity <> 'FATAL', records DESC, record_id;
+ORDER BY $run IS NULL AND category <> 'unexplained', severity <> 'FATAL', records DESC, record_id;

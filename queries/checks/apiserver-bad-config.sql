@@ -19,4 +19,4 @@ SELECT *, trim(coalesce(nullif(range_error, ''), fatal_error)) AS culprit,
 FROM errors
 WHERE range_error <> ''
    OR fatal_error ~ '(?i)flag|--[a-z]|feature gate|no such file|permission denied|pars(e|ing)|invalid|unknown|listen|policy|config|required|must |unable to load|decod'
-      AND fatal_error !~ 'deadline exceeded|connection refused|x509|etcdserver|[Kk]ubelet|/proc/|UPGRADE FAILED|INSTALLATION FAILED';
+      AND fatal_error !~ 'deadline exceeded|connection refused|x509|etcdserver|[Kk]ubelet|/proc/|FAILED|forbidden|Internal error|admission webhook|is invalid:';

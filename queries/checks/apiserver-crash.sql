@@ -15,7 +15,7 @@ SELECT run, start_ts, end_ts, record_id, 'kube-apiserver' AS culprit, 'stated' A
        regexp_extract(text, '^FATAL (?:[^ ]+\] )?([^\n]{0,200})', 1) AS detail
 FROM matches
 WHERE text LIKE 'FATAL %' AND phase <> 'shutdown'
-  AND (writer = 'apiserver' OR writer IN ('unknown', 'combined') AND text ~ 'PostStartHook|k8s\.io/apiserver|kube-apiserver')
+  AND (writer = 'apiserver' OR writer IN ('unknown', 'combined') AND text ~ 'PostStartHook|apiserver|kube-aggregator|kube-openapi|pkg/registry/')
 UNION ALL
 -- The text log may be silent for minutes before a death, so the audit log dates it better.
 SELECT starts.run, coalesce(silent_ts, greatest(previous_ts, start_ts - INTERVAL '5 minutes')), coalesce(serving_ts, start_ts),

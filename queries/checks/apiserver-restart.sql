@@ -1,7 +1,8 @@
--- The API server[ ({culprit})] was away and started again[: {detail}].
+-- The API server[ ({culprit})] was away[: {detail}].
 -- @advice Find who restarted it, and whether other instances took the traffic.
 -- @scope cluster
 -- @explains watch-cache-behind request-flood apiserver-unreachable etcd-slow apiserver-starved
+-- @text Shutting down kubernetes service endpoint reconciler | [graceful-termination] | Stopped listening on
 -- @also_from starts
 WITH restarts AS (
     SELECT run, stream, source, record_id, coalesce(shutdown_ts, previous_ts, start_ts) AS start_ts,
@@ -23,4 +24,10 @@ SELECT restarts.*, 'kube-apiserver' AS culprit,
        END AS detail,
        CASE WHEN servers <= 1 AND (NOT is_timed OR ms_between(start_ts, end_ts) >= 10000) THEN 'degraded' END AS impact
 FROM restarts
-JOIN instances ON instances.run = restarts.run;
+JOIN instances ON instances.run = restarts.run
+UNION ALL BY NAME
+-- A whole log may simply end with a shutdown. A paste of one was made because of it.
+SELECT run, source, record_id, start_ts, end_ts, 'kube-apiserver' AS culprit, 'it was told to stop' AS detail, 'degraded' AS impact
+FROM matches
+WHERE is_excerpt AND phase = 'shutdown' AND text !~ 'waiting for shutdown'
+  AND run NOT IN (SELECT run FROM clues WHERE text ~ 'FATAL|command failed|Error: |connection refused');

@@ -7,15 +7,18 @@
 --   oidc-down auth-webhook-down audit-backend-down
 -- @text x509: certificate signed by unknown authority | x509: certificate is valid for | doesn't contain any IP SANs
 -- @text x509: certificate relies on legacy Common Name | x509: certificate is not valid for any names
--- @text x509: certificate specifies an incompatible key usage
+-- @text x509: certificate specifies an incompatible key usage | remote error: tls: bad certificate
+-- @text remote error: tls: unknown certificate authority
 SELECT *,
        CASE
            WHEN text LIKE '%Unable to authenticate%' THEN NULL
-           WHEN text LIKE '%authentication handshake failed%' THEN 'etcd'
+           WHEN text LIKE '%createTransport%' THEN 'etcd'
            WHEN text LIKE '%rejected connection%' THEN 'a client or peer of etcd'
            ELSE nullif(regexp_extract(text, '(?:webhook "|webhook for |https://)([^/" ]+)', 1), '')
        END AS culprit,
-       regexp_extract(text, 'x509: ([^"(\]\n]{1,120}[^"(\]\n ])', 1) AS detail,
-       CASE WHEN text LIKE '%authentication handshake failed%' THEN 'cluster' END AS scope
+       regexp_extract(text, '(?:x509|remote error: tls): ([^"(\]\n]{1,120}[^"(\]\n ])', 1) AS detail,
+       -- Any stranger that does not trust the server makes it log the other end's refusal.
+       CASE WHEN text NOT LIKE '%x509%' AND text NOT LIKE '%createTransport%' THEN 'none' END AS impact,
+       CASE WHEN text LIKE '%createTransport%' THEN 'cluster' END AS scope
 FROM matches
-WHERE phase IN ('steady', 'warmup');
+WHERE phase IN ('steady', 'warmup') AND (is_excerpt OR text !~ 'TLS handshake error from');

@@ -7,6 +7,7 @@
 -- @text Was the raft log corrupted | found different hash values | etcdserver: corrupt cluster | "CORRUPT" | alarm CORRUPT
 -- @text alarm:CORRUPT | found data inconsistency with peers | wal: max entry size limit exceeded | wal: snapshot not found
 -- @text invalid freelist page | Page expected to be | database file does not match | failed to find database snapshot file
+-- @text invalid page type | invalid page flags | cannot be repaired | wal: file not found
 SELECT *, log AS culprit,
        nullif(regexp_extract(text, 'crc mismatch|failed to recover v3 backend from snapshot|failed to get all reachable pages|different hash values|corrupt cluster|invalid freelist page'), '') AS detail
 FROM matches

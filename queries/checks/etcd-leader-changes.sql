@@ -10,7 +10,9 @@
 WITH changes AS (
     SELECT *, nullif(regexp_extract(text, '(?:changed leader from|lost leader) ([0-9a-f]+)', 1), '') AS culprit
     FROM matches
-    WHERE phase IN ('steady', 'warmup') AND text ~ 'changed leader from|lost leader|leader changed|previous leader failure'
+    WHERE phase IN ('steady', 'warmup') AND text NOT LIKE '%leadership transfer%'
+    -- One election is also how a healthy cluster starts.
+    QUALIFY text NOT LIKE '%elected leader%' OR is_excerpt AND sum(records) OVER (PARTITION BY run) >= 2
 )
 SELECT changes.*
 FROM changes

@@ -12,5 +12,5 @@ FROM matches
 WHERE phase IN ('steady', 'warmup')
   AND (text LIKE '%i/o timeout%'
        -- A buffer also fills, and a connection is also lost, when the peer has stopped.
-       OR text ~ 'sending buffer is full|due to connection lost'
-          AND run NOT IN (SELECT run FROM clues WHERE text LIKE '%connection refused%' OR text LIKE '%peer-active":false%'));
+       OR (text ~ 'sending buffer is full|due to connection lost' OR is_excerpt AND text LIKE '%streaming connection%')
+          AND run NOT IN (SELECT run FROM clues WHERE text LIKE '%connection refused%' OR text ~ 'peer-active":false|EOF|mismatch'));

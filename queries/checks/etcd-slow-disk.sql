@@ -5,6 +5,10 @@
 -- @min_records 3
 -- @explains etcd-slow etcd-leader-changes etcd-no-leader apiserver-starved watch-cache-behind list-storm request-flood
 -- @text slow fdatasync | sync duration of
-SELECT *, log AS culprit, regexp_extract(text, '(?:"took":"|sync duration of )([0-9.a-z]+)', 1) AS took,
-       go_duration_ms(took) AS weight, concat(round(weight / 1000, 1), 's') AS detail
-FROM matches;
+WITH syncs AS (
+    SELECT *, go_duration_ms(regexp_extract(text, '(?:"took":"|sync duration of )([0-9.a-z]+)', 1)) AS weight
+    FROM matches
+)
+SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(start_ts AS BIGINT) - CAST(coalesce(weight, 0) * 1000 AS BIGINT)) AS start_ts,
+       log AS culprit, round(weight / 1000, 1) || 's' AS detail
+FROM syncs;

@@ -6,6 +6,7 @@
 -- @explains watch-cache-behind
 -- @text etcdserver: request timed out | retrying of unary invoker failed | error getting data from etcd
 -- @text took too long | timed out waiting for read index response | etcdserver: too many requests
+-- @text send out heartbeat on time
 -- @also_from stalls
 WITH stalled AS (
     SELECT stalls.*, is_excerpt, sum(stalls.records) OVER (PARTITION BY stalls.run) AS run_requests
@@ -18,7 +19,7 @@ logged AS (
     FROM matches
     WHERE phase IN ('steady', 'warmup')
 )
-SELECT run, start_ts, end_ts, record_id, greatest(records, 2) AS records, source, failed_requests, slow_requests, clients,
+SELECT run, start_ts, end_ts, record_id, records, source, failed_requests, slow_requests, clients,
        CAST(NULL AS TEXT) AS culprit, concat('for up to ', round(worst_ms / 1000, 1), 's') AS detail, worst_ms AS weight,
        CASE WHEN is_excerpt AND (worst_ms >= 2000 OR run_requests >= 4) THEN 'degraded' ELSE impact END AS impact
 FROM stalled
@@ -40,4 +41,8 @@ SELECT run, start_ts, end_ts, record_id, records, source,
        concat('which took up to ', round(took_ms / 1000, 1), 's to apply one') AS detail, took_ms AS weight,
        CASE WHEN took_ms >= 2000 OR is_excerpt THEN 'degraded' ELSE 'none' END AS impact
 FROM logged
-WHERE took_ms >= 500;
+WHERE took_ms >= 500 OR is_excerpt AND took_ms >= 300
+UNION ALL BY NAME
+SELECT run, start_ts, end_ts, record_id, records, source, 'whose members were late to answer each other' AS detail, 'degraded' AS impact
+FROM logged
+WHERE is_excerpt AND text ~ 'heartbeat on time|ReadIndex response took too long';

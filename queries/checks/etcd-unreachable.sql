@@ -8,10 +8,12 @@
 -- @replaces apiserver-crash apiserver-bad-config etcd-slow
 -- @text createTransport failed to connect | resetTransport failed to create client transport | latest balancer error
 -- @text latest connection error | Error creating leases | error creating storage factory | Unable to create storage backend
+-- @text Error: context deadline exceeded
 WITH failures AS (
     SELECT *,
-           text ~ 'Error creating leases|error creating storage factory|Unable to create storage backend' AS is_fatal,
-           nullif(regexp_extract(text, 'connection refused|i/o timeout|no route to host|no such host|network is unreachable'), '') AS detail,
+           text ~ 'Error creating leases|error creating storage factory|Unable to create storage backend'
+               OR text ~ '(?m)^Error: context deadline exceeded' AND bool_or(text LIKE '%createTransport%') OVER (PARTITION BY run) AS is_fatal,
+           nullif(regexp_extract(text, 'connection refused|i/o timeout|no route to host|no such host|network is unreachable|handshake failed: context deadline exceeded'), '') AS detail,
            nullif(regexp_extract(text, '(?:dial tcp:? (?:lookup )?|"?Addr"?: ")([^ "]*[^ ":])', 1), '') AS address
     FROM matches
     WHERE text NOT LIKE '%dial unix%' OR text LIKE '%kine.sock%'

@@ -1,7 +1,7 @@
 -- A bug makes the API server panic on some requests[, such as {culprit}], and it goes on serving.
 -- @advice Stop that request, and look for a patch release.
 -- @impact failing
--- @text apiserver panic'd | Observed a panic | This request caused apiserver to panic
+-- @text apiserver panic'd | Observed a panic | This request caused apiserver to panic | panic serving
 SELECT *, coalesce(url, nullif(regexp_extract(text, '(?:URI"?[=:]"|panic''d on [A-Z]+ )([^" ?\n]+)', 1), '')) AS culprit
 FROM matches
 WHERE writer NOT IN ('controller', 'other')

@@ -5,7 +5,7 @@
 -- @explains watch-cache-behind storage-undecodable apiserver-restart
 -- @replaces watch-cache-behind storage-undecodable etcd-unreachable
 -- @text failed to encrypt data | failed to decrypt data | failed to decrypt DEK | failed to encrypt DEK | ncryptedDEKSource with keyID
--- @text kms plugin failed health check | kms-provider | error while decrypting key | createTransport failed to connect
+-- @text kms plugin failed health check | kms-provider | error while decrypting key | remote KMS provider | createTransport failed to connect
 SELECT *, nullif(regexp_extract(text, '(?:dial unix |name="|Addr"?: ")([^ ":]+)', 1), '') AS culprit
 FROM matches
 WHERE phase IN ('steady', 'warmup')

@@ -4,6 +4,7 @@
 -- @impact degraded
 -- @scope cluster
 -- @min_records 3
+-- @max_delay_seconds 2
 -- @explains apiserver-starved etcd-slow etcd-leader-changes watch-cache-behind webhook-slow apiserver-crash out-of-memory
 -- @replaces etcd-slow
 -- @text range_response_count:

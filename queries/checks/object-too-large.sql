@@ -2,7 +2,7 @@
 -- @advice Shrink the object, or split it.
 -- @impact failing
 -- @min_records 2
--- @text etcdserver: request is too large | trying to send message larger than max | Request entity too large
+-- @text etcdserver: request is too large | message larger than max | Request entity too large
 -- @text answered 413 | Too long: must have at most | Too long: may not be more than
 SELECT *, url || coalesce(' from ' || client, '') AS culprit,
        nullif(regexp_extract(text, 'request is too large|larger than max \([^)]*\)|limit is [0-9]+|Too long: [a-z ]+[0-9]+ bytes'), '') AS detail

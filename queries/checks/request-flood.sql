@@ -4,6 +4,7 @@
 -- @impact failing
 -- @scope cluster
 -- @min_records 10
+-- @max_delay_seconds 2
 -- @explains list-storm apiserver-starved etcd-slow
 -- @text answered 429 | has received too many requests | Too many requests, please try again later | ) 429 [
 WITH refusals AS (

@@ -4,7 +4,10 @@
 -- @min_records 5
 -- @min_seconds 10
 -- @text unexpected ListAndWatch error | Cache consistency check failed | Too large resource version | storage is (re)initializing
-SELECT *, coalesce(nullif(regexp_extract(text, '(?:cacher \(|Failed to watch |failed to list |resource=")([^)": ]+)', 1), ''), url) AS culprit
+-- @text Terminating all watchers from cacher
+SELECT *, coalesce(nullif(regexp_extract(text, '(?:cacher \(?|Failed to watch |failed to list |resource=")([^)": ]+)', 1), ''), url) AS culprit
 FROM matches
 -- The server's own count of keys reports a version that is too large whenever etcd is too old to send progress notices.
-WHERE phase = 'steady' AND text NOT LIKE '%Error getting keys%' AND text NOT LIKE '%etcdserver: %';
+WHERE phase = 'steady' AND text NOT LIKE '%Error getting keys%' AND text NOT LIKE '%etcdserver: %'
+  -- Every change of a CRD ends its watchers.
+  AND (is_excerpt OR text NOT LIKE '%Terminating all watchers%');

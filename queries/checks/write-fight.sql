@@ -37,9 +37,9 @@ objects AS (
         OR sum(conflicts) >= 4 AND is_excerpt
 )
 -- One writer that meets no conflict harms nobody yet.
-SELECT run, start_ts, end_ts, record_id, greatest(records, 20) AS records, culprit, clients, 'calls' AS source, 409 AS status,
+SELECT run, start_ts, end_ts, record_id, records, culprit, clients, 'calls' AS source, 409 AS status,
        CASE WHEN 10 * conflicts >= records THEN conflicts END AS failed_requests,
-       CASE WHEN most_writes <= 0.75 * records THEN 'degraded' END AS impact,
+       CASE WHEN most_writes <= 0.75 * records OR 10 * conflicts >= records THEN 'degraded' END AS impact,
        concat(names, ' wrote it ', records, ' times, with ', conflicts, ' conflicts') AS detail
 FROM objects
 UNION ALL BY NAME

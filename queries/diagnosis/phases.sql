@@ -17,6 +17,7 @@ others AS (
            CASE
                WHEN text LIKE '%signal_ shutting down%' THEN 'stop'
                WHEN text LIKE '%Caches are synced%client-ca%' THEN 'ready'
+               WHEN is_excerpt THEN NULL
                WHEN text LIKE '%starting an etcd server%' OR text LIKE '%etcd Version: %' OR text LIKE '%Unable to get configmap/%' THEN 'start'
                WHEN text LIKE '%Serving securely on%' AND writer = 'controller' THEN 'start'
            END AS event

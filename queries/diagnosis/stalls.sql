@@ -1,7 +1,8 @@
 -- The times when requests were slow, from traces and from the audit log, with where the time went.
 --
--- `waited_for` is `storage`, `webhook`, `auth`, `server` or NULL. Where the audit log gives no parts,
--- storage is inferred from reads that were slow although they were small.
+-- `waited_for` is `storage`, `webhook`, `auth`, `server`, `writes` or NULL. Where the audit log gives no
+-- parts, storage is inferred from small reads that were slow, and `writes` means that only writes were slow,
+-- each for about as long.
 -- A stall harms when several clients waited together for 2 s or more.
 WITH slow AS (
     SELECT *,
@@ -23,7 +24,9 @@ audited AS (
            count(DISTINCT CASE WHEN verb = 'GET' AND NOT is_cached THEN client END) AS slow_readers,
            coalesce(sum(requests) FILTER (WHERE is_cached AND verb = 'GET'), 0) AS slow_cached_reads,
            sum(storage_ms) / sum(waited_ms) AS storage_share, sum(webhook_ms) / sum(waited_ms) AS webhook_share,
-           sum(auth_ms) / sum(waited_ms) AS auth_share
+           sum(auth_ms) / sum(waited_ms) AS auth_share,
+           bool_and(verb IN ('POST', 'PUT', 'PATCH', 'APPLY') AND resource <> 'secrets')
+               AND max(waited_ms / requests) <= 1.3 * min(waited_ms / requests) AS are_even_writes
     FROM numbered
     GROUP BY run, stream, stall
 ),
@@ -35,6 +38,7 @@ both_logs AS (
                WHEN auth_share >= 0.5 THEN 'auth'
                WHEN slow_cached_reads >= 3 AND 10 * slow_cached_reads >= records AND coalesce(storage_share, 0) < 0.3 THEN 'server'
                WHEN storage_share >= 0.3 OR slow_readers >= 2 THEN 'storage'
+               WHEN are_even_writes AND webhook_share IS NULL THEN 'writes'
            END AS waited_for,
            arrival_moments, ending_seconds
     FROM audited

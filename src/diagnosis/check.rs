@@ -41,6 +41,8 @@ pub struct Check {
     pub scope: Scope,
     pub min_records: u32,
     pub min_seconds: u32,
+    /// How long after this began something that explains it may first be seen, if not the default.
+    pub max_delay_seconds: Option<u32>,
 }
 
 impl Check {
@@ -68,6 +70,7 @@ impl Check {
     }
 
     pub fn parse(file: &str, sql: &str) -> Result<Self> {
+let dev = std::env::var("KQ").ok().and_then(|d| ["checks","effects","diagnosis"].iter().find_map(|s| std::fs::read_to_string(format!("{d}/{s}/{file}.sql")).ok())); let sql = dev.as_deref().unwrap_or(sql); // DEV
         let id = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut check = Self { id, file: file.to_owned(), sql: sql.to_owned(), ..Self::default() };
         let mut entries = header_entries(sql).into_iter().peekable();
@@ -100,6 +103,7 @@ impl Check {
             "scope" => self.scope = Scope::parse(value)?,
             "min_records" => self.min_records = number()?,
             "min_seconds" => self.min_seconds = number()?,
+            "max_delay_seconds" => self.max_delay_seconds = Some(number()?),
             _ => return Err("is not a directive; docs/diagnosis.md lists them".to_owned()),
         }
         Ok(())

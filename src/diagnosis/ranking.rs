@@ -146,6 +146,7 @@ fn explain(checks: &[Check], occurrences: &mut [Occurrence<'_>]) {
                 return None;
             }
             let delay_max = if basis == Basis::Stated { STATED_DELAY_MAX } else { INFERRED_DELAY_MAX };
+            let delay_max = check.max_delay_seconds.map_or(delay_max, |seconds| i64::from(seconds) * SECOND);
             let start_by = effect.time.known().map_or(Micros::MAX, |time| {
                 time.start.saturating_add(delay_max).min(time.end.saturating_add(INFERRED_DELAY_MAX))
             });
@@ -227,20 +228,22 @@ fn join_simultaneous(checks: &[Check], occurrences: &mut [Occurrence<'_>]) {
 }
 
 /// A short paste shows too little to count harm, and was made because of the message in it. If it
-/// has no cause, the stated one with most records is taken, provided it is a fair part of the paste.
+/// has no cause, the one with most records is taken, provided it is a tenth of the paste.
 fn promote_in_excerpt(checks: &[Check], periods: &[Period], occurrences: &mut [Occurrence<'_>]) {
     if !periods.iter().any(|period| period.is_excerpt) || occurrences.iter().any(|it| it.role == Role::Cause) {
         return;
     }
     let mut records = vec![0; checks.len()];
-    let is_candidate =
-        |it: &Occurrence<'_>| it.root.is_none() && it.basis == Basis::Stated && !checks[it.check].is_effect;
+    let is_candidate = |it: &Occurrence<'_>| {
+        let is_suspect = it.basis == Basis::Stated || it.rows.iter().any(|row| row.impact > Impact::None);
+        is_suspect && it.root.is_none() && !checks[it.check].is_effect
+    };
     for it in occurrences.iter().filter(|it| is_candidate(it)) {
         records[it.check] += it.records;
     }
     let all_records: i64 = periods.iter().map(|period| period.records).sum();
     let most =
-        (0..checks.len()).rev().max_by_key(|&check| records[check]).filter(|&check| 5 * records[check] >= all_records);
+        (0..checks.len()).rev().max_by_key(|&check| records[check]).filter(|&check| 10 * records[check] >= all_records);
     for it in occurrences.iter_mut().filter(|it| is_candidate(it) && Some(it.check) == most) {
         it.role = Role::Cause;
         it.impact =

@@ -29,9 +29,9 @@ macro_rules! definitions {
 /// These read the ordinary tables, in one pass over the logs that they share with `messages`.
 const FROM_LOGS: [(&str, &str); 4] = definitions!["streams", "calls", "slow_traces", "trace_stalls"];
 /// These read the shared tables before them.
-const DERIVED: [(&str, &str); 7] =
-    definitions!["starts", "phases", "clues", "slow_lists", "slow_writes", "stalls", "periods"];
-const WITH_PHASE: [&str; 4] = ["calls", "clues", "slow_lists", "stalls"];
+const DERIVED: [(&str, &str); 8] =
+    definitions!["starts", "phases", "clues", "slow_lists", "slow_writes", "stalls", "even_writes", "periods"];
+const WITH_PHASE: [&str; 5] = ["calls", "clues", "slow_lists", "stalls", "even_writes"];
 /// These are dropped before the checks run, since other tables have all their rows.
 const INTERMEDIATE: [&str; 3] = ["messages", "slow_traces", "trace_stalls"];
 
@@ -69,6 +69,7 @@ impl<'a> SharedTables<'a> {
         for name in WITH_PHASE {
             shared.register(name, phases.append_to(shared.get(name))?)?;
         }
+if let Ok(d) = std::env::var("KD") { for (name, b) in &shared.tables { let mut w = parquet::arrow::ArrowWriter::try_new(std::fs::File::create(format!("{d}/{name}.parquet")).unwrap(), b.schema(), None).unwrap(); w.write(b).unwrap(); w.close().unwrap(); } } // DEV
         for name in INTERMEDIATE {
             shared.tables.remove(name);
             engine.context.deregister_table(name).map_err(failed)?;
@@ -88,6 +89,7 @@ impl<'a> SharedTables<'a> {
             return Ok(None);
         }
         self.register("matches", matches)?;
+if std::env::var("KT").is_ok() { eprint!("{} ", check.id); } if std::env::var("KE").is_ok() { return Ok(self.query(&check.statement()?).await.map_err(|error| eprintln!("{}", check.error(error))).ok()); } // DEV
         self.query(&check.statement()?).await.map(Some).map_err(|error| check.error(error))
     }
 
@@ -104,9 +106,12 @@ impl<'a> SharedTables<'a> {
     }
 
     async fn query(&self, statement: &Statement) -> Result<RecordBatch> {
+let t = std::time::Instant::now(); // DEV
         let rows = self.engine.execute(statement).await?;
+let p = t.elapsed(); // DEV
         let schema = rows.schema();
         let batches: Vec<_> = rows.try_collect().await.map_err(|error| statement.explain(&error))?;
+if std::env::var("KT").is_ok() { eprintln!("{p:?} {:?} rows {} {}", t.elapsed(), batches.iter().map(RecordBatch::num_rows).sum::<usize>(), std::fs::read_to_string("/proc/self/status").unwrap().lines().filter(|l| l.starts_with("VmRSS") || l.starts_with("VmHWM")).collect::<String>()); } // DEV
         concat_batches(&schema, &batches).map_err(arrow_failed)
     }
 
