@@ -1,18 +1,26 @@
 #!/usr/bin/env python3
-"""Measure klogq alone on a log made by amplify.py: threads, containers, memory and workers."""
+"""Measure klogq alone on a log made by amplify.py: threads, containers, memory and workers.
+
+The part `shapes` makes its own inputs, of the kinds whose cost once grew faster than their size.
+"""
 
 import argparse
+import gzip
+import io
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import tarfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 SCAN = "select source_file, count(*) from lines group by 1"
+HEADER = "0105 10:00:00.000000       1 a.go:1]"
 PARAMETERS = {
     "episode": "episode=7",
     "ip-owner": "ip=10.96.0.10",
@@ -27,21 +35,34 @@ class Bench:
     log: Path
     scratch: Path
     runs: int
+    scale: float
 
-    def time(self, name: str, *command: object, runs: int | None = None) -> None:
+    def time(
+        self,
+        name: str,
+        *command: object,
+        runs: int | None = None,
+        statuses: tuple[int, ...] = (0, 3),
+    ) -> None:
         """Print the fastest whole process, and its peak memory."""
         results = []
         for _ in range(runs or self.runs):
             start = time.perf_counter()
             process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
-            if os.waitstatus_to_exitcode(status) not in (0, 3):
+            if os.waitstatus_to_exitcode(status) not in statuses:
                 sys.exit(f"{name} failed")
             results.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-        print("{:34} {:7.3f} s {:5.0f} MB".format(name, *min(results)), flush=True)
+        print("{:42} {:7.3f} s {:5.0f} MB".format(name, *min(results)), flush=True)
 
     def query(self, name: str, sql: str, *more: object, runs: int | None = None) -> None:
         self.time(name, self.klogq, "query", "-q", "-f", "csv", sql, *more, runs=runs)
+
+    def write(self, name: str, lines: Iterable[str]) -> Path:
+        path = self.scratch / name
+        with path.open("w") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        return path
 
     def shell(self, script: str) -> None:
         environment = {**os.environ, "LOG": str(self.log.resolve())}
@@ -94,6 +115,94 @@ def diagnosis(bench: Bench) -> None:
         bench.time(name, bench.klogq, "run", "-q", "-f", "csv", name, bench.log, *more, runs=1)
 
 
+def records(count: int) -> Iterator[str]:
+    return (f"I{HEADER} an ordinary record, number {number}" for number in range(count))
+
+
+def interrupted_join(bench: Bench, name: str, size: int) -> None:
+    """Print how long a join that matches no rows runs on after Ctrl-C."""
+    sql = "select count(*) from lines a, lines b where a.line + b.line < 0"
+    log = bench.write("join.log", records(size))
+    with subprocess.Popen(
+        [bench.klogq, "query", "-q", sql, log], stdout=subprocess.DEVNULL
+    ) as process:
+        time.sleep(3)
+        start = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+        status = process.wait()
+    print(f"{name:42} {time.perf_counter() - start:7.3f} s, status {status}", flush=True)
+
+
+def long_in_list(bench: Bench, name: str, size: int) -> None:
+    texts = ", ".join(f"'a{number}'" for number in range(size))
+    log = bench.write("list.log", records(size * 100))
+    for suffix, value in (("", "message"), (", no pushdown", "message || ''")):
+        sql = bench.write("list.sql", [f"select count(*) from lines where {value} in ({texts})"])
+        bench.time(name + suffix, bench.klogq, "run", "-q", sql, log)
+
+
+def short_lines_exported(bench: Bench, name: str, size: int) -> None:
+    log = bench.write("short.log", [*records(1), "x\n" * size])
+    bench.time(name, bench.klogq, "export", "-q", log, "--to", f"{log}.{size}", runs=1)
+
+
+def blank_lines(bench: Bench, name: str, size: int) -> None:
+    bench.query(name, SCAN, bench.write("blank.log", [*records(1), "\n" * size]))
+
+
+def clients_in_episode(bench: Bench, name: str, size: int) -> None:
+    def trace(number: int) -> str:
+        client = ".".join(map(str, number.to_bytes(3, "big")))
+        fields = f"client:10.{client},url:/api/v1/pods/p,user-agent:kubelet,verb:GET"
+        times = "(05-Jan-2026 09:59:59.100) (total time: 900ms)"
+        return f'I{HEADER} Trace[1]: "Get" {fields} {times}:\nTrace[1]: [900ms] [900ms] END'
+
+    bench.query(
+        name,
+        "select max(clients) from episodes",
+        bench.write("traces.log", map(trace, range(size))),
+    )
+
+
+def templates_in_report(bench: Bench, name: str, size: int) -> None:
+    letters = str.maketrans("0123456789", "ghijklmnop")
+    errors = (f"E{HEADER} cannot sync {str(number).translate(letters)}" for number in range(size))
+    log = bench.write("errors.log", errors)
+    bench.time(name, bench.klogq, "report", "-q", log, "--memory-limit", "128MB", runs=1)
+
+
+def packed_gibibytes(bench: Bench, name: str, size: int) -> None:
+    """A tar of compressed members. Ten times the size is past the limit, and is refused."""
+    mebibyte = gzip.compress(f"I{HEADER} {'x' * 986}\n".encode() * 1024)
+    member = gzip.compress(mebibyte * 1024)
+    path = bench.scratch / "packed.tar"
+    with tarfile.open(path, "w") as archive:
+        for number in range(size):
+            header = tarfile.TarInfo(f"{number}.log.gz.gz")
+            header.size = len(member)
+            archive.addfile(header, io.BytesIO(member))
+    command = [bench.klogq, "query", "-q", "select count(*) from lines", path]
+    bench.time(name, *command, runs=1, statuses=(0, 1, 3))
+
+
+SHAPES = {
+    interrupted_join: 100_000,
+    long_in_list: 1_000,
+    short_lines_exported: 4_000_000,
+    blank_lines: 40_000_000,
+    clients_in_episode: 40_000,
+    templates_in_report: 50_000,
+    packed_gibibytes: 7,
+}
+
+
+def shapes(bench: Bench) -> None:
+    for shape, size in SHAPES.items():
+        for factor in (1, 10):
+            scaled = max(1, round(size * factor * bench.scale))
+            shape(bench, f"{shape.__name__.replace('_', ' ')}, {scaled:,}", scaled)
+
+
 @contextmanager
 def worker(bench: Bench) -> Iterator[str]:
     command = [bench.klogq, "worker", "--listen=0", "--threads=1", f"--root={bench.scratch}"]
@@ -114,7 +223,8 @@ def cluster(bench: Bench) -> None:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (threads, containers, memory, tenfold, diagnosis, cluster)
+    part.__name__: part
+    for part in (threads, containers, memory, tenfold, diagnosis, shapes, cluster)
 }
 
 
@@ -124,12 +234,13 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--klogq", required=True)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes of `shapes`")
     args = parser.parse_args()
     for name in args.parts or PARTS:
         scratch = args.log.resolve().parent / "scaling"
         scratch.mkdir()
         try:
-            PARTS[name](Bench(args.klogq, args.log, scratch, args.runs))
+            PARTS[name](Bench(args.klogq, args.log, scratch, args.runs, args.scale))
         finally:
             shutil.rmtree(scratch)
 

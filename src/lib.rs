@@ -61,6 +61,7 @@ mod present;
 mod property_tests;
 mod query;
 mod read;
+mod remedies;
 #[cfg(feature = "cli")]
 mod repl;
 mod report;

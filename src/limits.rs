@@ -26,5 +26,7 @@ pub const UNPACKED_BYTES_MAX: u64 = 64 << 30;
 pub const SURVEY_BYTES_MAX: u64 = 64 << 20;
 /// Brackets and subqueries inside one another in SQL.
 pub const SQL_DEPTH_MAX: usize = 50;
+/// Values that one PIVOT finds for its columns.
+pub const PIVOT_VALUES_MAX: usize = 1000;
 /// Operators chained in one SQL statement, each of which nests the plan one level deeper.
 pub const SQL_OPERATORS_MAX: usize = 1000;

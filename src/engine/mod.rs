@@ -1,11 +1,13 @@
 //! Planning and running SQL statements on a dataset.
 
 mod dialect;
-mod explain;
-mod order;
+mod errors;
+mod hints;
+mod notation;
 mod plan;
 mod runtime;
 mod statement;
+mod user_files;
 mod value;
 mod warnings;
 
@@ -16,12 +18,12 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
-use datafusion::physical_plan::ExecutionPlanProperties;
+use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
 
-pub(crate) use self::explain::no_table;
+pub(crate) use self::hints::no_table;
 pub(crate) use self::statement::Statement;
 #[cfg(feature = "cli")]
 pub(crate) use self::statement::is_complete;
@@ -29,8 +31,8 @@ pub use self::value::Value;
 pub(crate) use self::value::{Literal, Type, Values};
 use crate::cluster::Cluster;
 use crate::error::{Error, Result};
-use crate::functions;
 use crate::scan::{self, Catalog, Dataset, LatestDataset, LogScan, Want};
+use crate::{functions, remedies};
 
 /// The memory and the workers that all the engines of a session share.
 #[derive(Clone)]
@@ -62,12 +64,14 @@ impl Engine {
             .with_default_features()
             .with_config(runtime::config(resources.memory_limit))
             .with_runtime_env(Arc::clone(&resources.environment));
+        let builder = remedies::install(builder);
         let builder = match &resources.cluster {
             Some(cluster) => cluster.plan_with(builder),
-            None => builder,
+            // Workers could not decode the node that this rule adds.
+            None => builder.with_physical_optimizer_rule(Arc::new(remedies::YieldInJoins)),
         };
-        // With URL tables, a quoted path in FROM reads the user's own CSV or Parquet file.
-        let context = SessionContext::new_with_state(builder.build()).enable_url_table();
+        let mut context = SessionContext::new_with_state(user_files::enable(builder.build()));
+        dialect::register(&mut context)?;
         Self::register(&context, &LatestDataset::new(Arc::clone(&dataset))).await?;
         Ok(Self { context, dataset, resources })
     }
@@ -88,17 +92,12 @@ impl Engine {
         let context = state.task_ctx();
         let mut rows = RecordBatchReceiverStream::builder(plan.schema(), 2);
         let sender = rows.tx();
-        // Partitions run one after another, so that those of a UNION ALL keep their order. They
-        // run in a task of their own, so that computing goes on while the caller prints.
+        // The plan runs in a task of its own, so that computing goes on while the caller prints.
         rows.spawn(async move {
-            for partition in 0..plan.output_partitioning().partition_count() {
-                let mut batches = plan.execute(partition, Arc::clone(&context))?;
-                while let Some(batch) = batches.next().await {
-                    if sender.send(Ok(batch?)).await.is_err() {
-                        return Ok(());
-                    }
-                }
-            }
+            let mut batches = execute_stream(plan, context)?;
+            while let Some(batch) = batches.next().await
+                && sender.send(Ok(batch?)).await.is_ok()
+            {}
             Ok(())
         });
         Ok(rows.build())
@@ -158,8 +157,9 @@ impl Engine {
         let state = self.context.state_ref();
         let state = state.read();
         let known = state.scalar_functions().keys().chain(state.aggregate_functions().keys());
-        let known = known.chain(state.window_functions().keys()).cloned();
-        let names: std::collections::BTreeSet<_> = known.chain(dialect::macros::names().map(str::to_owned)).collect();
+        // The functions that the remedies call start with an underscore.
+        let known = known.chain(state.window_functions().keys()).filter(|name| !name.starts_with('_'));
+        let names: std::collections::BTreeSet<_> = known.cloned().collect();
         names.into_iter().collect()
     }
 }

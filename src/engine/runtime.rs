@@ -43,7 +43,7 @@ pub fn config(memory_limit: usize) -> SessionConfig {
     // Otherwise `ORDER BY sum(x) DESC LIMIT 1` names a group that has no `x` as the worst.
     options.sql_parser.default_null_ordering = "nulls_last".to_owned();
     options.execution.time_zone = Some("UTC".to_owned());
-    // Scans balance themselves, and dealing their batches out again would only cost a hand-over.
+    // A scan already spreads its work over the partitions, so repartitioning its batches would only cost time.
     options.optimizer.enable_round_robin_repartition = false;
     options.catalog.has_header = true;
     config
@@ -52,16 +52,16 @@ pub fn config(memory_limit: usize) -> SessionConfig {
 pub fn environment(memory_limit: usize) -> Result<Arc<RuntimeEnv>> {
     RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit)))
-        .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(Nameless)))
+        .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(AnonymousFiles)))
         .build_arc()
 }
 
-/// Spills to files that have no name, which no other user can open and no exit can leave behind.
-struct Nameless;
+/// Makes spill files that have no name, so that no other user can open them and a crash leaves none behind.
+struct AnonymousFiles;
 
-impl TempFileFactory for Nameless {
+impl TempFileFactory for AnonymousFiles {
     fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
-        Ok(Arc::new(Spill(Arc::new(tempfile::tempfile().map_err(in_spill)?))))
+        Ok(Arc::new(Spill(Arc::new(tempfile::tempfile().map_err(spill_error)?))))
     }
 }
 
@@ -74,7 +74,8 @@ impl SpillFile for Spill {
 
     /// A reader may start before the writer has finished, so the end is looked up for each read.
     fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
-        let (file, mut offset) = (Arc::clone(&self.0), 0);
+        let file = Arc::clone(&self.0);
+        let mut offset = 0;
         let mut next = move || {
             let length = (file.metadata()?.len() - offset).min(SPILL_READ_BYTES);
             let mut bytes = Vec::with_capacity(length as usize);
@@ -94,11 +95,11 @@ struct Writer(BufWriter<Arc<File>>);
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).map_err(in_spill)
+        self.0.write(bytes).map_err(spill_error)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().map_err(in_spill)
+        self.0.flush().map_err(spill_error)
     }
 }
 
@@ -108,7 +109,8 @@ impl SpillWriter for Writer {
     }
 }
 
-fn in_spill(error: io::Error) -> io::Error {
-    let (directory, cause) = (std::env::temp_dir(), crate::error::describe(&error));
-    io::Error::other(format!("cannot spill to {}: {cause} (TMPDIR sets the place)", directory.display()))
+fn spill_error(error: io::Error) -> io::Error {
+    let directory = std::env::temp_dir();
+    let cause = crate::error::describe(&error);
+    io::Error::other(format!("cannot spill to {}: {cause} (TMPDIR chooses the directory)", directory.display()))
 }

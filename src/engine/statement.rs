@@ -11,37 +11,33 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{self, CopyToSource, DFParserBuilder};
-use datafusion::sql::sqlparser::ast::{
-    self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitMut, visit_expressions_mut,
-};
+use datafusion::sql::sqlparser::ast::{self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitMut, VisitorMut};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::{aliases, tokens, tree};
-use super::{Literal, Type, Values, explain};
+use super::dialect::pivot::MissingValues;
+use super::dialect::{tokens, tree};
+use super::{Literal, Type, Values, errors};
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
-
-/// Each use of an alias before it is a column costs one attempt to plan.
-const ALIAS_USES_MAX: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Statement {
     ast: parser::Statement,
-    /// All the text that it was parsed from, for errors to point into.
+    /// All the text that it was parsed from, so that an error can show the place.
     pub(super) source: Arc<str>,
 }
 
 impl Statement {
     pub fn parse(sql: &str, values: &Values) -> Result<Vec<Self>> {
         let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
-        let tokens = tokens.map_err(|error| explain::in_sql(&ParserError::from(error).into(), sql))?;
+        let tokens = tokens.map_err(|error| errors::in_sql(&ParserError::from(error).into(), sql))?;
         check_nesting(&tokens)?;
         let parser = DFParserBuilder::new(tokens::rewrite(tokens)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
         let parsed =
-            parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| explain::in_sql(&error, sql))?;
+            parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| errors::in_sql(&error, sql))?;
         let source: Arc<str> = sql.into();
         parsed
             .into_iter()
@@ -49,20 +45,24 @@ impl Statement {
             .collect()
     }
 
+    /// Plans the statement once, and once more for each PIVOT whose values have to be read first.
     pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {
         let mut ast = self.ast.clone();
-        for _ in 0..ALIAS_USES_MAX {
-            match state.statement_to_plan(ast.clone()).await {
-                Err(error) if spell_out_alias(&mut ast, &error) => {}
-                planned => return planned,
+        loop {
+            let error = match state.statement_to_plan(ast.clone()).await {
+                Ok(plan) => return Ok(plan),
+                Err(error) => error,
+            };
+            let Some(missing) = MissingValues::in_error(&error) else { return Err(error) };
+            if visit(&mut ast, &mut missing.find(state).await?).is_continue() {
+                return Err(error);
             }
         }
-        state.statement_to_plan(ast).await
     }
 
-    /// An error met while running it, in the user's words.
+    /// Rewords an error that came up while the statement ran.
     pub fn explain(&self, error: &DataFusionError) -> Error {
-        explain::in_sql(error, &self.source)
+        errors::in_sql(error, &self.source)
     }
 
     /// Whether it gives rows to print.
@@ -84,7 +84,7 @@ impl Statement {
         }
     }
 
-    /// The query and the target of a `COPY ... TO` with no options, which klogq's own writers serve.
+    /// The query and the target of a `COPY ... TO` with no options, which klogq writes itself.
     pub fn as_plain_copy(&self) -> Option<(Self, PathBuf)> {
         let parser::Statement::CopyTo(copy) = &self.ast else { return None };
         if !copy.options.is_empty() || !copy.partitioned_by.is_empty() || copy.stored_as.is_some() {
@@ -114,9 +114,11 @@ pub fn is_complete(sql: &str) -> Option<bool> {
     }
 }
 
-/// Planning recurses on the depth of a statement, and a chain of operators is as deep as it is long.
+/// Refuses SQL that could overflow the stack. Planning recurses into brackets, and once for each
+/// operator of a chain.
 fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
-    let (mut depth, mut operators) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut operators = 0;
     for token in tokens {
         match &token.token {
             Token::LParen | Token::LBracket => depth += 1,
@@ -151,43 +153,48 @@ fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
-fn spell_out_alias(statement: &mut parser::Statement, error: &DataFusionError) -> bool {
+/// DataFusion's own kinds of statement have no visitor, so this finds the SQL inside them.
+fn visit<V: VisitorMut>(statement: &mut parser::Statement, visitor: &mut V) -> ControlFlow<V::Break> {
     match statement {
-        parser::Statement::Statement(statement) => aliases::spell_out(statement, error),
-        parser::Statement::Explain(explain) => spell_out_alias(&mut explain.statement, error),
-        _ => false,
+        parser::Statement::Statement(statement) => statement.visit(visitor),
+        parser::Statement::Explain(explain) => visit(&mut explain.statement, visitor),
+        parser::Statement::CopyTo(parser::CopyToStatement { source: CopyToSource::Query(query), .. }) => {
+            query.visit(visitor)
+        }
+        _ => ControlFlow::Continue(()),
     }
 }
 
 /// Binds the parameters of a statement, and brings it into DataFusion's dialect.
 fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
-    match statement {
-        parser::Statement::Statement(statement) if !matches!(**statement, ast::Statement::Prepare { .. }) => {
-            tree::name_columns(statement);
-            bind(statement, values).and_then(|()| tree::rewrite(statement))
-        }
-        parser::Statement::Explain(explain) => adapt(&mut explain.statement, values),
-        parser::Statement::CopyTo(parser::CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            bind(query, values).and_then(|()| tree::rewrite(query))
-        }
-        _ => Ok(()),
+    let _ = visit(statement, &mut tree::ColumnNamer::default());
+    // The parameters of PREPARE get their values from EXECUTE.
+    let is_prepare =
+        matches!(statement, parser::Statement::Statement(inner) if matches!(**inner, ast::Statement::Prepare { .. }));
+    if !is_prepare && let ControlFlow::Break(name) = visit(statement, &mut Binder(values)) {
+        return Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")));
+    }
+    match visit(statement, &mut tree::Rewriter) {
+        ControlFlow::Break(feature) => Err(Error::new(format!("not supported: {feature}"))),
+        ControlFlow::Continue(()) => Ok(()),
     }
 }
 
-fn bind(node: &mut impl VisitMut, values: &Values) -> Result<()> {
-    let missing = visit_expressions_mut(node, |expr| {
+/// Replaces placeholders by their values, and breaks with the name of one that has none.
+struct Binder<'a>(&'a Values);
+
+impl VisitorMut for Binder<'_> {
+    type Break = String;
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<String> {
         if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(placeholder), .. }) = expr {
             let name = placeholder.trim_start_matches('$');
-            match values.get(name) {
+            match self.0.get(name) {
                 Some(value) => *expr = literal(value),
                 None => return ControlFlow::Break(name.to_owned()),
             }
         }
         ControlFlow::Continue(())
-    });
-    match missing.break_value() {
-        Some(name) => Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE"))),
-        None => Ok(()),
     }
 }
 

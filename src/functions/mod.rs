@@ -1,6 +1,6 @@
 //! The SQL functions that klogq adds to DataFusion's.
 
-mod corrections;
+mod duckdb;
 mod go_duration_ms;
 mod in_cidr;
 mod ms_between;
@@ -14,7 +14,12 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
-use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+use datafusion::logical_expr::{
+    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
+};
+
+pub use self::duckdb::is_translated;
+use crate::remedies;
 
 /// A function, declared once for the engine, the shell and the reference.
 #[derive(Debug)]
@@ -24,6 +29,8 @@ pub struct Function {
     pub description: &'static str,
     /// The types to which its arguments are cast.
     arguments: fn() -> Vec<DataType>,
+    /// How many of the last arguments may be left out.
+    optional: usize,
     returns: DataType,
     call: fn(&[ArrayRef]) -> Result<ArrayRef>,
 }
@@ -37,16 +44,20 @@ pub static FUNCTIONS: [&Function; 6] = [
     &url_parameter::FUNCTION,
 ];
 
-/// Adds ours, and those of datafusion-functions-json.
+/// Adds klogq's own functions, DuckDB's, those of datafusion-functions-json, and those that the remedies need.
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
     for function in FUNCTIONS {
-        let signature = Signature::any((function.arguments)().len(), Volatility::Immutable);
+        let most = (function.arguments)().len();
+        let counts = (most - function.optional..=most).map(TypeSignature::Any).collect();
+        let signature = Signature::one_of(counts, Volatility::Immutable);
         registry.register_udf(Arc::new(ScalarUDF::new_from_impl(Registered { function, signature })))?;
     }
-    registry.register_function_rewrite(Arc::new(corrections::Corrections))?;
+    duckdb::register(registry)?;
+    remedies::register(registry)?;
     datafusion_functions_json::register_all(registry)
 }
 
+/// A [`Function`] as DataFusion calls it.
 #[derive(Debug)]
 struct Registered {
     function: &'static Function,
@@ -82,7 +93,7 @@ impl ScalarUDFImpl for Registered {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let typed = |(value, wanted): (&ColumnarValue, DataType)| {
-            // A strict cast, so that a mistyped time is an error and not a NULL.
+            // The cast is strict, so that a mistyped time is an error and not a NULL.
             value.cast_to(&wanted, None)?.into_array(args.number_rows)
         };
         let arrays = args.args.iter().zip((self.function.arguments)()).map(typed).collect::<Result<Vec<_>>>()?;

@@ -13,6 +13,7 @@ pub static FUNCTION: Function = Function {
     usage: "ms_between(start, end)",
     description: "The milliseconds from one time to another; negative if the second is earlier",
     arguments: || vec![DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())); 2],
+    optional: 0,
     returns: DataType::Float64,
     call: |arguments| {
         let [start, end] = [0, 1].map(|index| arguments[index].as_primitive::<TimestampMicrosecondType>());

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, StringViewBuilder};
-use datafusion::arrow::datatypes::{DataType, Int64Type};
+use datafusion::arrow::array::{ArrayRef, AsArray, Int64Array, StringViewBuilder};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, exec_datafusion_err};
 use regex::Regex;
 
@@ -14,14 +14,19 @@ pub static FUNCTION: Function = Function {
     usage: "regexp_extract(text, pattern[, group])",
     description: "The first match of a regular expression, or one group of it; `''` if there is none",
     arguments: || vec![DataType::Utf8View, DataType::Utf8View, DataType::Int64],
+    optional: 1,
     returns: DataType::Utf8View,
     call,
 };
 
 fn call(arguments: &[ArrayRef]) -> Result<ArrayRef> {
-    let (texts, patterns) = (arguments[0].as_string_view(), arguments[1].as_string_view());
-    let (mut found, mut last) = (StringViewBuilder::with_capacity(arguments[0].len()), None::<Regex>);
-    for row in texts.iter().zip(patterns).zip(arguments[2].as_primitive::<Int64Type>()) {
+    let texts = arguments[0].as_string_view();
+    let patterns = arguments[1].as_string_view();
+    let whole_match = Int64Array::from_value(0, arguments[0].len());
+    let groups = arguments.get(2).map_or(&whole_match, |groups| groups.as_primitive());
+    let mut found = StringViewBuilder::with_capacity(arguments[0].len());
+    let mut last = None::<Regex>;
+    for row in texts.iter().zip(patterns).zip(groups) {
         let ((Some(text), Some(pattern)), Some(group)) = row else {
             found.append_null();
             continue;

@@ -13,6 +13,7 @@ pub static FUNCTION: Function = Function {
     usage: "url_parameter(query, name)",
     description: "The decoded value of a parameter in a query string, or NULL if it is not there. Several values are joined by spaces",
     arguments: || vec![DataType::Utf8View; 2],
+    optional: 0,
     returns: DataType::Utf8View,
     call: |arguments| {
         let value = |(query, name): (Option<&str>, Option<&str>)| {

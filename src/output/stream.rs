@@ -1,18 +1,15 @@
 //! Writing one result, batch by batch, in any format.
 
 use std::io::{self, Write};
-use std::sync::{Arc, LazyLock};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
-use regex::{Captures, Regex};
+use arrow::datatypes::SchemaRef;
 
 use super::cell::Cells;
 use super::formulas::is_formula;
 use super::parquet::ParquetWriter;
 use super::table::{TableOptions, TableWriter};
 use super::{Format, escape};
-use crate::tables::Table;
 
 pub struct Printer<'a> {
     out: &'a mut (dyn Write + Send),
@@ -45,7 +42,6 @@ impl<'a> Printer<'a> {
         table: TableOptions,
         is_exact: bool,
     ) -> io::Result<Self> {
-        let schema = &with_plain_names(schema);
         let names = distinct_names(schema);
         let kind = match format {
             Format::Table => Kind::Table(Box::new(TableWriter::new(schema, table))),
@@ -154,29 +150,6 @@ impl<'a> Printer<'a> {
 
 fn delimited(delimiter: u8, out: &mut Vec<u8>) -> csv::Writer<&mut Vec<u8>> {
     csv::WriterBuilder::new().delimiter(delimiter).from_writer(out)
-}
-
-/// DataFusion names a column for its expression, with its own notation: `left(lines.message,Int64(5))`.
-fn with_plain_names(schema: &SchemaRef) -> SchemaRef {
-    static NOTATION: LazyLock<Regex> = LazyLock::new(|| {
-        let tables: Vec<_> = Table::all().iter().map(|table| table.name).collect();
-        let pattern = format!(
-            r#"(?-u:\b)(?:(?:Int64|Float64)\(([-0-9.]+)\)|Utf8(?:View)?\("([^"]*)"\)|(?:{})\.)"#,
-            tables.join("|")
-        );
-        Regex::new(&pattern).expect("the pattern is valid")
-    });
-    let plain = |found: &Captures<'_>| match (found.get(1), found.get(2)) {
-        (_, Some(text)) => format!("'{}'", text.as_str()),
-        (number, None) => number.map_or("", |number| number.as_str()).to_owned(),
-    };
-    let rename = |field: &FieldRef| match field.name() {
-        name if name.contains(['(', '[']) && name != "count(*)" => {
-            field.as_ref().clone().with_name(NOTATION.replace_all(name, plain))
-        }
-        _ => field.as_ref().clone(),
-    };
-    Arc::new(Schema::new(schema.fields().iter().map(rename).collect::<Vec<_>>()))
 }
 
 /// A join can give two columns one name, and a reader of JSON or Parquet would keep only one.

@@ -41,7 +41,7 @@ fn errors_say_where_and_what_was_meant() {
         (&["query", "FROM lines WHERE severity = \"ERROR\"", LOG], 1, "single quotes"),
         (&["query", "SELECT sum(message) FROM lines", LOG], 1, "sum"),
         (&["query", "SELECT ts + attrs FROM lines", LOG], 1, "timestamp"),
-        (&["query", "SELECT time_bucket(1, ts) FROM lines", LOG], 1, "Write date_bin("),
+        (&["query", "SELECT time_bucket(1, ts) FROM lines", LOG], 1, "write time_bucket(INTERVAL"),
         (&["query", "SELECT mode(ts) FROM lines", LOG], 1, "there is no function `mode`.\n"),
         (&["query", "SELECT date_trunc(ts) FROM lines", LOG], 1, "date_trunc does not take the arguments (timestamp)"),
         (&["query", "SELECT verb, count(*) FROM traces", LOG], 1, "`verb` must be in GROUP BY"),

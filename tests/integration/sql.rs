@@ -16,8 +16,9 @@ use futures::TryStreamExt;
 use klogq::datafusion::arrow::array::RecordBatch;
 use klogq::datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use klogq::datafusion::error::DataFusionError;
+use klogq::datafusion::prelude::SessionContext;
 use klogq::{Options, Session};
-use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
+use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Record, Runner};
 
 use crate::support::Scratch;
 
@@ -27,6 +28,28 @@ const STACK_BYTES: usize = 64 << 20;
 #[test]
 fn every_file_gives_its_rows() {
     run_directory("tests/sql");
+}
+
+#[tokio::test]
+async fn plain_datafusion_still_needs_every_remedy() {
+    let context = SessionContext::new().enable_url_table();
+    let mut runner = Runner::new(|| async { Ok(Database::Plain(context.clone())) });
+    for record in sqllogictest::parse_file("tests/sql/remedies.slt").unwrap() {
+        let outcome = runner.run_async(record.clone()).await;
+        match record {
+            Record::Query { sql, .. } => assert!(outcome.is_err(), "this needs no remedy any more: {sql}"),
+            _ => drop(outcome.unwrap()),
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_functions_work_in_a_context_of_the_callers_own() {
+    let session = Session::open(["fixtures/fleet/apiserver.log"], Options::default()).await.unwrap();
+    let context = SessionContext::new();
+    session.register(&context).await.unwrap();
+    let sql = "SELECT arg_max(verb, line), max(hour(ts)), max(ms_between('2024-03-09 14:05', ts)) FROM traces";
+    assert_eq!(rows_of(&context.sql(sql).await.unwrap().collect().await.unwrap()[0]), [["PUT", "14", "300.0"]]);
 }
 
 /// Runs every `.slt` file under `directory`, and reports all the records that fail.
@@ -52,7 +75,7 @@ async fn failures_of(file: &Path) -> Vec<String> {
         inputs.push(scratch.write("inline.log", log));
     }
     let session = Arc::new(Session::open(inputs, Options::default()).await.unwrap());
-    let mut runner = Runner::new(|| async { Ok(Database(Arc::clone(&session))) });
+    let mut runner = Runner::new(|| async { Ok(Database::Klogq(Arc::clone(&session))) });
     let mut failures = Vec::new();
     for record in sqllogictest::parse_file(file).unwrap() {
         failures.extend(runner.run_async(record).await.err().map(|error| error.display(false).to_string()));
@@ -60,7 +83,10 @@ async fn failures_of(file: &Path) -> Vec<String> {
     failures
 }
 
-struct Database(Arc<Session>);
+enum Database {
+    Klogq(Arc<Session>),
+    Plain(SessionContext),
+}
 
 #[async_trait::async_trait]
 impl AsyncDB for Database {
@@ -68,11 +94,14 @@ impl AsyncDB for Database {
     type ColumnType = DefaultColumnType;
 
     async fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, DataFusionError> {
-        if sql == "NOTICES" {
-            let rows = self.0.take_notices().iter().map(|notice| vec![notice.to_string()]).collect();
-            return Ok(DBOutput::Rows { types: vec![DefaultColumnType::Text], rows });
-        }
-        let stream = self.0.sql(sql).await?;
+        let stream = match self {
+            Self::Klogq(session) if sql == "NOTICES" => {
+                let rows = session.take_notices().iter().map(|notice| vec![notice.to_string()]).collect();
+                return Ok(DBOutput::Rows { types: vec![DefaultColumnType::Text], rows });
+            }
+            Self::Klogq(session) => session.sql(sql).await?,
+            Self::Plain(context) => context.sql(sql).await?.execute_stream().await?,
+        };
         let types = vec![DefaultColumnType::Any; stream.schema().fields().len()];
         let batches: Vec<_> = stream.try_collect().await?;
         Ok(DBOutput::Rows { types, rows: batches.iter().flat_map(rows_of).collect() })

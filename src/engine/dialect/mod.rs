@@ -1,19 +1,25 @@
-//! The SQL that people type, where DataFusion would refuse it or answer something else.
+//! DuckDB's syntax, which is what most users know, on top of DataFusion's.
 //!
-//! Most of them know DuckDB. What can be given DuckDB's meaning exactly is rewritten. What
-//! DataFusion would parse and then ignore or misread is refused.
+//! - `tokens` rewrites what the parser cannot read, before parsing.
+//! - `tree` rewrites the parsed statement, and refuses what DataFusion would parse and then ignore.
+//! - `names`, `pivot` and `summarize` extend DataFusion's planner, where the columns are known.
+//!
+//! DuckDB's functions are in `functions`, and the remedies for wrong answers are in `remedies`.
 
-pub mod aliases;
-pub mod macros;
+mod names;
+pub mod pivot;
+mod summarize;
 pub mod tokens;
 pub mod tree;
 
-use datafusion::sql::sqlparser::ast::Expr;
+use std::sync::Arc;
 
-/// An expression that is longer as text is not copied, so that nested copies cannot grow without end.
-const COPY_BYTES_MAX: usize = 4096;
+use datafusion::common::Result;
+use datafusion::execution::FunctionRegistry;
+use datafusion::prelude::SessionContext;
 
-/// `expr` in brackets, to stand in another place too.
-fn copy_of(expr: &Expr) -> Option<Expr> {
-    (expr.to_string().len() <= COPY_BYTES_MAX).then(|| Expr::Nested(Box::new(expr.clone())))
+pub fn register(context: &mut SessionContext) -> Result<()> {
+    context.register_expr_planner(Arc::new(names::Names))?;
+    context.register_relation_planner(Arc::new(pivot::Pivot))?;
+    context.register_relation_planner(Arc::new(summarize::Summarize))
 }

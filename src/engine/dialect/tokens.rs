@@ -1,74 +1,164 @@
-//! Rewriting what the parser would refuse or misread.
+//! Rewrites the tokens of syntax that the parser cannot read into syntax that it can.
 
+use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer};
 
-pub fn rewrite(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    with_select(&with_whole_numbers(tokens))
+use super::{pivot, summarize};
+
+type Tokens = Vec<TokenWithSpan>;
+
+pub fn rewrite(tokens: Tokens) -> Tokens {
+    let mut tokens = join_digit_groups(tokens);
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    // For each open bracket, the last of SELECT and WITH that it has had.
+    let mut clauses = vec![Keyword::NoKeyword];
+    let mut index = 0;
+    while index < tokens.len() {
+        let is_start = starts_query(&tokens[..index], clauses.last().copied());
+        let rest = &tokens[index..];
+        let rewritten = match keyword(&rest[0].token) {
+            Keyword::FROM if is_start => from_first(rest),
+            Keyword::PIVOT => short_pivot(rest).filter(|_| is_start).or_else(|| pivot_with_group_by(rest)),
+            _ if is_start => summarize(rest),
+            _ => None,
+        };
+        if let Some((length, replacement)) = rewritten {
+            tokens.splice(index..index + length, replacement);
+        }
+        match (&tokens[index].token, keyword(&tokens[index].token), clauses.last_mut()) {
+            (Token::LParen, ..) => clauses.push(Keyword::NoKeyword),
+            (Token::RParen, ..) => _ = clauses.pop(),
+            (Token::SemiColon, ..) => clauses = vec![Keyword::NoKeyword],
+            (_, word, Some(clause)) if word == Keyword::SELECT || word == Keyword::WITH && is_start => *clause = word,
+            _ => {}
+        }
+        index += 1;
+    }
+    tokens
 }
 
 /// Joins `1_000`, which would be read as 1 with the alias `_000`.
-fn with_whole_numbers(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+fn join_digit_groups(tokens: Tokens) -> Tokens {
     let is_groups = |word: &str| matches!(word.as_bytes(), [b'_', b'0'..=b'9', ..]);
-    let mut all = Vec::<TokenWithSpan>::with_capacity(tokens.len());
+    let mut joined = Tokens::with_capacity(tokens.len());
     for token in tokens {
-        match (all.last_mut().map(|last| &mut last.token), &token.token) {
+        match (joined.last_mut().map(|last| &mut last.token), &token.token) {
             (Some(Token::Number(digits, _)), Token::Word(word))
                 if word.quote_style.is_none() && is_groups(&word.value) =>
             {
                 digits.push_str(&word.value.replace('_', ""));
             }
-            _ => all.push(token),
+            _ => joined.push(token),
         }
     }
-    all
+    joined
 }
 
-/// Puts `SELECT *` before a query that has only a `FROM`, after which the parser takes no WHERE or LIMIT.
-fn with_select(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
-    // For each open bracket, the last of SELECT and WITH that it has had.
-    let (mut clauses, mut all) = (vec![Keyword::NoKeyword], Vec::<TokenWithSpan>::with_capacity(tokens.len()));
-    for (index, token) in tokens.iter().enumerate() {
-        let mut before =
-            all.iter().rev().map(|earlier| &earlier.token).filter(|earlier| !matches!(earlier, Token::Whitespace(_)));
-        let (previous, clause) = (before.next(), clauses.last().copied());
-        let starts_query = match previous.map(|previous| (previous, keyword(previous))) {
-            None | Some((Token::SemiColon, _) | (_, Keyword::EXPLAIN | Keyword::ANALYZE)) => true,
-            Some((Token::LParen, _)) => before.next().is_none_or(|function| keyword(function) != Keyword::TRIM),
-            Some((Token::RParen, _)) => clause == Some(Keyword::WITH),
-            Some((_, Keyword::ALL | Keyword::DISTINCT)) => before.next().is_some_and(is_set_operator),
-            Some((previous, word)) => word == Keyword::AS || is_set_operator(previous),
-        };
-        let mut word = keyword(&token.token);
-        if word == Keyword::FROM && starts_query && !selects_later(&tokens[index..]) {
-            all.extend([Token::make_keyword("SELECT"), Token::Mul].map(|added| TokenWithSpan::new(added, token.span)));
-            word = Keyword::SELECT;
-        }
-        match (&token.token, clauses.last_mut()) {
-            (Token::LParen, _) => clauses.push(Keyword::NoKeyword),
-            (Token::RParen, _) => _ = clauses.pop(),
-            (_, Some(clause)) if word == Keyword::SELECT || word == Keyword::WITH && starts_query => *clause = word,
-            _ => {}
-        }
-        all.push(token.clone());
+/// Whether a query may start after the tokens `before`.
+fn starts_query(before: &[TokenWithSpan], clause: Option<Keyword>) -> bool {
+    let mut before = before.iter().rev().map(|token| &token.token);
+    match before.next().map(|previous| (previous, keyword(previous))) {
+        None | Some((Token::SemiColon, _) | (_, Keyword::EXPLAIN | Keyword::ANALYZE)) => true,
+        Some((Token::LParen, _)) => before.next().is_none_or(|function| keyword(function) != Keyword::TRIM),
+        Some((Token::RParen, _)) => clause == Some(Keyword::WITH),
+        Some((_, Keyword::ALL | Keyword::DISTINCT)) => before.next().is_some_and(is_set_operator),
+        Some((_, Keyword::AS)) => clause != Some(Keyword::SELECT),
+        Some((previous, _)) => is_set_operator(previous),
     }
-    all
 }
 
-/// Whether the query at the start of `tokens` is `FROM t SELECT ...`.
-fn selects_later(tokens: &[TokenWithSpan]) -> bool {
+/// How many tokens to replace, and with what.
+type Rewrite = Option<(usize, Tokens)>;
+
+/// Puts `SELECT *` before a query that has no SELECT, since the parser takes no WHERE or LIMIT otherwise.
+fn from_first(query: &[TokenWithSpan]) -> Rewrite {
+    let select = find(query, |token| keyword(token) == Keyword::SELECT || is_set_operator(token));
+    let has_select = query.get(select).is_some_and(|token| keyword(&token.token) == Keyword::SELECT);
+    (!has_select).then(|| (0, fill("SELECT *", &[], query[0].span)))
+}
+
+/// Turns `PIVOT t ON x IN (a, b) USING sum(y) GROUP BY z` into the standard form.
+fn short_pivot(query: &[TokenWithSpan]) -> Rewrite {
+    let ends = |token: &Token| matches!(keyword(token), Keyword::ORDER | Keyword::LIMIT) || is_set_operator(token);
+    let length = find(query, ends);
+    let (rest, groups) = split(query.get(1..length)?, Keyword::GROUP);
+    let (rest, aggregates) = split(rest, Keyword::USING);
+    let (table, keys) = split(rest, Keyword::ON);
+    let (keys, values) = split(keys?, Keyword::IN);
+    let span = query[0].span;
+    let count = fill("count(*)", &[], span);
+    let any = fill("(ANY)", &[], span);
+    let parts = [table, aggregates.unwrap_or(&count), &grouping(groups, span), keys, values.unwrap_or(&any)];
+    Some((length, fill("SELECT * FROM ? PIVOT (? ? FOR (?) IN ?)", &parts, span)))
+}
+
+/// Moves the GROUP BY of `t PIVOT (sum(y) FOR x IN (a, b) GROUP BY z)` among the aggregates.
+fn pivot_with_group_by(pivot: &[TokenWithSpan]) -> Rewrite {
+    let inside = pivot.get(2..).filter(|_| pivot[1].token == Token::LParen)?;
+    let length = find(inside, |_| false);
+    let (rest, groups) = split(&inside[..length], Keyword::GROUP);
+    let (aggregates, rest) = split(rest, Keyword::FOR);
+    let span = pivot[0].span;
+    Some((2 + length, fill("PIVOT (? ? FOR ?", &[aggregates, &grouping(Some(groups?), span), rest?], span)))
+}
+
+/// The standard form has no place for GROUP BY, so its keys go in as one more aggregate.
+fn grouping(after_group: Option<&[TokenWithSpan]>, span: Span) -> Tokens {
+    let keys = after_group.and_then(|tokens| tokens.get(1..));
+    keys.map_or_else(Vec::new, |keys| fill(&format!(", {}(?)", pivot::GROUP_BY), &[keys], span))
+}
+
+/// Turns `SUMMARIZE t` and `SUMMARIZE SELECT ...` into a call of a table function.
+fn summarize(query: &[TokenWithSpan]) -> Rewrite {
+    use Keyword::{FROM, PIVOT, SELECT, TABLE, VALUES, WITH};
+    let [TokenWithSpan { token: Token::Word(word), span }, next, ..] = query else { return None };
+    if word.quote_style.is_some() || !word.value.eq_ignore_ascii_case("summarize") {
+        return None;
+    }
+    let length = find(query, |_| false);
+    let source = match (&next.token, keyword(&next.token)) {
+        (_, SELECT | FROM | WITH | VALUES | PIVOT) => query[1..length].to_vec(),
+        (_, TABLE) => fill("FROM ?", &[&query[2..length]], *span),
+        (Token::Word(_) | Token::SingleQuotedString(_) | Token::LParen, _) => {
+            fill("FROM ?", &[&query[1..length]], *span)
+        }
+        _ => return None,
+    };
+    Some((length, fill(&format!("SELECT * FROM {}((?))", summarize::FUNCTION), &[&source], *span)))
+}
+
+/// The tokens of `template`, with the next of `parts` in place of each `?`.
+fn fill(template: &str, parts: &[&[TokenWithSpan]], span: Span) -> Tokens {
+    let mut filled = Tokens::new();
+    for (index, text) in template.split('?').enumerate() {
+        let words = Tokenizer::new(&GenericDialect, text).tokenize().unwrap_or_default();
+        let words = words.into_iter().filter(|word| !matches!(word, Token::Whitespace(_)));
+        filled.extend(words.map(|word| TokenWithSpan::new(word, span)));
+        filled.extend_from_slice(parts.get(index).unwrap_or(&&[][..]));
+    }
+    filled
+}
+
+/// The tokens before `word`, and those after it if it stands outside brackets.
+fn split(tokens: &[TokenWithSpan], word: Keyword) -> (&[TokenWithSpan], Option<&[TokenWithSpan]>) {
+    let position = find(tokens, |token| keyword(token) == word);
+    (&tokens[..position], tokens.get(position + 1..))
+}
+
+/// The position of the first wanted token outside brackets, or else of the end of the query.
+fn find(tokens: &[TokenWithSpan], is_wanted: impl Fn(&Token) -> bool) -> usize {
     let mut depth = 0;
-    for TokenWithSpan { token, .. } in tokens {
-        match (token, keyword(token), depth) {
-            (Token::LParen, ..) => depth += 1,
-            (Token::RParen, _, 1..) => depth -= 1,
-            (_, Keyword::SELECT, 0) => return true,
-            (Token::RParen | Token::SemiColon, ..) => break,
-            (.., 0) if is_set_operator(token) => break,
-            _ => {}
+    let stops = |token: &TokenWithSpan| {
+        match &token.token {
+            Token::LParen => depth += 1,
+            Token::RParen if depth > 0 => depth -= 1,
+            Token::RParen | Token::SemiColon => return true,
+            token => return depth == 0 && is_wanted(token),
         }
-    }
-    false
+        false
+    };
+    tokens.iter().position(stops).unwrap_or(tokens.len())
 }
 
 fn is_set_operator(token: &Token) -> bool {

@@ -1,29 +1,47 @@
-//! Rewriting a parsed statement, and refusing what DataFusion would get wrong in silence.
+//! Rewrites a parsed statement, and refuses what DataFusion would parse and then ignore or misread.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Ident, JoinOperator, ObjectName, OrderBy,
-    OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement, TableFactor, Value,
-    VisitMut, VisitorMut, WildcardAdditionalOptions, visit_expressions,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator,
+    ObjectName, OrderBy, OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement,
+    TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions, visit_expressions,
 };
 
-use super::macros;
-use crate::error::{Error, Result};
+use super::names;
+use crate::engine::user_files::READERS;
+use crate::functions;
 
-pub fn rewrite(node: &mut impl VisitMut) -> Result<()> {
-    node.visit(&mut Rewriter).break_value().map_or(Ok(()), |what| Err(Error::new(format!("not supported: {what}"))))
+/// Names the columns of a result as they were typed, where DataFusion's name for them would be
+/// unreadable, or that of another function, or the same as another column's.
+#[derive(Default)]
+pub struct ColumnNamer {
+    /// A table keeps its names, so there every column is named as it was typed.
+    names_all: bool,
 }
 
-/// Names the columns of a result as they were typed, where DataFusion's name would be unreadable,
-/// another function's, or the same as another column's.
-pub fn name_columns(statement: &mut Statement) {
-    let Statement::Query(query) = statement else { return };
+impl VisitorMut for ColumnNamer {
+    type Break = ();
+
+    fn pre_visit_statement(&mut self, statement: &mut Statement) -> ControlFlow<()> {
+        self.names_all = matches!(statement, Statement::CreateTable(_));
+        Continue(())
+    }
+
+    /// The first query is the outermost.
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        name_columns(query, self.names_all);
+        Break(())
+    }
+}
+
+fn name_columns(query: &mut Query, names_all: bool) {
     let Some(select) = first_select(&mut query.body) else { return };
     let is_misnamed = |part: &Expr| match part {
         Expr::Subquery(_) | Expr::Interval(_) => Break(()),
-        _ => macros::expand(part).map_or(Continue(()), |_| Break(())),
+        Expr::Function(call) if functions::is_translated(&call.name.to_string().to_lowercase()) => Break(()),
+        _ => Continue(()),
     };
     let mut names = HashSet::new();
     for (position, item) in (1..).zip(&mut select.projection) {
@@ -31,10 +49,15 @@ pub fn name_columns(statement: &mut Statement) {
         let name = match names.insert(expr.to_string()) {
             false => format!("{expr}_{position}"),
             true if visit_expressions(expr, is_misnamed).is_break() => expr.to_string(),
+            true if names_all && !is_column(expr) => expr.to_string(),
             true => continue,
         };
         *item = named(expr, name);
     }
+}
+
+fn is_column(expr: &Expr) -> bool {
+    matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
 }
 
 fn named(expr: &Expr, name: String) -> SelectItem {
@@ -57,8 +80,8 @@ fn first_select(body: &mut SetExpr) -> Option<&mut Select> {
     }
 }
 
-/// Breaks with what is not supported.
-struct Rewriter;
+/// Breaks with the name of a feature that is not supported.
+pub struct Rewriter;
 
 type Flow = ControlFlow<&'static str>;
 
@@ -66,12 +89,27 @@ fn refuse_any<const N: usize>(clauses: [(bool, &'static str); N]) -> Flow {
     clauses.into_iter().find(|(is_there, _)| *is_there).map_or(Continue(()), |(_, what)| Break(what))
 }
 
+fn mark_names(body: &mut SetExpr, order_by: Option<&mut OrderBy>) -> Flow {
+    match body {
+        SetExpr::Select(select) => {
+            names::mark_join_keys(select, order_by)?;
+            names::mark_aliases(select);
+        }
+        SetExpr::SetOperation { left, right, .. } => {
+            mark_names(left, None)?;
+            mark_names(right, None)?;
+        }
+        _ => {}
+    }
+    Continue(())
+}
+
 impl VisitorMut for Rewriter {
     type Break = &'static str;
 
     fn pre_visit_statement(&mut self, statement: &mut Statement) -> Flow {
         match statement {
-            // Nothing outlives the session anyway.
+            // Every table and view is temporary, but DataFusion refuses the word.
             Statement::CreateTable(table) => table.temporary = false,
             Statement::CreateView(view) => view.temporary = false,
             Statement::Set(setting) if setting.to_string().to_lowercase().contains("zone") => {
@@ -102,12 +140,17 @@ impl VisitorMut for Rewriter {
         for position in keys.iter().filter_map(|key| key.expr.to_string().parse::<usize>().ok()?.checked_sub(1)) {
             if let Some(item) = items.get_mut(position).filter(|_| !has_wildcard)
                 && let SelectItem::UnnamedExpr(expr) = item
-                && !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+                && !is_column(expr)
             {
                 *item = named(expr, expr.to_string());
             }
         }
         Continue(())
+    }
+
+    /// Names are marked last, so that no column is named after a mark.
+    fn post_visit_query(&mut self, query: &mut Query) -> Flow {
+        mark_names(&mut query.body, query.order_by.as_mut())
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
@@ -134,13 +177,21 @@ impl VisitorMut for Rewriter {
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> Flow {
         const SAMPLE: &str = "TABLESAMPLE; write WHERE random() < 0.01";
         match table {
-            TableFactor::Table { name, args, sample, partitions, with_ordinality, .. } => {
-                let reads_file = ["read_csv", "read_json", "read_parquet"].contains(&&*name.to_string().to_lowercase());
+            TableFactor::Table { name, args, alias, sample, partitions, with_ordinality, .. } => {
+                let reader = name.to_string().to_lowercase();
                 if let Some([FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(path)))]) =
-                    args.as_ref().map(|args| &args.args[..]).filter(|_| reads_file)
+                    args.as_ref().map(|args| &args.args[..]).filter(|_| READERS.contains(&reader.as_str()))
                     && let Value::SingleQuotedString(path) = &path.value
                 {
-                    (*name, *args) = (ObjectName::from(Ident::with_quote('\'', path)), None);
+                    let quoted = |text: String| Ident::with_quote('"', text);
+                    alias.get_or_insert(TableAlias {
+                        explicit: true,
+                        name: quoted(path.clone()),
+                        columns: Vec::new(),
+                        at: None,
+                    });
+                    *name = ObjectName::from(quoted(format!("{reader}:{path}")));
+                    *args = None;
                 }
                 refuse_any([
                     (sample.is_some(), SAMPLE),
@@ -154,12 +205,18 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
-        if let Some(expansion) = macros::expand(expr) {
-            *expr = expansion;
-        }
         match expr {
+            // The parser takes a bare `user` for a function, but here it can only be a column or an alias.
+            Expr::Function(call)
+                if call.args == FunctionArguments::None && call.name.to_string().eq_ignore_ascii_case("user") =>
+            {
+                if let Some(name) = call.name.0[0].as_ident() {
+                    *expr = Expr::Identifier(name.clone());
+                }
+                Continue(())
+            }
             Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => Break("^; write power(a, b)"),
-            // The parser takes all that follows for the right side.
+            // The parser takes everything that follows as the right side.
             Expr::IsDistinctFrom(_, right) | Expr::IsNotDistinctFrom(_, right)
                 if matches!(**right, Expr::BinaryOp { op: BinaryOperator::And | BinaryOperator::Or, .. }) =>
             {

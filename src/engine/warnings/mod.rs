@@ -1,5 +1,6 @@
 //! Warnings about SQL that is valid, but that would give a misleading answer on these tables.
 
+mod division;
 mod lineage;
 mod stages;
 mod urls;
@@ -28,6 +29,9 @@ pub fn check(plan: &LogicalPlan, monitor: &Monitor) -> Result<()> {
             })
         })
     })?;
+    if division::divides_counts(plan)? {
+        monitor.advise(Level::Warning, division::WARNING.to_owned());
+    }
     stages.advice().into_iter().for_each(|(level, message)| monitor.advise(level, message));
     Ok(())
 }

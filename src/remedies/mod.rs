@@ -1,0 +1,99 @@
+//! Remedies for the wrong answers that DataFusion would give, all in one place.
+//!
+//! Each remedy switches a faulty optimisation off, or else rewrites the plan, or else refuses the
+//! statement and says what to write. `tests/sql/remedies.slt` has a query for each, and a test runs
+//! that file on plain DataFusion too. When a query passes there, its remedy can be deleted.
+
+mod before_coercion;
+mod functions;
+mod interrupts;
+mod joins;
+mod order;
+mod overflow;
+mod simplifier;
+mod subqueries;
+
+use std::sync::Arc;
+
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{DFSchema, Result};
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::{Analyzer, AnalyzerRule};
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+
+pub use self::before_coercion::before_coercion;
+pub use self::interrupts::YieldInJoins;
+pub use self::order::keep_order;
+
+/// Adds the remedies that any context can take, and the functions that remedied plans call.
+pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
+    for function in functions::all() {
+        registry.register_udf(function)?;
+    }
+    registry.register_function_rewrite(Arc::new(before_coercion::BeforeCoercion))
+}
+
+/// Adds the remedies that are settings and planner rules.
+pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
+    let options = builder.config().get_or_insert_default().options_mut();
+    // With `min(a), max(b)`, it skips the row groups that cannot hold a lower `a`, whatever their `b`.
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // It drops the ORDER BY of every subquery and view. `keep_order` drops only those that do not matter.
+    options.sql_parser.enable_subquery_sort_elimination = false;
+    // It moves `attrs['key']` down the plan, and leaves plans with missing or repeated columns.
+    options.optimizer.enable_leaf_expression_pushdown = false;
+    // It refuses valid plans in which a rewrite has found that a column is never NULL.
+    options.execution.skip_physical_aggregate_schema_check = true;
+
+    let mut analyzer_rules = Analyzer::new().rules;
+    analyzer_rules.push(Arc::new(AfterCoercion));
+    let mut physical_rules = PhysicalOptimizer::new().rules;
+    // The first rule protects the outermost sort in the same way.
+    physical_rules.insert(1, Arc::new(order::KeepSorts));
+    builder.with_analyzer_rules(analyzer_rules).with_physical_optimizer_rules(physical_rules)
+}
+
+/// The remedies that run once every expression has its final type.
+#[derive(Debug)]
+struct AfterCoercion;
+
+impl AnalyzerRule for AfterCoercion {
+    fn name(&self) -> &str {
+        "klogq_remedies"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        let remedy = |node: LogicalPlan| {
+            let node = subqueries::remedy(node)?;
+            let node = simplifier::remedy(node)?;
+            let node = rewrite_expressions(node, overflow::check_arithmetic)?;
+            let node = overflow::check_sums(node)?;
+            joins::remedy(node).map(Transformed::yes)
+        };
+        plan.transform_up_with_subqueries(remedy).data()
+    }
+}
+
+/// Replaces each expression of `node` as a whole, and keeps the names of its columns.
+fn map_expressions(node: LogicalPlan, map: impl Fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
+    let schema = merge_schema(&node.inputs());
+    let names = NamePreserver::new(&node);
+    let map_one = |expr: Expr| {
+        let name = names.save(&expr);
+        Ok(Transformed::yes(name.restore(map(expr, &schema)?)))
+    };
+    node.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(map_one),
+        _ => map_one(expr),
+    })
+    .data()
+}
+
+/// Replaces every part of each expression of `node`, from the leaves up.
+fn rewrite_expressions(node: LogicalPlan, rewrite: fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
+    map_expressions(node, |expr, schema| expr.transform_up(|part| rewrite(part, schema).map(Transformed::yes)).data())
+}
