@@ -42,6 +42,7 @@ mod cluster;
 mod console;
 mod diagnosis;
 mod engine;
+mod envelope;
 mod error;
 mod export;
 mod functions;

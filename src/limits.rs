@@ -1,4 +1,4 @@
-//! Every bound on what an input may cost, in one place.
+//! All the limits on inputs and statements, in one place.
 //!
 //! Each is far above what Kubernetes writes. `docs/guarantees.md` says what happens past each.
 
@@ -20,7 +20,7 @@ pub const STREAMS_MAX: usize = 10_000;
 pub const ARCHIVE_DEPTH_MAX: usize = 4;
 /// Members of one archive, nested ones included.
 pub const ARCHIVE_MEMBERS_MAX: usize = 200_000;
-/// What one archive may unpack to.
+/// What one archive may unpack to, including the content of its compressed members.
 pub const UNPACKED_BYTES_MAX: u64 = 64 << 30;
 /// How far into a log the search for its year goes.
 pub const SURVEY_BYTES_MAX: u64 = 64 << 20;

@@ -4,6 +4,8 @@
 
 #![allow(dead_code)]
 
+#[path = "../../src/envelope/mod.rs"]
+mod envelope;
 #[path = "../../src/klog/mod.rs"]
 mod klog;
 #[path = "../../src/limits.rs"]
@@ -11,6 +13,8 @@ mod limits;
 #[path = "../../src/wrapper/mod.rs"]
 mod wrapper;
 
+use envelope::order::{TraceJoiner, ties_are_reversed};
+use envelope::{Envelope, Line};
 use klog::clock::{Clock, Overrides, Stamp, Start, Tick, YearSource};
 use klog::duration::Duration;
 use klog::event::{allocation, audit, etcd, request, timeout, webhook};
@@ -21,7 +25,8 @@ use klog::trace::Trace;
 use klog::trace::cause::{Cause, Split};
 use klog::trace::steps::Steps;
 use klog::trace::subject::Subject;
-use wrapper::demux::{Demux, Framed, Place};
+use wrapper::demux::{Demux, Position};
+use wrapper::lanes::Records;
 use wrapper::layout::Layout;
 
 /// The two framers agree, and no byte that is not blank is lost or repeated.
@@ -33,8 +38,8 @@ pub fn framer(data: &[u8]) {
     assert_eq!(solid(&frames.iter().map(|frame| raw(text, frame)).collect::<String>()), solid(text));
     frames.iter().for_each(|frame| read(&Record::new(raw(text, frame), frame.head), None));
 
-    let framed = Demux::new(Layout::default()).read(data, Place { id: 0, line: 1 }, true);
-    if klog::seam::is_seamless(data) && !text.contains('\u{feff}') && !text.lines().any(wrapper_hides_a_record) {
+    let framed = Demux::new(Layout::default()).read(data, Position { id: 0, line: 1 }, true);
+    if klog::midline::is_plain(data) && !text.contains('\u{feff}') && !text.lines().any(wrapper_hides_a_record) {
         let rows = |text, frames: &[Frame]| -> Vec<_> {
             frames.iter().map(|frame| (raw(text, frame), frame.id, frame.line, frame.line_count)).collect()
         };
@@ -49,18 +54,54 @@ fn wrapper_hides_a_record(line: &str) -> bool {
 /// Ids rise, and a mixed file gives the same records whether it is read whole or in two.
 pub fn wrappers(data: &[u8]) {
     let layout = Layout::sniff(data);
-    let whole = Demux::new(layout).read(data, Place::default(), true);
+    let whole = Demux::new(layout).read(data, Position::default(), true);
     assert!(whole.frames.is_sorted_by(|left, right| left.id < right.id));
     for (frame, stamp) in whole.frames.iter().zip(&whole.stamps) {
         read(&Record::new(raw(&whole.text, frame), frame.head), *stamp);
     }
-    if let Some(cut) = layout.last_cut(&data[..data.len() / 2]).filter(|_| layout.is_mixed && !layout.is_flattened) {
+    if let Some(cut) = layout.last_boundary(&data[..data.len() / 2]).filter(|_| layout.is_mixed && !layout.is_flattened)
+    {
         let mut demux = Demux::new(layout);
         let halves = [
-            demux.read(&data[..cut], Place::default(), false),
-            demux.read(&data[cut..], Place { id: cut as i64, line: 0 }, true),
+            demux.read(&data[..cut], Position::default(), false),
+            demux.read(&data[cut..], Position { id: cut as i64, line: 0 }, true),
         ];
         assert_eq!(halves.iter().flat_map(records).collect::<Vec<_>>(), records(&whole).collect::<Vec<_>>());
+    }
+}
+
+/// An envelope gives its entries in file order, and joining traces loses none of their lines.
+pub fn envelopes(data: &[u8]) {
+    envelope::unsupported_format(data);
+    let Some(envelope) = Envelope::detect(data, "000000.gz") else { return };
+    let mut entries = Vec::new();
+    let (_, outcome) = envelope.read(data, &mut |entry| {
+        entries.push(entry);
+        Ok(())
+    });
+    outcome.expect("reading from memory cannot fail");
+    assert!(entries.is_sorted_by_key(|entry| entry.line));
+    ties_are_reversed(entries.iter());
+
+    let mut joiner = TraceJoiner::default();
+    let mut expected = Vec::new();
+    for entry in &entries {
+        joiner.push(entry.clone());
+        expected.extend(
+            entry.text.split('\n').map(|text| (entry.stream.as_bytes(), text.trim_end_matches('\r').as_bytes())),
+        );
+    }
+    let mut text = Vec::new();
+    std::iter::from_fn(|| joiner.pop(true)).flatten().for_each(|entry| entry.write_lines(&mut text));
+    let lines = text.split_inclusive(|&byte| byte == b'\n').map(Line::parse);
+    let mut found: Vec<_> = lines.map(|line| (line.stream, line.text)).collect();
+    found.sort();
+    expected.sort();
+    assert_eq!(found, expected);
+
+    let records = Demux::new(Layout::default()).read_enveloped(&text, 0, envelope.name, true);
+    for (frame, stamp) in records.frames.iter().zip(&records.stamps) {
+        read(&Record::new(raw(&records.text, frame), frame.head), *stamp);
     }
 }
 
@@ -78,7 +119,7 @@ pub fn traces(data: &[u8]) {
     Trace::parse(&String::from_utf8_lossy(data)).iter().for_each(read_trace);
 }
 
-/// What is accepted reads back as itself.
+/// A duration that parses gives the same value when it is printed and parsed again.
 pub fn durations(data: &[u8]) {
     if let Some(duration) = Duration::parse(&String::from_utf8_lossy(data)) {
         assert_eq!(Duration::parse(&format!("{}ns", duration.0)), Some(duration));
@@ -89,11 +130,11 @@ fn raw<'a>(text: &'a str, frame: &Frame) -> &'a str {
     &text[frame.start as usize..frame.end as usize]
 }
 
-fn records(framed: &Framed) -> impl Iterator<Item = (&str, i64, u32)> {
+fn records(framed: &Records) -> impl Iterator<Item = (&str, i64, u32)> {
     framed.frames.iter().map(|frame| (raw(&framed.text, frame), frame.id, frame.stream))
 }
 
-/// Asks a record for all that any column would.
+/// Asks a record for everything that any column would.
 fn read(record: &Record<'_>, stamp: Option<Stamp>) {
     let mut clock = Clock::new(Start { year: 2024, offset: None, source: YearSource::Trace }, Overrides::default());
     let ts = Tick::of(record.time(), stamp, record.evidence()).and_then(|(tick, _)| clock.advance(&tick));

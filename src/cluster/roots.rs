@@ -1,6 +1,7 @@
 //! What a worker may read.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::{Context, Error, Result};
 use crate::input::{Location, Log, remote};
@@ -49,6 +50,9 @@ impl Roots {
             if !is_allowed {
                 return Err(Error::new(format!("{}: not under a --root of this worker", part.name)));
             }
+        }
+        if let Some(neighbours) = &mut log.neighbours {
+            Arc::make_mut(neighbours).logs.iter_mut().try_for_each(|neighbour| self.confine(neighbour))?;
         }
         if log.parts.is_empty() { Err(Error::new("a log with no file")) } else { Ok(()) }
     }

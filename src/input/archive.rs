@@ -1,11 +1,12 @@
-//! tar and zip. Members are copied, as stored, into one spool; their names are only ever labels.
+//! Unpacks tar and zip archives. All members are copied into one temporary file. A member's name is
+//! only a label, and is never used as a path.
 
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::location::{Location, Region, fingerprint, is_fatal};
 use super::spool::Spool;
-use super::{Found, decode};
+use super::{Found, decode, streamed_zip};
 use crate::error::describe;
 use crate::klog::time::{Micros, SECOND, Yearless};
 use crate::limits::{ARCHIVE_DEPTH_MAX, ARCHIVE_MEMBERS_MAX, UNPACKED_BYTES_MAX};
@@ -17,7 +18,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// From the first bytes after decompression.
+    /// Recognises an archive from its first bytes after decompression.
     pub fn of(head: &[u8]) -> Option<Self> {
         match head {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
@@ -26,7 +27,7 @@ impl Kind {
     }
 }
 
-/// The members of `found`, by name, or `None` if it is no archive. Damage becomes a member that
+/// The members of `found`, sorted by name, or `None` if it is not an archive. Damage becomes a member that
 /// has no bytes, so that `files` shows it and every scan reports it.
 pub fn unpack(found: &Found, head: &[u8]) -> io::Result<Option<Vec<Found>>> {
     if kind_of(found, head)?.is_none() {
@@ -35,6 +36,7 @@ pub fn unpack(found: &Found, head: &[u8]) -> io::Result<Option<Vec<Found>>> {
     let archive = found.part.name.as_str().into();
     let mut unpacker = Unpacker { spool: Spool::new()?, members: Vec::new(), archive, bytes_max: UNPACKED_BYTES_MAX };
     unpacker.archive(found, 1)?;
+    unpacker.limit_compressed_members()?;
     unpacker.members.sort_by(|left, right| left.part.name.split('/').cmp(right.part.name.split('/')));
     Ok(Some(unpacker.members))
 }
@@ -80,13 +82,14 @@ impl Unpacker {
     }
 
     fn tar(&mut self, archive: &Found, reader: impl Read, depth: usize) -> io::Result<()> {
-        let mut tar = tar::Archive::new(Tally { reader, zeros: 0 });
-        // As `tar --ignore-zeros`, so that archives joined with `cat` are read to their end, and
-        // with it the checksum of the compression around them.
+        let mut tar = tar::Archive::new(ZeroCounter { reader, zeros: 0 });
+        // Like `tar --ignore-zeros`. Archives joined with `cat` are then read to their end, and so
+        // is the checksum of any compression around them.
         tar.set_ignore_zeros(true);
         for entry in tar.entries()? {
             let entry = entry?;
-            let (kind, name) = (entry.header().entry_type(), String::from_utf8_lossy(&entry.path_bytes()).into_owned());
+            let kind = entry.header().entry_type();
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             let seconds = entry.header().mtime().ok().and_then(|seconds| i64::try_from(seconds).ok());
             let modified = seconds.and_then(|seconds| seconds.checked_mul(SECOND));
             if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
@@ -141,15 +144,23 @@ impl Unpacker {
     /// Reads a zip that has lost its directory, member by member from the front.
     fn salvage_zip(&mut self, archive: &Found, region: Region, depth: usize) -> io::Result<()> {
         let mut reader = io::BufReader::new(region);
-        while let Some(file) = zip::read::read_zipfile_from_stream(&mut reader)? {
+        loop {
+            if let Some(mut file) = streamed_zip::Member::start(&mut reader)? {
+                self.member(archive, &file.name, 0, file.modified.and_then(zip_time), &mut file.data, depth)?;
+                file.finish()?;
+                continue;
+            }
+            let Some(file) = zip::read::read_zipfile_from_stream(&mut reader)? else {
+                return Err(io::Error::other("the zip's directory is missing"));
+            };
             let name = String::from_utf8_lossy(file.name_raw()).into_owned();
             if !file.is_dir() {
                 self.member(archive, &name, file.size(), file.last_modified().and_then(zip_time), file, depth)?;
             }
         }
-        Err(io::Error::other("the zip's directory is missing"))
     }
 
+    /// Copies one member. `size` is what the archive declares, or 0 if it declares nothing.
     fn member(
         &mut self,
         archive: &Found,
@@ -160,11 +171,15 @@ impl Unpacker {
         depth: usize,
     ) -> io::Result<()> {
         self.check_limits()?;
+        if size > self.bytes_max - self.spool.len() {
+            return Err(self.too_large());
+        }
         let (region, mut outcome) = self.spool.append(reader.take(self.bytes_max - self.spool.len()));
-        if outcome.is_ok() && region.len() < size {
+        if outcome.is_ok() && (region.len() < size || size == 0 && self.spool.len() == self.bytes_max) {
             outcome = self.check_limits().and(Err(io::Error::other("it is cut short")));
         }
-        let (head, bytes) = (region.head()?, region.len());
+        let head = region.head()?;
+        let bytes = region.len();
         // Reproducible archives carry a time of zero, which says nothing of the year.
         let modified = modified.filter(|&moment| Yearless::of(moment).is_some_and(|(year, _)| year > 2000));
         let mut member = Found::new(
@@ -174,7 +189,8 @@ impl Unpacker {
             bytes,
             modified.unwrap_or(archive.part.modified),
         );
-        (member.fingerprint, member.part.identity) = (fingerprint(&head), archive.part.identity);
+        member.fingerprint = fingerprint(&head);
+        member.part.identity = archive.part.identity;
         member.part.damage =
             outcome.as_ref().err().map(|error| format!("damaged after {bytes} bytes ({})", describe(error)));
         if kind_of(&member, &head)?.is_some() {
@@ -193,31 +209,80 @@ impl Unpacker {
         if self.members.len() >= ARCHIVE_MEMBERS_MAX {
             Err(io::Error::other(format!("more than the limit of {ARCHIVE_MEMBERS_MAX} members")))
         } else if self.spool.len() >= self.bytes_max {
-            Err(io::Error::other(format!("it unpacks to more than the limit of {} GiB", self.bytes_max >> 30)))
+            Err(self.too_large())
         } else {
             Ok(())
         }
     }
+
+    fn too_large(&self) -> io::Error {
+        io::Error::other(format!("it unpacks to more than the limit of {} GiB", self.bytes_max >> 30))
+    }
+
+    /// Compressed members stay compressed until a scan, but what they unpack to counts towards the
+    /// limit. They are measured only until the rest could not reach it, whatever they hold.
+    fn limit_compressed_members(&mut self) -> io::Result<()> {
+        let mut compressed = Vec::new();
+        for (index, Found { part, .. }) in self.members.iter().enumerate() {
+            let Location::Spooled(region) = &part.location else { continue };
+            let head = region.head()?;
+            if decode::is_compressed(&head) {
+                let size_max = u128::from(decode::unpacked_size_max(&head, part.bytes));
+                compressed.push((index, region.clone(), size_max, decode::declared_size(&head).unwrap_or(0)));
+            }
+        }
+        let mut room = self.bytes_max - self.spool.len();
+        let mut unmeasured_max: u128 = compressed.iter().map(|(_, _, size_max, _)| size_max).sum();
+        let mut declared: u128 = compressed.iter().map(|(.., size)| u128::from(*size)).sum();
+        for (index, region, size_max, declared_size) in compressed {
+            if unmeasured_max <= room.into() {
+                break;
+            }
+            let size = if declared > room.into() { u64::MAX } else { unpacked_size(region, room) };
+            unmeasured_max -= size_max;
+            declared -= u128::from(declared_size);
+            if size <= room {
+                room -= size;
+                continue;
+            }
+            if size != u64::MAX {
+                room = 0;
+            }
+            let Found { part, input, archive, .. } = self.members[index].clone();
+            let damage =
+                format!("not read: with it the archive unpacks to more than the limit of {} GiB", self.bytes_max >> 30);
+            self.members[index] = Found { archive, ..Found::damaged(part.name, &input, damage) };
+        }
+        Ok(())
+    }
+}
+
+/// The size of a compressed member's content, counted up to just past `bytes_max`.
+fn unpacked_size(member: Region, bytes_max: u64) -> u64 {
+    let mut content = decode::unpacked(Box::new(member)).1.take(bytes_max + 1);
+    // Damage ends the content, and the scan reports it.
+    let _ = io::copy(&mut io::BufReader::with_capacity(256 << 10, &mut content), &mut io::sink());
+    bytes_max + 1 - content.limit()
 }
 
 fn member_name(archive: &Found, name: &str) -> String {
     format!("{}!{}", archive.part.name, name.replace('\\', "/").trim_start_matches("./"))
 }
 
-/// A zip's time has no zone. The year's guess allows a day for that.
+/// A zip's time has no zone. The guess of a log's year allows a day of error for that.
 fn zip_time(time: zip::DateTime) -> Option<Micros> {
     let of_day = (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 * SECOND;
     Yearless::new(time.month().into(), time.day().into(), of_day)?.in_year(time.year().into())
 }
 
-/// Counts the zeros at the end of what was read. The tar crate takes an archive that is cut off
-/// between two members for a whole one.
-struct Tally<R> {
+/// Counts the zeros at the end of what was read. They show whether a tar archive is complete:
+/// the tar crate does not notice one that was cut between two members.
+struct ZeroCounter<R> {
     reader: R,
     zeros: usize,
 }
 
-impl<R: Read> Read for Tally<R> {
+impl<R: Read> Read for ZeroCounter<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         let zeros = buffer[..count].iter().rev().take_while(|&&byte| byte == 0).count();
@@ -230,20 +295,35 @@ impl<R: Read> Read for Tally<R> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn unpacking_stops_at_the_size_limit() {
+    /// The size and damage of each member, with a limit of 1,000 bytes.
+    fn unpack_small(members: &[Vec<u8>]) -> Vec<(u64, bool)> {
         let mut tar = tar::Builder::new(Vec::new());
-        for name in ["a", "b", "c"] {
+        for (number, bytes) in members.iter().enumerate() {
             let mut header = tar::Header::new_ustar();
-            header.set_size(600);
-            tar.append_data(&mut header, name, io::repeat(b'x').take(600)).unwrap();
+            header.set_size(bytes.len() as u64);
+            tar.append_data(&mut header, number.to_string(), &bytes[..]).unwrap();
         }
         let (region, _) = Spool::new().unwrap().append(&tar.into_inner().unwrap()[..]);
         let archive = Found::new("t".into(), &"t".into(), Location::Spooled(region.clone()), region.len(), 0);
         let mut unpacker =
             Unpacker { spool: Spool::new().unwrap(), members: Vec::new(), archive: "t".into(), bytes_max: 1000 };
-        unpacker.archive(&archive, 1).unwrap();
-        assert_eq!(unpacker.members.iter().map(|member| member.part.bytes).collect::<Vec<_>>(), [600, 400, 0]);
-        assert!(unpacker.members[2].part.damage.as_ref().unwrap().contains("unpacks to more than the limit"));
+        unpacker.archive(&archive, 1).and_then(|()| unpacker.limit_compressed_members()).unwrap();
+        let names_limit = |damage: &String| damage.contains("unpacks to more than the limit");
+        unpacker
+            .members
+            .iter()
+            .map(|Found { part, .. }| (part.bytes, part.damage.as_ref().is_some_and(names_limit)))
+            .collect()
+    }
+
+    #[test]
+    fn unpacking_stops_at_the_size_limit() {
+        assert_eq!(unpack_small(&[vec![b'x'; 600], vec![b'y'; 600], vec![b'z'; 600]]), [(600, false), (0, true)]);
+    }
+
+    #[test]
+    fn compressed_members_count_towards_the_size_limit() {
+        let member = zstd::encode_all(&[b'x'; 600][..], 1).unwrap();
+        assert_eq!(unpack_small(&[member.clone(), member.clone()]), [(member.len() as u64, false), (0, true)]);
     }
 }

@@ -1,12 +1,13 @@
-//! Which files form a stream, and which a run.
+//! Groups files into logs, and logs into runs.
 
 use std::collections::{HashMap, HashSet};
 
+use super::cloud_paths::CloudPath;
 use super::names::{ancestors, container, split_name};
 use super::rotation::{self, Age};
 use super::{Found, Location, Log, copies};
 
-/// What makes a run, if not what the inputs themselves suggest.
+/// `--run-by`: what counts as a run, in place of what the inputs suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunBy {
     File,
@@ -14,29 +15,36 @@ pub enum RunBy {
     Input,
 }
 
-/// Files that stand at the top of `kind export logs`, must-gather and `cluster-info dump`.
+/// Files in the top directory of `kind export logs`, must-gather and `cluster-info dump`.
 const ROOT_MARKERS: [&str; 4] = ["kind-version.txt", "must-gather.logs", "event-filter.html", "nodes.json"];
-/// Directories that stand at the top of a must-gather.
+/// Directories in the top directory of a must-gather.
 const ROOT_DIRECTORIES: [&str; 4] = ["namespaces", "static-pods", "audit_logs", "host_service_logs"];
+/// Directories that `talosctl support` writes below the directory of each node.
+const TALOS_DIRECTORIES: [&str; 2] = ["kubernetes-logs", "service-logs"];
 
-/// Groups files into logs, each where its first file stood.
+/// Groups files into logs. Returns each log with the index of its first file.
 pub fn arrange(mut files: Vec<Found>, run_by: Option<RunBy>) -> Vec<(usize, Log)> {
     copies::skip(&mut files);
     let marked = files
         .iter()
         .filter_map(|file| Some(split_name(&file.part.name)).filter(|(_, name)| ROOT_MARKERS.contains(name)));
-    let roots: HashSet<String> = marked.map(|(directory, _)| directory.to_owned()).collect();
+    let talos_roots = files.iter().filter_map(|file| file.part.name.strip_suffix("/kubernetesResources/nodes.yaml"));
+    let roots: HashSet<String> = marked.map(|(directory, _)| directory).chain(talos_roots).map(str::to_owned).collect();
     let mut groups: Vec<Vec<(Age, usize, Found)>> = Vec::new();
-    let mut by_base = HashMap::new();
+    let mut groups_by_base = HashMap::new();
+    let mut places_by_age = HashMap::new();
     for (index, mut file) in files.into_iter().enumerate() {
         let (base, age) = rotation::split(&file.part.name);
-        let mut group =
-            if file.skipped.is_some() { groups.len() } else { *by_base.entry(base).or_insert(groups.len()) };
-        // The kubelet compresses a rotated file before it removes the plain one.
-        if let Some((.., twin)) = groups.get(group).and_then(|group| group.iter().find(|(other, ..)| *other == age)) {
-            let is_copy = copies::start_alike(&file.part, &twin.part);
-            file.skipped = is_copy.then(|| format!("skipped: a copy of {}", twin.part.name));
-            group = groups.len();
+        let mut group = groups.len();
+        if file.skipped.is_none() {
+            group = *groups_by_base.entry(base).or_insert(group);
+            let place = groups.get(group).map_or(0, Vec::len);
+            let twin_place = *places_by_age.entry((group, age.clone())).or_insert(place);
+            // A file and its compressed copy have the same age. If they differ, both are read.
+            if twin_place != place {
+                copies::skip_shorter_copy(&mut groups[group][twin_place].2, &mut file);
+                group = groups.len();
+            }
         }
         if group == groups.len() {
             groups.push(Vec::new());
@@ -51,11 +59,15 @@ fn log_of(mut group: Vec<(Age, usize, Found)>, run_by: Option<RunBy>, roots: &Ha
     group.sort_by(|left, right| left.0.cmp(&right.0));
     let (_, _, newest) = &group[group.len() - 1];
     let name = &newest.part.name;
+    let cloud_path = CloudPath::of(name);
     let run = match run_by {
         Some(RunBy::File) => name,
         Some(RunBy::Directory) => split_name(name).0,
         Some(RunBy::Input) => &newest.input,
-        None => bundle_root(name, roots).or(newest.archive.as_deref()).unwrap_or_else(|| split_name(name).0),
+        None => {
+            let root = cloud_path.as_ref().map(|path| path.run.as_str()).or_else(|| bundle_root(name, roots));
+            root.or(newest.archive.as_deref()).unwrap_or_else(|| split_name(name).0)
+        }
     };
     let mut log = Log {
         parts: Vec::new(),
@@ -65,6 +77,7 @@ fn log_of(mut group: Vec<(Age, usize, Found)>, run_by: Option<RunBy>, roots: &Ha
         container: container(name).map(str::to_owned),
         is_named: group.iter().any(|(.., file)| file.is_named) && newest.skipped.is_none(),
         skipped: newest.skipped.clone(),
+        neighbours: None,
     };
     log.parts = group.into_iter().map(|(.., file)| file.part).collect();
     if log.skipped.is_some() {
@@ -79,5 +92,9 @@ fn bundle_root<'a>(name: &'a str, marked: &HashSet<String>) -> Option<&'a str> {
     let node = || {
         ancestors(name).find(|(_, entry)| matches!(*entry, "pods" | "containers")).filter(|_| container(name).is_some())
     };
-    ancestors(name).find(is_root).or_else(node).map(|(directory, _)| directory)
+    let talos = || {
+        let (node, _) = ancestors(name).find(|(_, entry)| TALOS_DIRECTORIES.contains(entry))?;
+        Some(split_name(node))
+    };
+    ancestors(name).find(is_root).or_else(node).or_else(talos).map(|(directory, _)| directory)
 }

@@ -1,4 +1,4 @@
-//! Text that the inputs hold twice, which must count once.
+//! Finds text that the inputs hold twice, so that it counts once.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
@@ -12,10 +12,10 @@ use super::{Found, Location, Part, rotation};
 use crate::klog::frame::Head;
 use crate::klog::text::contains;
 
-/// klog writes a record to the file of its severity and to each before it.
+/// klog writes a record to the file of its severity and to the files of all lower severities.
 const SEVERITIES: [&str; 4] = [".INFO", ".WARNING", ".ERROR", ".FATAL"];
 
-/// The stretches of a file's text that another file has too.
+/// The ranges of a file's text that another file has too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Repeats {
     /// In order.
@@ -25,8 +25,8 @@ pub struct Repeats {
 
 impl Repeats {
     pub fn contains(&self, offset: u64) -> bool {
-        let next = self.offsets.partition_point(|stretch| stretch.end <= offset);
-        self.offsets.get(next).is_some_and(|stretch| stretch.contains(&offset))
+        let next = self.offsets.partition_point(|range| range.end <= offset);
+        self.offsets.get(next).is_some_and(|range| range.contains(&offset))
     }
 }
 
@@ -37,9 +37,23 @@ pub fn skip(files: &mut Vec<Found>) {
     skip_excerpts(files);
 }
 
-/// Whether the texts of two files have the same first line.
-pub fn start_alike(one: &Part, other: &Part) -> bool {
-    lines(one).next() == lines(other).next()
+/// If the text of one file is the start of the other's, leaves the longer in `kept` and skips `other`.
+pub fn skip_shorter_copy(kept: &mut Found, other: &mut Found) {
+    let mut kept_lines = lines(&kept.part).map(|(_, line)| line).peekable();
+    let mut other_lines = lines(&other.part).map(|(_, line)| line).peekable();
+    let is_other_longer = loop {
+        match (kept_lines.next(), other_lines.next()) {
+            (Some(left), Some(right)) if left == right => {}
+            (Some(left), Some(right)) if left.starts_with(&right) && other_lines.peek().is_none() => break false,
+            (Some(left), Some(right)) if right.starts_with(&left) && kept_lines.peek().is_none() => break true,
+            (Some(_), Some(_)) => return,
+            (_, right) => break right.is_some(),
+        }
+    };
+    if is_other_longer {
+        std::mem::swap(kept, other);
+    }
+    other.skipped = Some(format!("skipped: a copy of {}", kept.part.name));
 }
 
 /// One file under several names is read under the first that is not a symbolic link.
@@ -70,7 +84,7 @@ fn skip_same_files(files: &mut Vec<Found>) {
     }
 }
 
-/// `containers/` repeats `pods/`. Of two that start alike, the longer is read.
+/// `containers/` repeats `pods/`. Of two files with the same start, the longer is read.
 fn skip_container_copies(files: &mut [Found]) {
     let mut kept: HashMap<(String, String, u64), usize> = HashMap::new();
     for directory in ["pods", "containers"] {
@@ -78,7 +92,7 @@ fn skip_container_copies(files: &mut [Found]) {
             let Found { part, skipped: None, fingerprint, .. } = &files[index] else { continue };
             let Some(container) = container(&part.name) else { continue };
             let Some((node, _)) = ancestors(&part.name).find(|(_, entry)| *entry == directory) else { continue };
-            // An object in a bucket has not been read, so its size must do.
+            // An object in a bucket has not been read, so its size stands in for its start.
             let key =
                 (node.to_owned(), container.to_owned(), if *fingerprint == 0 { part.bytes } else { *fingerprint });
             if directory == "pods" {
@@ -92,7 +106,7 @@ fn skip_container_copies(files: &mut [Found]) {
 }
 
 /// klog's WARNING file repeats part of its INFO file, and kind's `kubelet.log` part of its
-/// `journal.log`. Names only suggest it: with `-one_output` klog repeats nothing, either file may
+/// `journal.log`. The names alone do not prove that, so the lines are compared: with `-one_output` klog repeats nothing, either file may
 /// have been rotated away, and one may have been saved a moment after the other.
 fn skip_excerpts(files: &mut [Found]) {
     let mut wholes: HashMap<String, Vec<usize>> = HashMap::new();
@@ -121,7 +135,8 @@ fn skip_excerpts(files: &mut [Found]) {
             continue;
         }
         let holders = names.iter().flat_map(|name| &wholes[name]).map(|&holder| &files[holder].part);
-        let (offsets, whole) = (shared_stretches(part, holders), names.join(" or "));
+        let offsets = shared_ranges(part, holders);
+        let whole = names.join(" or ");
         match &offsets[..] {
             [] => {}
             [Range { start: 0, end: u64::MAX }] => {
@@ -135,8 +150,8 @@ fn skip_excerpts(files: &mut [Found]) {
     }
 }
 
-/// The stretches of `excerpt` whose records are also in one of `holders`.
-fn shared_stretches<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Vec<Range<u64>> {
+/// The ranges of `excerpt` whose records are also in one of `holders`.
+fn shared_ranges<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Vec<Range<u64>> {
     // Each file has a preamble of its own, and `]: ` ends the journal's prefix.
     let is_start = |line: &[u8]| Head::of(line).map_or_else(|| contains(line, b"]: "), |head| head != Head::Preamble);
     let starts = lines(excerpt).filter(|(_, line)| is_start(line));
@@ -148,17 +163,18 @@ fn shared_stretches<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>)
     {
         own.remove(&fingerprint(&line));
     }
-    let (mut stretches, mut start) = (Vec::new(), None);
+    let mut ranges = Vec::new();
+    let mut start = None;
     for (index, (offset, hash)) in starts.iter().enumerate() {
         if own.contains(hash) {
-            stretches.extend(start.take().map(|start| start..*offset));
+            ranges.extend(start.take().map(|start| start..*offset));
         } else {
-            // A preamble goes with the first record.
+            // A preamble is skipped together with the first record.
             start.get_or_insert(if index == 0 { 0 } else { *offset });
         }
     }
-    stretches.extend(start.map(|start| start..u64::MAX));
-    stretches
+    ranges.extend(start.map(|start| start..u64::MAX));
+    ranges
 }
 
 /// The lines of a file with their offsets, as far as it can be read.

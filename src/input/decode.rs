@@ -1,8 +1,9 @@
-//! Compression and text encodings, recognised by their first bytes and never by a name.
+//! Removes compression and converts text to UTF-8. Both are recognised by a file's first bytes,
+//! and never by its name.
 
 use std::io::{self, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::location::HEAD_BYTES;
@@ -34,7 +35,7 @@ impl Compression {
         }
     }
 
-    /// Each of these goes on through concatenated members, as the command-line tools do.
+    /// Each of these decoders continues through concatenated members, as the command-line tools do.
     fn reader(self, stored: Reader) -> io::Result<Reader> {
         let stored = BufReader::with_capacity(BUFFER_BYTES, stored);
         Ok(match self {
@@ -54,89 +55,68 @@ pub fn is_compressed(head: &[u8]) -> bool {
     Compression::of(head).is_some()
 }
 
-/// Whether the stored bytes are not the text itself.
+/// Whether the stored bytes must be decoded to give UTF-8 text.
 pub fn is_encoded(head: &[u8]) -> bool {
-    is_compressed(head) || utf_16(head).is_some() || ends_lines_with_cr(head)
+    is_compressed(head) || Encoding::for_bom(head).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
-/// The bytes with all compression removed, and the first of them. A fault in the data is left
-/// for the reader to meet, after whatever came before it.
+/// The size that a zstd frame declares for its content. The other formats state none at their start.
+pub fn declared_size(head: &[u8]) -> Option<u64> {
+    zstd::zstd_safe::get_frame_content_size(head).ok()?
+}
+
+/// The most that `bytes` of compressed data with this start can unpack to.
+pub fn unpacked_size_max(head: &[u8], bytes: u64) -> u64 {
+    const DEFLATE_RATIO_MAX: u64 = 1032;
+    let mut inner = Vec::new();
+    // The head is only the start of the data, so decoding it ends in an error.
+    let _ = flate2::bufread::GzDecoder::new(head).take(8).read_to_end(&mut inner);
+    let is_one_gzip_layer = inner.len() == 8 && !is_compressed(&inner);
+    if is_one_gzip_layer { bytes.saturating_mul(DEFLATE_RATIO_MAX) } else { u64::MAX }
+}
+
+/// Removes all layers of compression. Returns the first bytes, and a reader of all the bytes. If
+/// the data is damaged, the reader returns what precedes the damage and then the error.
 pub fn unpacked(mut reader: Reader) -> (Vec<u8>, Reader) {
     for _ in 0..=ARCHIVE_DEPTH_MAX {
         let mut head = Vec::with_capacity(HEAD_BYTES);
         let rest: Reader = match reader.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head) {
             Ok(_) => reader,
-            Err(error) => Box::new(Failed(Some(error))),
+            Err(error) => Box::new(FailedReader::new(error)),
         };
         let whole = Box::new(Cursor::new(head.clone()).chain(rest));
         match Compression::of(&head) {
             Some(compression) => {
-                reader = compression.reader(whole).unwrap_or_else(|error| Box::new(Failed(Some(error))))
+                reader = compression.reader(whole).unwrap_or_else(|error| Box::new(FailedReader::new(error)))
             }
             None => return (head, whole),
         }
     }
     let error = io::Error::other(format!("compressed more than the limit of {ARCHIVE_DEPTH_MAX} times"));
-    (Vec::new(), Box::new(Failed(Some(error))))
+    (Vec::new(), Box::new(FailedReader::new(error)))
 }
 
-/// The text of a file, in UTF-8 if it was UTF-16.
+/// The text of a file. If a byte-order mark says that it is UTF-16, it is converted to UTF-8.
 pub fn text(stored: Reader) -> Reader {
     let (head, reader) = unpacked(stored);
     if super::archive::Kind::of(&head).is_some() {
-        // Only a listed remote object gets here: it was not fetched to see what it is.
-        return Box::new(Failed(Some(io::Error::other(
-            "it is an archive with no archive's name; name its URL by itself",
-        ))));
+        // Only a listed remote object gets here, since it was not fetched to see what it is.
+        let message = "it is an archive, but its name does not say so; give its URL as an input of its own";
+        return Box::new(FailedReader::new(io::Error::other(message)));
     }
-    match utf_16(&head) {
-        Some(encoding) => {
-            Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(reader))
-        }
-        None if ends_lines_with_cr(&head) => Box::new(CarriageReturns(reader)),
-        None => reader,
-    }
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader))
 }
 
-/// As the old Mac OS did, and some copies from a terminal do.
-fn ends_lines_with_cr(head: &[u8]) -> bool {
-    !head.contains(&b'\n') && head.split_last().is_some_and(|(_, rest)| rest.contains(&b'\r'))
-}
+/// A reader that returns one error, and then nothing.
+pub struct FailedReader(Option<io::Error>);
 
-struct CarriageReturns(Reader);
-
-impl Read for CarriageReturns {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-        Ok(count)
+impl FailedReader {
+    pub fn new(error: io::Error) -> Self {
+        Self(Some(error))
     }
 }
 
-/// What to say of text that has UTF-16 in it, although it does not start so.
-pub fn undecoded_part(text: &[u8]) -> Option<String> {
-    let starts_utf_16 = |nul: usize| nul > 0 && text[nul - 1].is_ascii() && utf_16(&text[nul - 1..]).is_some();
-    let note = "part of it is UTF-16, as `>>` in PowerShell appends, and is not decoded; split it there";
-    memchr::memchr_iter(0, text).any(starts_utf_16).then(|| note.to_owned())
-}
-
-/// By the byte-order mark, or by ASCII with a NUL in every other place.
-fn utf_16(head: &[u8]) -> Option<&'static Encoding> {
-    let alternates = |ascii_at: usize| {
-        let is_ascii = |pair: &[u8; 2]| pair[ascii_at].is_ascii() && pair[ascii_at] != 0 && pair[1 - ascii_at] == 0;
-        head.get(..32).is_some_and(|start| start.as_chunks().0.iter().all(is_ascii))
-    };
-    if head.starts_with(&[0xff, 0xfe]) || alternates(0) {
-        Some(UTF_16LE)
-    } else {
-        (head.starts_with(&[0xfe, 0xff]) || alternates(1)).then_some(UTF_16BE)
-    }
-}
-
-/// A reader that has only an error to give.
-struct Failed(Option<io::Error>);
-
-impl Read for Failed {
+impl Read for FailedReader {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         self.0.take().map_or(Ok(0), Err)
     }

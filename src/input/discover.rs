@@ -1,6 +1,6 @@
-//! Expanding paths, globs, pipes, archives and URLs into files.
+//! Expands paths, globs, pipes, archives and URLs into files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
@@ -9,19 +9,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
-use super::{Found, RunBy, Snapshot, archive, bundle, exported, remote, spool};
+use super::{Found, RunBy, Snapshot, archive, bundle, exported, neighbours, remote, spool};
 use crate::error::{Context, Error, Result, describe};
 use crate::klog::time::{Micros, SECOND};
 use crate::monitor::{Level, Monitor};
 
-/// What the user named, and the copies that need not be made twice.
+/// The inputs that the user named. Pipes and archives are copied once, and reused by later snapshots.
 #[derive(Debug, Default)]
 pub struct Inputs {
     names: Vec<PathBuf>,
+    known_names: HashSet<PathBuf>,
     pub run_by: Option<RunBy>,
     pub instance_credentials: bool,
     pipes: HashMap<PathBuf, Found>,
-    /// By name, with the size and time that the archive had.
+    /// The members of each archive, with the size and time that it had when it was unpacked.
     archives: HashMap<String, ((u64, Micros), Vec<Found>)>,
 }
 
@@ -39,7 +40,7 @@ impl Inputs {
         if name != "-" && !remote::is_url(name) && fs::metadata(name).is_err() {
             expand_glob(name)?;
         }
-        if !self.names.iter().any(|known| known == name) {
+        if self.known_names.insert(name.to_owned()) {
             self.names.push(name.to_owned());
         }
         Ok(())
@@ -47,7 +48,8 @@ impl Inputs {
 
     /// Finds every file as it is now.
     pub fn snapshot(&mut self, monitor: &Monitor) -> Result<Snapshot> {
-        let (mut all, mut exports) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut exports = Vec::new();
         for name in self.names.clone() {
             let mut files = Vec::new();
             let input: Arc<str> = remote::display(&name).into();
@@ -140,7 +142,7 @@ impl Inputs {
         Ok(())
     }
 
-    /// A file that a directory or a glob turned up, whose faults must not end the run.
+    /// Adds a file that was found in a directory or by a glob. If it cannot be read, the run goes on.
     fn listed(&mut self, path: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
         let name = || path.to_string_lossy().into_owned();
         if !fs::metadata(path).is_ok_and(|metadata| metadata.is_file()) {
@@ -215,11 +217,13 @@ fn expand_glob(pattern: &Path) -> Result<Vec<PathBuf>> {
     if paths.is_empty() { Err(Error::new(format!("{text}: no file matches"))) } else { Ok(paths) }
 }
 
-/// Numbers the files of logs and exports in the order in which they stood.
+/// Numbers the files of logs and exports in the order in which they were found.
 fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)>) -> Snapshot {
-    let (mut snapshot, mut exports) = (Snapshot::default(), exports.into_iter().peekable());
+    let mut snapshot = Snapshot::default();
+    let mut exports = exports.into_iter().peekable();
+    let mut numbered = Vec::new();
     for (position, log) in logs.into_iter().map(|(position, log)| (position, Some(log))).chain([(usize::MAX, None)]) {
-        while let Some((_, export)) = exports.next_if(|(stood, _)| *stood <= position) {
+        while let Some((_, export)) = exports.next_if(|(found_at, _)| *found_at <= position) {
             let first = snapshot.file_count;
             snapshot.file_count += export.file_count;
             snapshot.exports.push((Arc::new(export), first));
@@ -229,7 +233,9 @@ fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)
             part.number = snapshot.file_count;
             snapshot.file_count += 1;
         }
-        snapshot.logs.push(Arc::new(log));
+        numbered.push(log);
     }
+    neighbours::introduce(&mut numbered);
+    snapshot.logs = numbered.into_iter().map(Arc::new).collect();
     snapshot
 }

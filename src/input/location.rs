@@ -1,4 +1,5 @@
-//! Where a file's bytes are, and reading exactly those that were there when it was found.
+//! Where a file's bytes are. Reading gives exactly the bytes that were there when the file was
+//! found, or an error.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,6 +14,7 @@ use super::remote::Object;
 
 /// Enough for a tar header, and to notice that a file was rewritten.
 pub const HEAD_BYTES: usize = 512;
+const REWRITTEN: &str = "the file was rotated or rewritten during the query; run it again";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Location {
@@ -33,10 +35,11 @@ impl Location {
     pub fn region(&self, bytes: u64) -> io::Result<Option<Region>> {
         match self {
             Self::File { path, fingerprint: expected } => {
-                let region = Region::new(Arc::new(open_file(path)?), 0, bytes);
+                let mut region = Region::new(Arc::new(open_file(path)?), 0, bytes);
+                region.edges = Some(region.read_edges()?);
                 // A worker sees the same file under another device and inode, so only bytes are compared.
                 if fingerprint(&region.head()?) != *expected {
-                    return Err(fatal("the file was rotated or rewritten during the query; run it again"));
+                    return Err(fatal(REWRITTEN));
                 }
                 Ok(Some(region))
             }
@@ -55,7 +58,7 @@ impl Location {
     }
 }
 
-/// Never waits, even if a FIFO has taken the file's place.
+/// Opens a file without blocking, even if a FIFO has taken the file's place.
 pub fn open_file(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
 }
@@ -69,18 +72,20 @@ pub fn fingerprint(bytes: &[u8]) -> u64 {
     twox_hash::XxHash64::oneshot(0, bytes)
 }
 
-/// A stretch of an open file, with a position of its own.
+/// A range of an open file, with a read position of its own.
 #[derive(Clone, Debug)]
 pub struct Region {
     file: Arc<File>,
     start: u64,
     length: u64,
     position: u64,
+    /// Hashes of its first and last bytes, if another process may write to the file.
+    edges: Option<[u64; 2]>,
 }
 
 impl Region {
     pub fn new(file: Arc<File>, start: u64, length: u64) -> Self {
-        Self { file, start, length, position: 0 }
+        Self { file, start, length, position: 0, edges: None }
     }
 
     pub fn len(&self) -> u64 {
@@ -92,7 +97,24 @@ impl Region {
         self.read_exact_at(&mut head, 0).map(|()| head)
     }
 
+    /// logrotate's `copytruncate` empties a file while it is open, and the writer then refills it.
+    /// That changes its edges, so comparing them after each read shows whether the read was good.
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_unchecked(buffer, offset)?;
+        match self.edges {
+            Some(edges) if edges != self.read_edges()? => Err(fatal(REWRITTEN)),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_edges(&self) -> io::Result<[u64; 2]> {
+        let edge = &mut [0; HEAD_BYTES][..self.length.min(HEAD_BYTES as u64) as usize];
+        let last_offset = self.length - edge.len() as u64;
+        let mut hash_at = |offset| self.read_unchecked(edge, offset).map(|()| fingerprint(edge));
+        Ok([hash_at(0)?, hash_at(last_offset)?])
+    }
+
+    fn read_unchecked(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.file.read_exact_at(buffer, self.start + offset).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => fatal("the file shrank during the query; run it again"),
             _ => fatal(crate::error::describe(&error)),
@@ -121,8 +143,8 @@ impl Seek for Region {
     }
 }
 
-/// A failure to get at the stored bytes. It fails the query, where a fault in the bytes
-/// themselves only ends that file.
+/// A failure to read the stored bytes, which fails the query. Damage in the bytes themselves only
+/// ends the reading of that file.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Fatal(String);

@@ -1,21 +1,25 @@
-//! From what the user names to a list of logs and exports, each frozen as it was found.
+//! Expands the inputs that the user names into a list of logs and exports.
 //!
 //! A [`Snapshot`] fixes the identity and length of every file, so that all the scans of one
-//! statement see the same bytes. Finding files reads only enough of each to tell an archive.
+//! statement see the same bytes. While files are being found, only enough of each is read to
+//! recognise an archive.
 
 mod archive;
 mod bundle;
+mod cloud_paths;
 mod copies;
 mod decode;
 mod discover;
 mod exported;
 mod location;
 mod names;
+mod neighbours;
 #[cfg_attr(not(feature = "remote"), path = "remote/disabled.rs")]
 pub mod remote;
 mod rotation;
 mod sniff;
 mod spool;
+mod streamed_zip;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -25,17 +29,19 @@ use serde::{Deserialize, Serialize};
 
 pub use self::bundle::RunBy;
 use self::copies::Repeats;
-pub use self::decode::undecoded_part;
+pub use self::decode::FailedReader;
 pub use self::discover::Inputs;
 pub use self::exported::{
     Export, ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY, StoredTable,
 };
 pub use self::location::{Location, Region, is_fatal};
+pub use self::neighbours::{Neighbours, RunDates};
 pub use self::sniff::SAMPLE_BYTES;
+pub use self::spool::Spool;
 use crate::klog::time::Micros;
 use crate::monitor::Monitor;
 
-/// A `record_id` is its file's number above this many bits of the record's offset in the file.
+/// The low bits of a `record_id` are the record's offset in its file. The rest is the file's number.
 pub const OFFSET_BITS: u32 = 40;
 
 /// The inputs at one moment, in file order.
@@ -61,14 +67,18 @@ pub struct Log {
     pub container: Option<String>,
     /// Whether the user named it, so that it is read whatever it holds.
     pub is_named: bool,
+    /// Why it is not read.
     pub skipped: Option<String>,
+    /// Logs of the same run that may show its year and zone.
+    pub neighbours: Option<Arc<Neighbours>>,
 }
 
+/// One file of a log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub name: String,
     pub number: i64,
-    /// As stored.
+    /// Its size as stored, before any decompression.
     pub bytes: u64,
     pub modified: Micros,
     pub location: Location,
@@ -122,8 +132,8 @@ impl Part {
 }
 
 impl Snapshot {
-    /// The input that writing to `path` would destroy. A file that was only met in a directory,
-    /// and is no log, may be an earlier result.
+    /// The input that writing to `path` would destroy. A file that was only found in a directory
+    /// and is not a log does not count, since it may be the result of an earlier run.
     pub fn input_at(&self, path: &Path) -> Option<&str> {
         let target = location::identity(&std::fs::metadata(path).ok()?);
         let is_target = |part: &&Part| part.identity == Some(target);
@@ -150,7 +160,7 @@ impl Opened {
     }
 }
 
-/// Reports progress in stored bytes, whose total is known.
+/// Reports progress in stored bytes, since only their total is known in advance.
 struct Counted<R>(R, Arc<Monitor>);
 
 impl<R: Read> Read for Counted<R> {
@@ -187,7 +197,7 @@ impl Found {
         }
     }
 
-    /// Something that has no bytes to read, and is only a row of `files`.
+    /// A directory entry or member that is not read, and is only a row of `files`.
     fn skipped(name: String, input: &Arc<str>, why: &str) -> Self {
         Self { skipped: Some(format!("skipped: {why}")), ..Self::new(name, input, Location::Nowhere, 0, 0) }
     }

@@ -1,4 +1,4 @@
-//! What the path of a file, or the name of an archive's member, says of it.
+//! Splits the paths of files and of archive members, and finds the container that a path names.
 
 /// The directory and the last part of a path or an archive member's name.
 pub fn split_name(name: &str) -> (&str, &str) {
@@ -15,7 +15,7 @@ pub fn ancestors(name: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::successors(Some(split_name(name)), move |step| up(step).then(|| split_name(step.0)))
 }
 
-/// The container that the kubelet's or must-gather's paths name.
+/// The container that a path names, in the layouts of the kubelet, must-gather, Talos and EKS.
 pub fn container(name: &str) -> Option<&str> {
     let parts: Vec<_> = name.rsplit(['/', '!']).take(5).collect();
     match parts[..] {
@@ -23,6 +23,15 @@ pub fn container(name: &str) -> Option<&str> {
         [_, container, pod, "pods", ..] if pod.contains('_') => Some(container),
         // POD/CONTAINER/CONTAINER/logs/current.log
         [_, "logs", container, again, ..] if container == again => Some(container),
+        // NODE/kubernetes-logs/NAMESPACE/CONTAINER-exited.log
+        [file, _, "kubernetes-logs", ..] => file.strip_suffix(".log")?.trim_end_matches("-exited").split(':').next(),
+        // NODE/service-logs/SERVICE.log
+        [file, "service-logs", ..] => file.strip_suffix(".log"),
+        // COMPONENT-ID/000000.gz
+        [file, stream, ..] if file.starts_with("00") && file.trim_end_matches(".gz").len() == 6 => {
+            let (component, id) = stream.rsplit_once('-')?;
+            (id.len() == 32).then(|| component.trim_end_matches("-audit"))
+        }
         // POD_NAMESPACE_CONTAINER-ID.log
         [file, ..] => {
             let (rest, id) = file.strip_suffix(".log")?.rsplit_once('-')?;

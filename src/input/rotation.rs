@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Sorts oldest first.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use super::cloud_paths::CloudPath;
+
+/// A file's place among the files of its stream. The oldest sorts first.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Age {
     /// `a.log.2` is older than `a.log.1`.
     Numbered(Reverse<u32>),
@@ -14,34 +16,35 @@ pub enum Age {
     Live,
 }
 
-/// What the files of one stream have in common, and this file's place among them.
+/// Splits a name into the base that all files of its stream share, and its age.
 pub fn split(name: &str) -> (String, Age) {
     static DATED: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             // The kubelet and logrotate: 0.log.20310309-140500, a.log-20310309.
-            r"^(.*\.log)[.-]([0-9]{8}(?:-[0-9]+)?)()$",
-            // lumberjack, for audit logs: audit-2031-03-09T14-05-00.000.log.
-            r"^(.*)-([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9-]{8}\.[0-9]{3})(\.[a-z]+)$",
+            r"^(.*\.(?:log|json))[.-]([0-9]{8}(?:-[0-9]+)?)()$",
+            // lumberjack, for audit logs, with any extension or none: audit-2031-03-09T14-05-00.000.log.
+            r"^(.*)-([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9-]{8}\.[0-9]{3})((?:\.[a-z]+)?)$",
             // klog, where the last number is the process: a.host.user.log.INFO.20310309-140500.77.
             r"^(.*\.log\.[A-Z]+)\.([0-9]{8}-[0-9]{6})(\.[0-9]+)$",
         ]
         .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
+    if let Some(path) = CloudPath::of(name) {
+        return (path.log, Age::Dated(path.order));
+    }
     let bare = without_compression(name);
-    if let Some((base, number)) =
-        bare.rsplit_once('.').filter(|(base, number)| base.ends_with("log") && number.len() <= 4)
+    if let Some((base, number)) = bare
+        .rsplit_once('.')
+        .filter(|(base, number)| ["log", ".json"].iter().any(|ending| base.ends_with(ending)) && number.len() <= 4)
         && let Ok(number) = number.parse()
     {
         return (base.to_owned(), Age::Numbered(Reverse(number)));
     }
     // Most names have no date, and then no pattern is compiled.
-    let has_date = bare
-        .rsplit('/')
-        .next()
-        .is_some_and(|file| file.bytes().filter(u8::is_ascii_digit).count() >= 8 && file.contains("log"));
+    let has_date = bare.rsplit('/').next().is_some_and(|file| file.bytes().filter(u8::is_ascii_digit).count() >= 8);
     match has_date.then(|| DATED.iter().find_map(|pattern| pattern.captures(bare))).flatten() {
         Some(parts) => (format!("{}{}", &parts[1], &parts[3]), Age::Dated(parts[2].to_owned())),
-        None => (name.to_owned(), Age::Live),
+        None => (bare.to_owned(), Age::Live),
     }
 }
 
@@ -59,11 +62,13 @@ mod tests {
             ["a.log.10.gz", "a.log.2", "a.log"],
             ["d/0.log.20310309-140500.gz", "d/0.log.20310310-090000", "d/0.log"],
             ["audit-2031-03-09T14-05-00.000.log.gz", "audit-2031-03-09T15-05-00.000.log", "audit.log"],
+            ["audit-2031-03-09T14-05-00.000.json.gz", "audit-2031-03-09T15-05-00.000.json", "audit.json"],
         ] {
             let parts = names.map(split);
             assert!(parts.is_sorted(), "{parts:?}");
             assert!(parts.iter().all(|(base, _)| base == names[2]), "{parts:?}");
         }
+        assert_eq!(split("audit.log.gz"), split("audit.log"));
         assert_eq!(split("v1.28").1, Age::Live);
     }
 }

@@ -1,30 +1,36 @@
-//! Whether a file that was only met in a directory or an archive is a log.
+//! Decides whether a file that was found in a directory or an archive is a log.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use super::Part;
+use crate::envelope::Envelope;
 use crate::wrapper::layout::Layout;
 
 /// How much of the start of a log decides its layout.
 pub const SAMPLE_BYTES: usize = 256 << 10;
 /// Short enough for [`Layout::sniff`] to look at every line.
 const WINDOW_BYTES: u64 = 16 << 10;
-/// So that a header is whole in one window or the next.
+/// Windows overlap by this much, so that every header is whole in one of them.
 const OVERLAP_BYTES: usize = 512;
 
 impl Part {
     /// Whether it holds a record, given its sample and the layout of that.
     pub fn holds_a_record(&self, sample: &[u8], layout: &Layout) -> bool {
-        layout.is_log || sample.len() == SAMPLE_BYTES && is_text(sample) && self.has_late_record()
+        layout.is_log || sample.len() == SAMPLE_BYTES && is_text(sample) && self.has_late_record(layout.is_manifest)
     }
 
-    /// As [`Self::holds_a_record`], for a file that is not open yet.
+    /// Like [`Self::holds_a_record`], for a file that is not open yet.
     pub(super) fn is_log(&self) -> bool {
+        let sample = self.sample();
+        Envelope::detect(&sample, &self.name).is_some() || self.holds_a_record(&sample, &Layout::sniff(&sample))
+    }
+
+    /// The start of its text, or as much of that as can be read.
+    pub fn sample(&self) -> Vec<u8> {
         let mut sample = Vec::new();
-        // What cannot be read is judged by as much as could.
         let _ = self.text().take(SAMPLE_BYTES as u64).read_to_end(&mut sample);
-        self.holds_a_record(&sample, &Layout::sniff(&sample))
+        sample
     }
 
     /// Its text, outside any scan. A file that cannot be opened has none.
@@ -34,10 +40,11 @@ impl Part {
     }
 
     /// A dump of a cluster starts with megabytes of JSON, and only then turns into a log.
-    fn has_late_record(&self) -> bool {
-        let (mut text, mut window) = (self.text(), Vec::new());
+    fn has_late_record(&self, is_manifest: bool) -> bool {
+        let mut text = self.text();
+        let mut window = Vec::new();
         while text.by_ref().take(WINDOW_BYTES).read_to_end(&mut window).is_ok_and(|length| length > 0) {
-            if Layout::sniff(&window).is_log {
+            if Layout::sniff_in(&window, is_manifest).is_log {
                 return true;
             }
             window.drain(..window.len().saturating_sub(OVERLAP_BYTES));
@@ -46,7 +53,7 @@ impl Part {
     }
 }
 
-/// The last character of a sample may be cut.
+/// Whether a sample is UTF-8, allowing for a last character that was cut.
 fn is_text(sample: &[u8]) -> bool {
     str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none())
 }

@@ -1,6 +1,6 @@
-//! Copies of what can be read only once, in files that have no name.
+//! Temporary files, for pipes, archive members and other data that must be read more than once.
 //!
-//! A file with no name is private to its process and is gone after any exit.
+//! The files have no name, so they are private to the process and are gone after any exit.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -32,7 +32,7 @@ impl Spool {
         self.length
     }
 
-    /// Copies `reader` to its end. Returns what was copied, also when reading then failed.
+    /// Copies `reader` to its end. Returns what was copied, even if reading then failed.
     pub fn append(&mut self, mut reader: impl Read) -> (Region, io::Result<()>) {
         let start = self.length;
         let outcome = loop {
@@ -59,17 +59,18 @@ fn no_room(error: io::Error) -> io::Error {
 pub fn pipe(pipe: File, monitor: &Monitor) -> io::Result<Region> {
     let mut spool = Spool::new()?;
     monitor.pipe_opened();
-    let (region, outcome) = spool.append(Patient { pipe, monitor });
+    let (region, outcome) = spool.append(InterruptiblePipe { pipe, monitor });
     monitor.pipe_ended();
     outcome.map(|()| region)
 }
 
-struct Patient<'a> {
+/// A pipe that ends early when the user presses Ctrl-C. It polls, so that it never blocks for long.
+struct InterruptiblePipe<'a> {
     pipe: File,
     monitor: &'a Monitor,
 }
 
-impl Read for Patient<'_> {
+impl Read for InterruptiblePipe<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
         while !self.monitor.is_pipe_abandoned() {

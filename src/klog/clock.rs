@@ -1,7 +1,7 @@
-//! From what a record says of its time to a moment: the year, the zone and New Year.
+//! Turns the time in a record into a moment in UTC, by supplying the year and the zone.
 //!
-//! A [`Clock`] follows one stream in order. It is driven by [`Tick`]s, which are whole minutes, so
-//! that the part of a scan that must run in order sees few of them.
+//! A [`Clock`] follows one stream in order. It advances by [`Tick`]s, which are whole minutes, so
+//! that the part of a scan that must run in order has little to do.
 
 use chrono::{DateTime, LocalResult, TimeZone};
 use serde::{Deserialize, Serialize};
@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::time::{self, DAY, Dated, HOUR, MINUTE, Micros, SECOND, Yearless, is_plausible, round_to};
 
 const ZONE_STEP: Micros = 15 * MINUTE;
-/// No zone is further from UTC. A stamp that is, was put on a log being replayed.
+/// The largest offset of any zone. A stamp further from its record was added when the log was replayed.
 const ZONE_MAX: Micros = 14 * HOUR;
+/// Two times this close were written in the same zone, since zones differ by twice as much or more.
+pub const SAME_ZONE_MAX: Micros = ZONE_STEP / 2;
 
 /// The time that a record gives for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,12 +55,16 @@ pub enum YearSource {
     Trace,
     Record,
     Ci,
+    /// Another log of the same run.
+    Run,
     FileTime,
 }
 
 impl YearSource {
+    pub const NAMES: &[&str] = &["option", "runtime", "preamble", "trace", "record", "ci", "run", "file_time"];
+
     pub fn name(self) -> &'static str {
-        ["option", "runtime", "preamble", "trace", "record", "ci", "file_time"][self as usize]
+        Self::NAMES[self as usize]
     }
 }
 
@@ -100,8 +106,8 @@ impl From<Zone> for String {
 }
 
 impl Zone {
-    /// The moment of a wall-clock time. In the hour that autumn repeats, the first pass is meant
-    /// unless that would take the log well back from `previous`.
+    /// The moment of a wall-clock time. When daylight saving ends, an hour occurs twice. The first
+    /// is chosen unless that would take the log well back from `previous`.
     pub fn to_utc(self, local: Micros, previous: Option<Micros>) -> Option<Micros> {
         let zone = match self {
             Self::Fixed(offset) => return Some(local - offset),
@@ -113,20 +119,20 @@ impl Zone {
                 let goes_back = previous.is_some_and(|previous| first.timestamp_micros() < previous - 2 * MINUTE);
                 Some(if goes_back { second } else { first }.timestamp_micros())
             }
-            // The hour that spring skips: the writer's clock had not changed yet.
+            // In the hour that daylight saving skips, the writer's clock had not changed yet.
             LocalResult::None => Some(self.to_utc(local - HOUR, None)? + HOUR),
         }
     }
 }
 
-/// What the user said, which overrules the log.
+/// `--year` and `--tz`, which overrule the log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Overrides {
     pub year: Option<i32>,
     pub zone: Option<Zone>,
 }
 
-/// All that is known of one minute of a stream.
+/// One minute of a stream, with the stamp and the date that its records had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tick {
     pub reading: Reading,
@@ -191,7 +197,7 @@ pub struct Start {
 /// How the year changes between two records that follow one another.
 ///
 /// Only a step from autumn or winter to the start of a year is New Year, so that a log which
-/// runs backwards is not. Records are slightly out of order, so December may follow January.
+/// runs backwards does not change its year. Records are slightly out of order, so December may follow January.
 pub fn year_step(from_month: u8, to_month: u8) -> i32 {
     match (from_month, to_month) {
         (10.., 1..=3) => 1,
@@ -210,7 +216,7 @@ pub enum Conflict {
     Zone {
         shown: Micros,
     },
-    /// Times that were taken for UTC are this far ahead of those beside them which give their zone.
+    /// Times with no zone, read as UTC, are this far ahead of neighbouring times that have a zone.
     Unzoned {
         lead: Micros,
     },
@@ -223,9 +229,12 @@ pub struct Clock {
     now: Start,
     month: Option<u8>,
     previous: Option<Micros>,
-    /// Whether `previous` was taken for UTC with nothing to say so.
+    /// Whether `previous` was read as UTC only because its zone is unknown.
     was_assumed: bool,
+    /// Whether a trace, or a stamp that was added without delay, has shown the zone.
     is_zone_sure: bool,
+    /// The date of the last record that stated its own zone.
+    last_dated: Option<Dated>,
     conflict: Option<Conflict>,
 }
 
@@ -233,7 +242,16 @@ impl Clock {
     /// `start` is the year and zone of the first record.
     pub fn new(start: Start, overrides: Overrides) -> Self {
         let now = overrides.year.map_or(start, |year| Start { year, source: YearSource::Option, ..start });
-        Self { overrides, now, month: None, previous: None, was_assumed: false, is_zone_sure: false, conflict: None }
+        Self {
+            overrides,
+            now,
+            month: None,
+            previous: None,
+            was_assumed: false,
+            is_zone_sure: false,
+            last_dated: None,
+            conflict: None,
+        }
     }
 
     pub fn year(&self) -> i32 {
@@ -249,7 +267,10 @@ impl Clock {
     pub fn advance(&mut self, tick: &Tick) -> Option<Micros> {
         let shown = tick.shown();
         let local = match tick.reading {
-            Reading::Utc(moment) => return Some(self.reach(moment, false)),
+            Reading::Utc(moment) => {
+                self.last_dated = tick.evidence.map(|evidence| evidence.date).or(self.last_dated);
+                return Some(self.reach(moment, false));
+            }
             Reading::Local(local) => {
                 if let Some(shown) = shown.filter(|_| tick.evidence.is_some() && self.overrides.year.is_none()) {
                     (self.now.year, self.now.source, self.month) =
@@ -262,11 +283,14 @@ impl Clock {
                 time.in_year(self.now.year)?
             }
         };
-        // A stamp that was put on late says nothing against a zone that a prompt one has shown.
+        // A stamp that was added late must not change a zone that is already known.
         let is_late = tick.logged.is_some_and(|logged| as_zone(local - logged).is_none());
         let offset = shown.and_then(|shown| shown.offset).filter(|_| !(is_late && self.is_zone_sure));
         self.is_zone_sure |= offset.is_some() && !is_late;
-        self.now.offset = offset.or(self.now.offset);
+        // One process has one zone, so a dated record at nearly the same wall-clock time gives it.
+        let neighbour =
+            self.last_dated.take().filter(|date| !self.is_zone_sure && (date.local - local).abs() <= SAME_ZONE_MAX);
+        self.now.offset = offset.or(neighbour.and_then(|date| date.offset)).or(self.now.offset);
         let zone = self.overrides.zone.unwrap_or(Zone::Fixed(self.now.offset.unwrap_or(0)));
         let moment = zone.to_utc(local, self.previous)?;
         if let Some(shown) = offset.filter(|&shown| shown != local - moment) {
@@ -275,7 +299,8 @@ impl Clock {
         Some(self.reach(moment, self.overrides.zone.is_none() && self.now.offset.is_none()))
     }
 
-    /// A step forward may be a silence. One back, between a time with a zone and one without, is the zone.
+    /// Moves to `moment`. A step back by whole quarters of an hour, between a time with a zone and
+    /// one without, suggests a wrong zone. A step forward proves nothing, since the log may be quiet.
     fn reach(&mut self, moment: Micros, is_assumed: bool) -> Micros {
         let back = self.previous.replace(moment).and_then(|previous| as_zone(previous - moment));
         if std::mem::replace(&mut self.was_assumed, is_assumed) != is_assumed
@@ -289,7 +314,9 @@ impl Clock {
     fn follow(&mut self, month: u8, shown: Option<Start>) {
         self.now.year += self.month.replace(month).map_or(0, |last| year_step(last, month));
         let Some(shown) = shown else { return };
-        if shown.year != self.now.year && matches!(self.now.source, YearSource::Option | YearSource::FileTime) {
+        if shown.year != self.now.year
+            && matches!(self.now.source, YearSource::Option | YearSource::Run | YearSource::FileTime)
+        {
             self.conflict.get_or_insert(Conflict::Year { assumed: self.now.year, shown: shown.year });
         }
         if self.overrides.year.is_none() {
@@ -298,7 +325,7 @@ impl Clock {
     }
 }
 
-/// The whole quarters of an hour that the span between two ticks is, but for their rounding.
-fn as_zone(span: Micros) -> Option<Micros> {
+/// The span between two ticks as a zone offset, if it is within a minute of whole quarters of an hour.
+pub fn as_zone(span: Micros) -> Option<Micros> {
     Some(round_to(span, ZONE_STEP)).filter(|zone| (span - zone).abs() <= MINUTE)
 }

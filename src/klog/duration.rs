@@ -3,7 +3,7 @@
 use super::text::{digits, number};
 use super::time::Micros;
 
-/// With the micro sign, the Greek letter, neither, and the sign after two wrong decodings.
+/// The spellings of the unit: with the micro sign, the Greek mu or `u`, and two kinds of mojibake.
 const MICROSECONDS: [&str; 5] = ["µs", "μs", "us", "Âµs", "\u{fffd}s"];
 
 /// A span of time in whole nanoseconds, so that logged decimals are kept exactly.
@@ -41,7 +41,7 @@ impl Duration {
     }
 }
 
-/// One number with its unit, in nanoseconds, and what follows it.
+/// Parses one number with its unit. Returns the nanoseconds and the rest of the text.
 fn term(bytes: &[u8]) -> Option<(i64, &[u8])> {
     let (whole, rest) = bytes.split_at(digits(bytes));
     let (fraction, rest) = match rest.strip_prefix(b".") {

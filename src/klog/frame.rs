@@ -1,14 +1,17 @@
-//! Record boundaries: which lines start a record, and which go on with the one before.
+//! Finds the boundaries of records: which lines start a record, and which continue the one before.
 //!
-//! A line that [`Head::of`] recognises starts a record whatever precedes it. That is what lets a
-//! log be cut into blocks, and a search start anywhere, without changing a row.
+//! A line that [`Head::of`] recognises starts a record whatever precedes it. So a log can be split
+//! into blocks at such a line, and a search can start anywhere, without changing a row.
 
-use super::foreign;
 use super::header::Header;
+use super::other_formats;
 use super::text::{contains, digits, number};
 
-/// Lines that programs and shells write between records, never inside one.
-const INTERJECTIONS: [&[u8]; 13] = [
+/// The text that stands for a message which `journalctl -o json` replaced with null.
+pub const OMITTED_MESSAGE: &[u8] = b"[journalctl left out this long message; run it with --all]";
+
+/// The starts of lines that programs and shells write between records, and never inside one.
+const STANDALONE_LINES: [&[u8]; 14] = [
     b"Flag --",
     b"Error: ",
     b"http: ",
@@ -22,15 +25,21 @@ const INTERJECTIONS: [&[u8]; 13] = [
     b"==== END logs",
     b"==> ",
     b"-- Boot ",
+    OMITTED_MESSAGE,
 ];
 
-/// What the first line of a record is.
+/// The kind of a record, as its first line shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Head {
     Klog(Header),
     Json,
+    /// zap's console format.
+    Console,
     Logrus,
     Capnslog,
+    /// A message of etcd 3.4 or older under systemd, where it has no header. Only the journal's
+    /// prefix shows that it is one, so [`Head::of`] never returns this.
+    BareEtcd,
     GoLog,
     /// A trace's header with no klog header before it.
     Trace,
@@ -42,7 +51,7 @@ pub enum Head {
 }
 
 impl Head {
-    /// `None` for a line that only its context can place.
+    /// `None` for a line that starts a record or continues one, depending on what precedes it.
     #[inline(always)]
     pub fn of(line: &[u8]) -> Option<Self> {
         match Header::parse(line) {
@@ -56,29 +65,31 @@ impl Head {
             None
         } else if let Some((_, rest)) = split_trace_id(line) {
             rest.starts_with(b"\"").then_some(Self::Trace)
-        } else if foreign::looks_like_json(line) {
+        } else if other_formats::looks_like_json(line) {
             Some(Self::Json)
-        } else if foreign::looks_like_logrus(line) {
+        } else if other_formats::looks_like_logrus(line) {
             Some(Self::Logrus)
-        } else if foreign::capnslog_prefix(line).is_some() {
+        } else if other_formats::capnslog_prefix(line).is_some() {
             Some(Self::Capnslog)
-        } else if foreign::go_log_prefix(line).is_some() {
+        } else if other_formats::looks_like_console(line) {
+            Some(Self::Console)
+        } else if other_formats::go_log_prefix(line).is_some() {
             Some(Self::GoLog)
         } else if line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ") {
             Some(Self::Crash)
         } else if line.starts_with(b"Log file created at: ") {
             Some(Self::Preamble)
-        } else if INTERJECTIONS.iter().any(|start| line.starts_with(start)) || is_rule_or_prompt(line) {
+        } else if STANDALONE_LINES.iter().any(|start| line.starts_with(start)) || is_rule_or_prompt(line) {
             Some(Self::Text)
         } else {
             find_trace_header(line).map(|_| Self::Trace)
         }
     }
 
-    /// Whether a logger's own prefix stands at the very start, so that no wrapper is left.
+    /// Whether the line starts with a logger's own header, so that it has no wrapper left.
     #[inline]
     pub fn is_logger(self) -> bool {
-        matches!(self, Self::Klog(_) | Self::Json | Self::Logrus | Self::Capnslog | Self::GoLog)
+        matches!(self, Self::Klog(_) | Self::Json | Self::Console | Self::Logrus | Self::Capnslog | Self::GoLog)
     }
 }
 
@@ -105,7 +116,7 @@ pub fn find_trace_header(line: &[u8]) -> Option<usize> {
     (rest.starts_with(b"\"") && contains(rest, b"(total time: ")).then_some(at)
 }
 
-/// What may still follow in the record being read.
+/// Which further lines the record being read can take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tail {
     #[default]
@@ -123,13 +134,13 @@ impl Tail {
         let trace_at = |at: usize| Some(Self::Trace(split_trace_id(line.get(at..)?)?.0));
         match head {
             Head::Klog(header) => trace_at(header.body_start()).unwrap_or(Self::Lines),
-            Head::Trace | Head::GoLog | Head::Capnslog => {
+            Head::Trace | Head::GoLog | Head::Capnslog | Head::BareEtcd => {
                 find_trace_header(line).and_then(trace_at).unwrap_or(Self::Nothing)
             }
             Head::Crash => Self::Lines,
             Head::Preamble => Self::Preamble,
             Head::Text if line.starts_with(b"goroutine ") || line.starts_with(b"[controller-runtime] ") => Self::Lines,
-            Head::Text | Head::Json | Head::Logrus => Self::Nothing,
+            Head::Text | Head::Json | Head::Console | Head::Logrus => Self::Nothing,
         }
     }
 
@@ -160,7 +171,7 @@ impl Tail {
     }
 }
 
-/// One record of a text.
+/// The position and kind of one record in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub start: u32,
@@ -174,8 +185,8 @@ pub struct Frame {
 }
 
 /// Adds the records of `text[from..]` to `frames`, up to the one that reaches `until`. A record
-/// must start at `from`. Ids and lines count on from `first_id`, that of offset 0, and
-/// `first_line`, that of `from`. Returns where the next record starts.
+/// must start at `from`. `first_id` is the id of a record at offset 0, and `first_line` is the
+/// number of the line at `from`. Returns the offset at which the next record starts.
 pub fn frame(
     text: &[u8],
     from: usize,
@@ -183,12 +194,19 @@ pub fn frame(
     (first_id, first_line): (i64, i64),
     frames: &mut Vec<Frame>,
 ) -> usize {
-    let (mut tail, mut next) = (Tail::Nothing, from);
+    let mut tail = Tail::Nothing;
+    let mut next = from;
     // `Trace[4242]: ` of the open trace. Comparing it is cheaper than reading each line's id.
     let mut marker: &[u8] = &[];
-    let ends = memchr::memchr_iter(b'\n', &text[from..]).map(|end| from + end).chain([text.len()]);
+    // Blank lines at the end belong to no record, and a damaged file can have millions of them.
+    let blank_start = text.trim_ascii_end().len().max(from);
+    let last_end = memchr::memchr(b'\n', &text[blank_start..]).map_or(text.len(), |newline| blank_start + newline);
+    let ends = memchr::memchr_iter(b'\n', &text[from..last_end]).map(|end| from + end).chain([last_end]);
     for (number, end) in (first_line..).zip(ends) {
         let start = std::mem::replace(&mut next, end + 1);
+        if start == end {
+            continue;
+        }
         let line = &text[start..end];
         if matches!(tail, Tail::Trace(_))
             && let (Some([b' ' | b'-' | b'[', ..]), Some(record)) = (line.strip_prefix(marker), frames.last_mut())
@@ -226,7 +244,7 @@ fn trace_marker(head: Head, line: &[u8]) -> &[u8] {
     &rest[.."Trace[]: ".len() + digits(&rest["Trace[".len()..])]
 }
 
-/// The start of the last line with a [`Head`] that begins at or before `at`, else 0.
+/// The start of the last line that has a [`Head`] and begins at or before `at`, or 0 if none does.
 pub fn record_start_before(text: &[u8], at: usize) -> usize {
     let mut end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |newline| at + newline);
     for newline in memchr::memrchr_iter(b'\n', &text[..at]) {

@@ -7,7 +7,7 @@ use super::time::{Yearless, time_of_day, two_digits};
 
 /// Where the padding before the process id starts.
 const CLOCK_END: usize = 21;
-/// No header is longer, which keeps every offset within a byte.
+/// The longest header that is recognised. With this limit every offset fits in a byte.
 pub const HEADER_BYTES_MAX: usize = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// Checks the shape alone: a header with an impossible date still starts a record.
+    /// Checks only the shape, so a header with an impossible date still starts a record.
     #[inline(always)]
     pub fn parse(line: &[u8]) -> Option<Self> {
         let severity = match line.first()? {
@@ -91,8 +91,9 @@ impl Header {
         Yearless::new(two_digits(bytes, 1), two_digits(bytes, 3), of_day)
     }
 
+    /// `None` for 0, which stands in a header that was rebuilt from an export without process ids.
     pub fn pid(self, raw: &str) -> Option<i64> {
-        number(&raw.as_bytes()[self.pid_start.into()..usize::from(self.file_start) - 1])
+        number(&raw.as_bytes()[self.pid_start.into()..usize::from(self.file_start) - 1]).filter(|&pid| pid != 0)
     }
 
     #[inline]
@@ -104,7 +105,7 @@ impl Header {
         number(&raw.as_bytes()[usize::from(self.file_end) + 1..self.bracket.into()])
     }
 
-    /// The offset of the message, which is past the end of a record that has none.
+    /// The offset of the message. If the record has no message, this is past its end.
     #[inline]
     pub fn body_start(self) -> usize {
         usize::from(self.bracket) + 2
@@ -116,8 +117,9 @@ impl Header {
     }
 }
 
-/// The length of the printable ASCII at the start of `bytes`. It is too short for a call to
-/// `memchr` to pay, so eight bytes are tested at a time: one below `!` borrows into its top bit.
+/// The length of the printable ASCII at the start of `bytes`. The text is too short for
+/// `memchr` to be faster, so eight bytes are tested at a time: subtracting `!` from a smaller byte
+/// sets its top bit.
 #[inline]
 fn printable_length(bytes: &[u8]) -> usize {
     let (words, rest) = bytes.as_chunks::<8>();
@@ -130,7 +132,7 @@ fn printable_length(bytes: &[u8]) -> usize {
     8 * words.len() + rest.iter().take_while(|byte| (b'!'..=0x7f).contains(byte)).count()
 }
 
-/// The digits of the process id, which a space follows.
+/// The start and end of the process id, if a space follows it.
 #[inline]
 fn pid_range(line: &[u8]) -> Option<(usize, usize)> {
     // Nearly every containerised component is process 1.

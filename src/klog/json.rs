@@ -1,4 +1,4 @@
-//! One level of a JSON object, with the values left as they were written.
+//! Parses one level of a JSON object, and leaves its values as they were written.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,25 +8,69 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::pairs::Value;
+use super::quote::split_quoted;
+use super::text::offset_in;
 use crate::limits::JSON_DEPTH_MAX;
 
+type Member<'a> = (Cow<'a, str>, Value<'a>);
+
 /// The members of an object in order, repeated keys included.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Object<'a> {
-    members: Vec<(Cow<'a, str>, Value<'a>)>,
+    members: Vec<Member<'a>>,
+    /// The text after the last whole member, if the object was cut short.
+    unparsed: Option<&'a str>,
 }
 
 impl<'a> Object<'a> {
-    /// Nested values are skipped without recursion, so depth costs no stack.
+    /// Parses a whole object. Nested values are skipped without recursion, so depth uses no stack.
     pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok()
+        let mut members = Vec::with_capacity(16);
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        deserializer.deserialize_map(Members(&mut members)).and_then(|()| deserializer.end()).ok()?;
+        Some(Self { members, unparsed: None })
+    }
+
+    /// Parses an object that a pager or a log service may have cut short, and keeps the members
+    /// before the cut. A comma after a whole object is ignored.
+    pub fn parse_truncated(text: &'a str) -> Option<Self> {
+        let inside = text.strip_prefix('{')?;
+        let mut members = Vec::with_capacity(16);
+        let is_whole = serde_json::Deserializer::from_str(text).deserialize_map(Members(&mut members)).is_ok();
+        let after = |members: &[Member<'a>]| match members.last() {
+            Some((_, Value::Bare(value) | Value::JsonString(value))) => &text[offset_in(text, value) + value.len()..],
+            _ => inside,
+        };
+        if is_whole {
+            let trailing = after(&members).trim_ascii_start().strip_prefix('}')?;
+            let is_alone = trailing.bytes().all(|byte| byte == b',' || byte.is_ascii_whitespace());
+            return is_alone.then_some(Self { members, unparsed: None });
+        }
+        // A number that runs into the cut may have lost digits.
+        let ends_in_digit = |value: &str| value.ends_with(|last: char| last.is_ascii_digit());
+        if matches!(members.last(), Some((_, Value::Bare(value))) if ends_in_digit(value))
+            && !after(&members).starts_with(',')
+        {
+            members.pop();
+        }
+        Some(Self { unparsed: Some(after(&members)), members })
+    }
+
+    pub fn is_truncated(&self) -> bool {
+        self.unparsed.is_some()
+    }
+
+    /// The key of the member in which the object was cut, and what is left of its value.
+    pub fn truncated_member(&self) -> Option<(&'a str, &'a str)> {
+        let (key, rest) = split_quoted(self.unparsed?.trim_start_matches([',', ' ', '\t', '\r', '\n']))?;
+        Some((key, rest.trim_ascii_start().strip_prefix(':')?.trim_ascii_start()))
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&str, Value<'a>)> {
         self.members.iter().map(|(key, value)| (&**key, *value))
     }
 
-    /// The first member of that name: a logger writes its own keys before the caller's.
+    /// The first member with this key. A logger writes its own keys before the caller's.
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         self.members().find_map(|(name, value)| (name == key).then_some(value))
     }
@@ -43,9 +87,26 @@ impl<'a> Object<'a> {
             _ => None,
         }
     }
+
+    /// Removes the members that make the object nest deeper than the limit.
+    pub fn remove_deep_members(&mut self) {
+        self.members.retain(|(_, value)| !matches!(value, Value::Bare(text) if nests_deeper(text, JSON_DEPTH_MAX - 1)));
+    }
 }
 
-/// The text of a JSON string. One with a broken escape stays as written, less its quotes.
+impl<'a> FromIterator<Member<'a>> for Object<'a> {
+    fn from_iter<I: IntoIterator<Item = Member<'a>>>(members: I) -> Self {
+        Self { members: members.into_iter().collect(), unparsed: None }
+    }
+}
+
+impl<'a> Extend<Member<'a>> for Object<'a> {
+    fn extend<I: IntoIterator<Item = Member<'a>>>(&mut self, members: I) {
+        self.members.extend(members);
+    }
+}
+
+/// The text of a JSON string. A string with a broken escape stays as written, without its quotes.
 pub fn unquote(quoted: &str) -> Cow<'_, str> {
     let inner = &quoted[1..quoted.len() - 1];
     if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
@@ -54,50 +115,86 @@ pub fn unquote(quoted: &str) -> Cow<'_, str> {
     serde_json::from_str(quoted).map_or(Cow::Borrowed(inner), Cow::Owned)
 }
 
-/// Whether brackets outside strings nest deeper than the limit.
+/// Removes the white space between tokens, which puts indented JSON back on one line.
+pub fn compact(text: &str) -> String {
+    let mut compacted = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(quote) = rest.find('"') {
+        compacted.extend(rest[..quote].split_ascii_whitespace());
+        let end = split_quoted(&rest[quote..]).map_or(rest.len(), |(inner, _)| quote + inner.len() + 2);
+        compacted.push_str(&rest[quote..end]);
+        rest = &rest[end..];
+    }
+    compacted.extend(rest.split_ascii_whitespace());
+    compacted
+}
+
+/// Whether the brackets outside strings nest deeper than the limit.
 pub fn is_too_deep(text: &str) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).nth(JSON_DEPTH_MAX).is_none() {
+    nests_deeper(text, JSON_DEPTH_MAX)
+}
+
+fn nests_deeper(text: &str, depth_max: usize) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).nth(depth_max).is_none() {
         return false;
     }
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
     text.bytes().any(|byte| {
         match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
             b'"' => in_string = !in_string,
             b'[' | b'{' if !in_string => depth += 1,
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > JSON_DEPTH_MAX
+        depth > depth_max
     })
 }
 
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members)
-    }
-}
+/// Collects members into a list that outlives a parse error.
+struct Members<'v, 'a>(&'v mut Vec<Member<'a>>);
 
-struct Members;
-
-/// A key that is borrowed unless it holds an escape, which a bare `Cow` would never be.
+/// A key that is borrowed unless it holds an escape. serde would always copy into a bare `Cow`.
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Members {
-    type Value = Object<'de>;
+impl<'de> Visitor<'de> for Members<'_, 'de> {
+    type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Vec::with_capacity(16);
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some((Key(key), value)) = map.next_entry::<Key<'de>, &'de RawValue>()? {
             let text = value.get();
-            members.push((key, if text.starts_with('"') { Value::JsonString(text) } else { Value::Bare(text) }));
+            self.0.push((key, if text.starts_with('"') { Value::JsonString(text) } else { Value::Bare(text) }));
         }
-        Ok(Object { members })
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_at_any_byte_keeps_only_whole_members() {
+        let text = r#"{"a":"x\"y","b":{"c":[1,2]},"n":403,"d":"z"}"#;
+        let whole = Object::parse(text).unwrap();
+        for length in 1..text.len() {
+            let object = Object::parse_truncated(&text[..length]).unwrap();
+            let commas_passed = [12, 28, 36].iter().filter(|&&comma| comma <= length).count();
+            assert!(object.is_truncated() && object.members().count() >= commas_passed, "{length}");
+            assert!(object.members().zip(whole.members()).all(|(kept, written)| kept == written), "{length}");
+        }
+    }
+
+    #[test]
+    fn compacting_keeps_the_spaces_in_strings() {
+        assert_eq!(compact("{\n  \"a b\": [ 1,\n \"c \\\" d\" ]\n}"), r#"{"a b":[1,"c \" d"]}"#);
     }
 }

@@ -1,20 +1,20 @@
-//! Text to borrowed records: klog, the formats that are mixed into it, and what they report.
+//! Parses text into records: klog, the other formats that share its stream, and the events in them.
 //!
-//! This layer knows bytes only: no I/O, no async, no Arrow. Malformed text gives `None` or a
-//! record of format `text`, never a panic.
+//! Records borrow from the text. This layer uses no I/O, async or Arrow. Malformed text gives `None`
+//! or a record of format `text`, and never a panic.
 
 pub mod api;
 pub mod clock;
 pub mod duration;
 pub mod event;
-mod foreign;
 pub mod frame;
 pub mod header;
 pub mod json;
+pub mod midline;
+pub mod other_formats;
 pub mod pairs;
-mod quote;
+pub mod quote;
 pub mod record;
-pub mod seam;
 pub mod template;
 pub mod text;
 pub mod time;

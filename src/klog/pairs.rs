@@ -13,7 +13,7 @@ use super::quote::{split_quoted, unescape};
 
 const KEY_BYTES_MAX: usize = 100;
 
-/// A value as it was written. Decoding waits until someone asks for the text.
+/// A value as it was written. It is decoded only when its text is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
     /// A number, JSON or Go's `%+v`: the text is the value.
@@ -35,16 +35,21 @@ impl<'a> Value<'a> {
             Self::JsonString(text) => json::unquote(text),
             Self::Block(text) => {
                 let lines = text.split('\n').filter(|line| !line.trim_matches(' ').is_empty());
-                let lines = lines.map(|line| line.strip_prefix('\t').unwrap_or(line).trim_end());
+                let lines = lines.map(|line| without_tab(line).trim_end());
                 Cow::Owned(lines.collect::<Vec<_>>().join("\n"))
             }
         }
     }
 }
 
+/// Removes the tab that indents a line of a block. journalctl prints a tab as eight spaces.
+fn without_tab(line: &str) -> &str {
+    line.strip_prefix('\t').or_else(|| line.strip_prefix("        ")).unwrap_or(line)
+}
+
 /// Splits a structured record's text into its message and its pairs.
 ///
-/// A printf message can start with a quote too; it is `None` because no pair follows.
+/// A printf message can start with a quote too. It gives `None`, because no pair follows the quote.
 #[inline]
 pub fn structured(body: &str) -> Option<(Value<'_>, Pairs<'_>)> {
     let (message, rest) = split_quoted(body)?;
@@ -56,7 +61,7 @@ pub fn structured(body: &str) -> Option<(Value<'_>, Pairs<'_>)> {
     is_structured.then_some((Value::Quoted(message), Pairs::new(rest)))
 }
 
-/// The pairs of a text in order, up to the first thing that is not one.
+/// The pairs of a text in order, up to the first text that is not a pair.
 #[derive(Clone, Debug, Default)]
 pub struct Pairs<'a> {
     rest: &'a str,
@@ -84,7 +89,8 @@ impl<'a> Pairs<'a> {
 
     fn split_block(&mut self, text: &'a str) -> Option<(Value<'a>, &'a str)> {
         if let Some(lines) = text.trim_start_matches(' ').strip_prefix('\n') {
-            let (lines, rest) = lines.split_once("\n >").unwrap_or((lines, ""));
+            // logcli trims each line, and with it the space before the closing bracket.
+            let (lines, rest) = lines.split_once("\n >").or_else(|| lines.split_once("\n>")).unwrap_or((lines, ""));
             return Some((Value::Block(lines), rest));
         }
         // In a flattened log the block is on one line: `err=< first second > logger="x"`.
@@ -107,8 +113,8 @@ impl<'a> Iterator for Pairs<'a> {
     }
 }
 
-/// Splits `key=rest`. klog writes keys unchecked, so a few hold spaces; those are accepted only
-/// where nothing else could stand.
+/// Splits `key=rest`. klog does not check keys, so a few hold spaces. Those are accepted only
+/// where the text cannot be part of the value before.
 #[inline]
 fn split_key(text: &str, allow_spaces: bool) -> Option<(&str, &str)> {
     let in_key = |byte: u8| {
@@ -131,7 +137,8 @@ fn ends_value(rest: &str) -> bool {
 /// The end of a bare value whose brackets, and the strings inside them, all close.
 fn balanced_end(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
-    let (mut depth, mut at) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut at = 0;
     while let Some(byte) = bytes.get(at) {
         match byte {
             b'{' | b'[' | b'(' => depth += 1,

@@ -1,4 +1,4 @@
-//! Go's string quoting, which is not JSON's: it has `\a`, `\v`, `\xHH` and `\UHHHHHHHH`.
+//! Go's string quoting. It differs from JSON's, since it also has `\a`, `\v`, `\xHH` and `\UHHHHHHHH`.
 
 use std::borrow::Cow;
 
@@ -17,7 +17,7 @@ pub fn split_quoted(text: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// Resolves escapes. One that Go would not write stays as it is.
+/// Resolves escapes. An escape that Go would not write stays as it is.
 #[inline]
 pub fn unescape(text: &str) -> Cow<'_, str> {
     if memchr::memchr(b'\\', text.as_bytes()).is_none() {
@@ -71,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escapes_are_gos() {
+    fn escapes_follow_go() {
         assert_eq!(unescape(r#"a\"b\\c\n\a\u00b5\U0001F600\xc3\xa9"#), "a\"b\\c\n\x07µ😀é");
         assert_eq!(unescape(r"\xff \q \u12 \"), "\u{fffd} \\q \\u12 \\");
     }

@@ -1,16 +1,16 @@
-//! A record of any format, read only as far as it is asked.
+//! A record of any format. Each field is parsed only when it is asked for.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::clock::{Evidence, Reading, YearSource};
-use super::foreign::{self, Attrs, Entry};
 use super::frame::{Head, find_trace_header};
 use super::header::Severity;
-use super::json::{self, Object};
+use super::json::Object;
+use super::other_formats::{self, Attrs, Parsed};
 use super::pairs::{self, Pairs, Value};
 use super::text::{between, number, real_error};
-use super::time::Dated;
+use super::time::{Dated, MINUTE};
 use super::trace::Trace;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,30 +26,33 @@ pub enum Format {
 }
 
 impl Format {
+    pub const NAMES: &[&str] = &["klog", "json", "logrus", "capnslog", "audit", "golog", "text"];
+
     pub fn name(self) -> &'static str {
-        ["klog", "json", "logrus", "capnslog", "audit", "golog", "text"][self as usize]
+        Self::NAMES[self as usize]
     }
 }
 
-/// One log event. A klog record is answered from its header's offsets; any other is parsed once.
+/// One log event. The fields of a klog record are found from its header's offsets. A record in
+/// another format is parsed once, on first use.
 #[derive(Debug)]
 pub struct Record<'a> {
     pub raw: &'a str,
     head: Head,
-    entry: OnceCell<Box<Entry<'a>>>,
+    parsed: OnceCell<Box<Parsed<'a>>>,
 }
 
 impl<'a> Record<'a> {
     /// `head` must be that of the first line of `raw`.
     #[inline]
     pub fn new(raw: &'a str, head: Head) -> Self {
-        Self { raw, head, entry: OnceCell::new() }
+        Self { raw, head, parsed: OnceCell::new() }
     }
 
     pub fn format(&self) -> Format {
         match self.head {
             Head::Klog(_) => Format::Klog,
-            _ => self.entry().format,
+            _ => self.parsed().format,
         }
     }
 
@@ -57,7 +60,7 @@ impl<'a> Record<'a> {
     pub fn severity(&self) -> Option<Severity> {
         match self.head {
             Head::Klog(header) => Some(header.severity),
-            _ => self.entry().severity,
+            _ => self.parsed().severity,
         }
     }
 
@@ -73,14 +76,14 @@ impl<'a> Record<'a> {
     pub fn source_file(&self) -> Option<&str> {
         match self.head {
             Head::Klog(header) => Some(header.source_file(self.raw)),
-            _ => self.entry().caller.as_deref()?.rsplit_once(':')?.0.rsplit('/').next(),
+            _ => self.parsed().caller.as_deref()?.rsplit_once(':')?.0.rsplit('/').next(),
         }
     }
 
     pub fn source_line(&self) -> Option<i64> {
         match self.head {
             Head::Klog(header) => header.source_line(self.raw),
-            _ => number(self.entry().caller.as_deref()?.rsplit_once(':')?.1.as_bytes()),
+            _ => number(self.parsed().caller.as_deref()?.rsplit_once(':')?.1.as_bytes()),
         }
     }
 
@@ -89,7 +92,7 @@ impl<'a> Record<'a> {
     pub fn body(&self) -> &str {
         match self.head {
             Head::Klog(header) => self.raw.get(header.body_start()..).unwrap_or_default(),
-            _ => &self.entry().message,
+            _ => &self.parsed().message,
         }
         .trim_ascii_end()
     }
@@ -114,7 +117,7 @@ impl<'a> Record<'a> {
                     pairs.for_each(|(key, value)| visit(key, value));
                 }
             }
-            _ => self.entry().each_attr(visit),
+            _ => self.parsed().each_attr(visit),
         }
     }
 
@@ -131,19 +134,20 @@ impl<'a> Record<'a> {
 
     /// klog's `err`, or the `error` of zap and logrus.
     pub fn error(&self) -> Option<Cow<'_, str>> {
-        let foreign = || (self.format() != Format::Klog).then(|| self.attr("error"))?;
-        self.attr("err").or_else(foreign).and_then(real_error)
+        let other_key = || (self.format() != Format::Klog).then(|| self.attr("error"))?;
+        self.attr("err").or_else(other_key).and_then(real_error)
     }
 
-    /// Whether it is JSON that was left as text for nesting too deep.
-    pub fn is_too_deep(&self) -> bool {
-        self.head == Head::Json && self.format() == Format::Text && json::is_too_deep(self.raw)
+    /// Whether parsing found JSON that nests deeper than the limit. This call itself parses nothing.
+    #[inline]
+    pub fn was_too_deep(&self) -> bool {
+        self.parsed.get().is_some_and(|parsed| parsed.is_too_deep)
     }
 
-    /// The whole of a JSON record or an audit event.
+    /// The members of a JSON record or an audit event. If it was cut short, those before the cut.
     pub fn object(&self) -> Option<&Object<'a>> {
         match self.head {
-            Head::Json => match &self.entry().attrs {
+            Head::Json => match &self.parsed().attrs {
                 Attrs::Object(object) => Some(object),
                 _ => None,
             },
@@ -164,16 +168,22 @@ impl<'a> Record<'a> {
     pub fn time(&self) -> Option<Reading> {
         match self.head {
             Head::Klog(header) => header.time(self.raw).map(Reading::Yearless),
-            _ => self.entry().time,
+            _ => self.parsed().time,
         }
     }
 
-    /// A full date in the record that tells the year of the klog headers around it.
+    /// A full date in the record that gives the year, and perhaps the zone, of the klog
+    /// headers around it.
     #[inline]
     pub fn evidence(&self) -> Option<Evidence> {
         let (date, source) = match self.head {
             Head::Klog(_) | Head::Trace => (self.trace()?.end()?, YearSource::Trace),
             Head::Preamble => (preamble_date(self.raw)?, YearSource::Preamble),
+            Head::Json | Head::Console | Head::Logrus => {
+                let date = self.parsed().date.filter(|date| date.offset.is_some())?;
+                // With whole minutes, the records of one minute share a tick.
+                (Dated { local: date.local - date.local.rem_euclid(MINUTE), ..date }, YearSource::Record)
+            }
             _ => return None,
         };
         Some(Evidence { date, source })
@@ -187,15 +197,15 @@ impl<'a> Record<'a> {
 
     /// The release that a component names as it starts.
     pub fn version(&self) -> Option<Cow<'_, str>> {
+        const WITH_VERSION_KEY: [&[u8]; 3] = [b"Starting Kubernetes Scheduler", b"Starting\"", b"Version info"];
         let body = self.body();
         let named = ["Version: ", "etcd Version: "].iter().find_map(|start| body.strip_prefix(start));
         let version = match (named, body.trim_start_matches('"').as_bytes()) {
             (Some(rest), _) => rest.split([' ', '\n']).next()?.into(),
             (None, text) if text.starts_with(b"Kubelet version") => self.attr("kubeletVersion")?,
             (None, text) if text.starts_with(b"starting an etcd server") => self.attr("etcd-version")?,
-            (None, text) if text.starts_with(b"Starting Kubernetes Scheduler") || text.starts_with(b"Starting\"") => {
-                self.attr("version")?
-            }
+            (None, b"Starting") => self.attr("version")?,
+            (None, text) if WITH_VERSION_KEY.iter().any(|start| text.starts_with(start)) => self.attr("version")?,
             (None, _) => return None,
         };
         let number = version.strip_prefix('v').unwrap_or(&version);
@@ -203,7 +213,7 @@ impl<'a> Record<'a> {
         is_release.then(|| format!("v{number}").into())
     }
 
-    /// The `-v` that a component lists among its flags, which it does from `-v=1`.
+    /// The `-v` that a component lists among its flags, which it does at `-v=1` and above.
     pub fn verbosity(&self) -> Option<i64> {
         let flag = self.body().strip_prefix("FLAG: --v=")?;
         number(between(flag, "\"", "\"")?.as_bytes())
@@ -215,34 +225,36 @@ impl<'a> Record<'a> {
         (self.raw.as_bytes().get(header.body_start()) == Some(&b'"')).then(|| pairs::structured(self.body()))?
     }
 
-    fn entry(&self) -> &Entry<'a> {
-        self.entry.get_or_init(|| {
-            let text = || Entry { message: self.raw.into(), ..Entry::default() };
+    fn parsed(&self) -> &Parsed<'a> {
+        self.parsed.get_or_init(|| {
+            let text = || Parsed::text(self.raw);
             let raw = self.raw.trim_ascii_end();
-            let entry = match self.head {
-                Head::Json => foreign::json(raw),
-                Head::Logrus => foreign::logrus(raw),
-                Head::Capnslog => foreign::capnslog(raw),
-                Head::GoLog => foreign::go_log(raw),
+            let parsed = match self.head {
+                Head::Json => other_formats::json(raw),
+                Head::Console => other_formats::console(raw),
+                Head::Logrus => other_formats::logrus(raw),
+                Head::Capnslog => other_formats::capnslog(raw),
+                Head::BareEtcd => Some(Parsed { format: Format::Capnslog, ..text() }),
+                Head::GoLog => other_formats::go_log(raw),
                 Head::Trace => headerless_trace(raw),
-                Head::Crash => Some(Entry { format: Format::GoLog, severity: Some(Severity::Fatal), ..text() }),
-                Head::Preamble => Some(Entry { time: preamble_date(raw).map(Reading::from), ..text() }),
+                Head::Crash => Some(Parsed { format: Format::GoLog, severity: Some(Severity::Fatal), ..text() }),
+                Head::Preamble => Some(Parsed { time: preamble_date(raw).map(Reading::from), ..text() }),
                 Head::Klog(_) | Head::Text => None,
             };
-            Box::new(entry.unwrap_or_else(text))
+            Box::new(parsed.unwrap_or_else(text))
         })
     }
 }
 
 /// `[INFO] plugin/kubernetes: Trace[71]: "Reflector ListAndWatch" ...`, logged when it ended.
-fn headerless_trace(raw: &str) -> Option<Entry<'_>> {
+fn headerless_trace(raw: &str) -> Option<Parsed<'_>> {
     let message = &raw[find_trace_header(raw.as_bytes())?..];
-    Some(Entry {
+    Some(Parsed {
         format: Format::GoLog,
         time: Trace::parse(message)?.end().map(Reading::from),
         severity: Some(Severity::Info),
         message: message.into(),
-        ..Entry::default()
+        ..Parsed::default()
     })
 }
 

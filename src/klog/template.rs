@@ -1,33 +1,33 @@
 //! A message with its variable parts masked, so that records of one kind group together.
 //!
-//! The mask is decided word by word from the record alone. Nothing is learned from other records,
-//! so a template is the same in any run and on any thread.
+//! The mask is decided word by word from the record alone. Nothing is learned from other
+//! records, so a template is the same in any run and on any thread.
 
 use std::cell::RefCell;
 
 use super::record::Record;
 
 const MASK: &str = "<*>";
-/// Enough to tell messages apart. A dump of an object is not worth masking to its end.
+/// This is enough to tell messages apart, and saves masking a long dump of an object to its end.
 const TEMPLATE_BYTES_MAX: usize = 400;
 
 /// Writes the template of `record`.
 pub fn write(record: &Record<'_>, out: &mut String) {
-    // Only its first line is used, and that is trimmed anyway.
+    // `Record::message` would trim every line. That is needless here, since `mask` trims the one it uses.
     let message = record.quoted_message().unwrap_or(record.body().into());
     if let Some(trace) = message.starts_with("Trace[").then(|| record.trace()).flatten() {
         out.push_str("Trace ");
-        return mask_again(&trace.name(), out);
+        return mask_cached(&trace.name(), out);
     }
-    // From 1.31 this one message wraps errors of every kind, which were messages before.
+    // From 1.31 errors of every kind share this message, and their former message is in `err`.
     match (message == "Unhandled Error").then(|| record.error()).flatten() {
         Some(error) => mask(&error, out),
-        None => mask_again(&message, out),
+        None => mask_cached(&message, out),
     }
 }
 
-/// As [`mask`]. Logs repeat themselves, and comparing a text costs a fraction of masking it.
-fn mask_again(text: &str, out: &mut String) {
+/// Like [`mask`], with a cache. Logs repeat themselves, and comparing is much cheaper than masking.
+fn mask_cached(text: &str, out: &mut String) {
     const SLOTS: usize = 1024;
     thread_local!(static RECENT: RefCell<Vec<(String, String)>> = RefCell::new(vec![Default::default(); SLOTS]));
     let (words, _) = text.as_bytes().as_chunks::<8>();
@@ -51,9 +51,11 @@ fn mask_again(text: &str, out: &mut String) {
 fn mask(text: &str, out: &mut String) {
     let text = text.trim_ascii_start();
     let text = &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())];
-    let (bytes, limit) = (text.as_bytes(), out.len() + TEMPLATE_BYTES_MAX);
+    let bytes = text.as_bytes();
+    let limit = out.len() + TEMPLATE_BYTES_MAX;
     // `kept..at` is text that stays as it is and has not been copied yet.
-    let (mut kept, mut at) = (0, 0);
+    let mut kept = 0;
+    let mut at = 0;
     while at < bytes.len() && out.len() + (at - kept) < limit {
         let (length, replacement) = match bytes[at] {
             b'"' => match super::quote::split_quoted(&text[at..]) {
@@ -106,7 +108,9 @@ const CLASSES: [u8; 256] = {
 /// or a dotted name. A full stop or a colon after it is not part of it.
 #[inline]
 fn word(bytes: &[u8]) -> (usize, bool) {
-    let (mut length, mut inside, mut pending) = (0, 0, 0);
+    let mut length = 0;
+    let mut inside = 0;
+    let mut pending = 0;
     for (at, &byte) in bytes.iter().enumerate() {
         match CLASSES[usize::from(byte)] {
             0 => break,

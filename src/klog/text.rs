@@ -1,4 +1,4 @@
-//! Small cuts of text that the grammars share.
+//! Small functions for scanning and splitting text, shared by the parsers.
 
 /// The number of ASCII digits at the start of `bytes`.
 #[inline]
@@ -38,7 +38,7 @@ pub fn has_shape<const N: usize>(bytes: &[u8], shape: &[u8; N]) -> bool {
     })
 }
 
-/// Like `memchr`, for a byte that is expected so soon that a call would not pay.
+/// Like `memchr`, but inlined, which is faster when the byte is only a few positions away.
 #[inline]
 pub fn find_near(needle: u8, bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = 0x0101_0101_0101_0101;
@@ -64,12 +64,18 @@ pub fn contains(bytes: &[u8], needle: &[u8]) -> bool {
     memchr::memmem::find(bytes, needle).is_some()
 }
 
+/// The offset at which `part`, which must be a slice of `text`, starts.
+#[inline]
+pub fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// The text between the first `open` and the next `close`.
 pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
 
-/// `None` for the empty text, as typed columns want it.
+/// `None` for empty text, which a column shows as NULL.
 pub fn non_empty<T: AsRef<str>>(text: T) -> Option<T> {
     (!text.as_ref().is_empty()).then_some(text)
 }

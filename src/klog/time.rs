@@ -4,7 +4,7 @@ use chrono::{DateTime, Datelike, NaiveDate};
 
 use super::text::{digits, has_shape, number};
 
-/// Microseconds: since 1970 for a moment, or plain for a span.
+/// A number of microseconds: either a moment, counted from 1970, or a length of time.
 pub type Micros = i64;
 
 pub const MILLISECOND: Micros = 1_000;
@@ -16,10 +16,10 @@ pub const DAY: Micros = 24 * HOUR;
 const MONTHS: [&[u8; 3]; 12] =
     [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"];
 
-/// The last whole year that SQL's functions on times, which count nanoseconds, can hold.
+/// The last whole year that fits SQL's time functions, which count nanoseconds in 64 bits.
 pub const YEAR_MAX: u16 = 2261;
 
-/// Whether a log could have been written at `moment`, as it was not at Go's zero time.
+/// Whether a log could have been written at `moment`. This rules out Go's zero time, for example.
 #[inline]
 pub fn is_plausible(moment: Micros) -> bool {
     // The start of the year after `YEAR_MAX`.
@@ -43,7 +43,7 @@ impl Yearless {
         (1..=days).contains(&day).then_some(Self { month, day, of_day })
     }
 
-    /// `Mar  9 14:02:07.004600`, as syslog writes it, and its length.
+    /// Parses syslog's `Mar  9 14:02:07.004600`. Also returns its length.
     pub fn parse_syslog(bytes: &[u8]) -> Option<(Self, usize)> {
         let month = month_named(bytes)?;
         if bytes.get(3) != Some(&b' ') || bytes.get(6) != Some(&b' ') {
@@ -54,14 +54,14 @@ impl Yearless {
         Some((Self::new(month, day, of_day)?, 7 + length))
     }
 
-    /// The year and the rest of a moment.
+    /// Splits a moment into its year and its time within that year.
     pub fn of(moment: Micros) -> Option<(i32, Self)> {
         let date = DateTime::from_timestamp_micros(moment)?;
         let rest = Self::new(date.month().into(), date.day().into(), moment.rem_euclid(DAY))?;
         Some((date.year(), rest))
     }
 
-    /// `None` for 29 February in a common year.
+    /// `None` for 29 February outside a leap year.
     pub fn in_year(self, year: i32) -> Option<Micros> {
         Some(midnight(year, self.month.into(), self.day.into())? + self.of_day)
     }
@@ -87,7 +87,7 @@ pub struct Dated {
 }
 
 impl Dated {
-    /// RFC 3339 and its neighbours (`2031/03/09 14:02:07`, `...T14:02:07.25+0530`), with the length.
+    /// Parses RFC 3339 and variants such as `2031/03/09 14:02:07`. Also returns the length.
     #[inline]
     pub fn parse(bytes: &[u8]) -> Option<(Self, usize)> {
         if !(has_shape(bytes, b"9999-99-99") || has_shape(bytes, b"9999/99/99"))
@@ -137,7 +137,7 @@ impl Dated {
     }
 }
 
-/// `14:02:07` with any fraction, as time since midnight, and its length.
+/// Parses `14:02:07` with any fraction. Returns the time since midnight and the length.
 #[inline]
 pub fn time_of_day(bytes: &[u8]) -> Option<(Micros, usize)> {
     if !has_shape(bytes, b"99:99:99") {
@@ -161,7 +161,7 @@ pub fn time_of_day(bytes: &[u8]) -> Option<(Micros, usize)> {
     Some((whole + micros, 9 + places))
 }
 
-/// `Z`, `+05:30` or `+0530`, and its length.
+/// Parses `Z`, `+05:30` or `+0530`. Returns the offset from UTC and the length.
 pub fn zone(bytes: &[u8]) -> Option<(Micros, usize)> {
     let (sign, rest) = match bytes.split_first()? {
         (b'Z', _) => return Some((0, 1)),
@@ -172,6 +172,25 @@ pub fn zone(bytes: &[u8]) -> Option<(Micros, usize)> {
     let minutes_at = if has_shape(rest, b"99:99") { 3 } else { has_shape(rest, b"9999").then_some(2)? };
     let (hours, minutes) = (two_digits(rest, 0), two_digits(rest, minutes_at));
     (hours < 24 && minutes < 60).then_some((sign * (hours * HOUR + minutes * MINUTE), minutes_at + 3))
+}
+
+/// Parses seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their size.
+pub fn parse_epoch(text: &str) -> Option<Micros> {
+    if text.contains(['e', 'E']) {
+        let plain = text.parse::<f64>().ok().filter(|value| value.abs() < 1e19)?;
+        return parse_epoch(&plain.to_string());
+    }
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let whole = number(whole.as_bytes()).filter(|_| digits(fraction.as_bytes()) == fraction.len())?;
+    let places = match whole {
+        ..100_000_000_000 => 6,
+        100_000_000_000..100_000_000_000_000 => 3,
+        100_000_000_000_000..100_000_000_000_000_000 => 0,
+        _ => return Some(whole / 1000),
+    };
+    // A float is only close to the microsecond that was meant, so round by the next digit.
+    let digit = |place: usize| fraction.as_bytes().get(place).map_or(0, |digit| i64::from(digit & 0xf));
+    Some((0..places).fold(whole, |micros, place| micros * 10 + digit(place)) + i64::from(digit(places) >= 5))
 }
 
 /// The multiple of `unit` that is closest to `span`.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::input::{Log, Part};
@@ -9,6 +10,8 @@ use crate::klog::clock::{Stamp, YearSource};
 use crate::klog::frame::Frame;
 use crate::klog::record::Record;
 use crate::klog::time::Micros;
+use crate::limits::JSON_DEPTH_MAX;
+use crate::wrapper::lanes::Records;
 
 /// One process's log.
 #[derive(Clone, Debug)]
@@ -29,8 +32,8 @@ pub struct Block<'a> {
     /// One for each frame, or none if times were not asked for.
     pub times: Vec<Option<Micros>>,
     pub streams: Arc<Vec<Stream>>,
-    /// For the streams that have needed a year so far.
-    pub year_sources: Vec<(u32, YearSource)>,
+    /// Where the year came from, for each stream that needed one in this block.
+    pub year_sources: BTreeMap<u32, YearSource>,
     pub is_flattened: bool,
     /// The file that this block starts, if it is the first of one.
     pub starts: Option<&'a Part>,
@@ -40,7 +43,7 @@ pub struct Block<'a> {
     pub excess: OnceCell<(i64, String)>,
 }
 
-/// A record with all that is known of it from outside.
+/// A record together with its position and its time.
 #[derive(Debug)]
 pub struct Entry<'a> {
     pub record: Record<'a>,
@@ -58,7 +61,7 @@ impl<'a> Block<'a> {
             stamps: Vec::new(),
             times: Vec::new(),
             streams,
-            year_sources: Vec::new(),
+            year_sources: BTreeMap::new(),
             is_flattened: false,
             starts: None,
             notes: Vec::new(),
@@ -66,7 +69,13 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Leaves out the records that count in another file.
+    pub fn set_records(&mut self, records: Records) {
+        self.text = Cow::Owned(records.text);
+        self.frames = records.frames;
+        self.stamps = records.stamps;
+    }
+
+    /// Removes the records that another file has too, so that they count once.
     pub fn drop_repeats(&mut self) {
         let log = self.log;
         if log.parts.iter().all(|part| part.repeats.is_none()) {
@@ -94,6 +103,14 @@ impl<'a> Block<'a> {
 }
 
 impl Entry<'_> {
+    /// Reports it if building this record's rows met JSON that nests deeper than the limit.
+    #[inline]
+    pub fn check_depth(&self) {
+        if self.record.was_too_deep() {
+            self.exceeds("levels of JSON", JSON_DEPTH_MAX);
+        }
+    }
+
     /// Reports that this record has more of something than its rows can show.
     pub fn exceeds(&self, what: &str, limit: usize) {
         self.excess.get_or_init(|| {

@@ -1,14 +1,15 @@
-//! The bytes of a log in numbered chunks.
+//! Hands out the bytes of a log in numbered blocks of a fixed size.
 //!
-//! A plain file is read by position, so that threads copy from the page cache side by side.
-//! Anything else has one reader, which they take in turn.
+//! A plain file is read by position, so that threads copy from the page cache in parallel.
+//! Anything else has one reader, which the threads use in turn.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::part_text::PartText;
 use crate::error::{Context, Error, Result, describe};
 use crate::input::{Log, Opened, Region, SAMPLE_BYTES, is_fatal};
 use crate::monitor::Monitor;
@@ -20,57 +21,60 @@ pub struct Feed {
 }
 
 enum Source {
-    Positional { region: Region, next: AtomicU64 },
+    Positional { region: Region, next_ticket: AtomicU64 },
     Sequential(Mutex<Sequence>),
 }
 
 struct Sequence {
     /// `None` between the files of a rotated log.
-    reader: Option<Box<dyn Read + Send>>,
-    /// What ended the sample, to be reported when the reader gets there.
-    held_error: Option<io::Error>,
+    open: Option<OpenPart>,
     part: usize,
-    offset: u64,
-    ticket: u64,
+    next_ticket: u64,
 }
 
-/// What was put into the buffer.
-#[derive(Debug)]
-pub struct Chunk {
+struct OpenPart {
+    reader: Box<dyn Read + Send>,
+    envelope: Option<&'static str>,
+    damage: Option<String>,
+    offset: u64,
+}
+
+/// A block as it was read, which may start and end inside a record.
+#[derive(Debug, Default)]
+pub struct RawBlock {
+    /// Its number in the log, from 0.
     pub ticket: u64,
     pub length: usize,
     /// Which of the log's files it is from.
     pub part: usize,
     pub ends_part: bool,
     pub ends_log: bool,
-    /// Why the file ends early.
+    /// The envelope that its lines came out of.
+    pub envelope: Option<&'static str>,
+    /// Why records of the file are missing.
     pub damage: Option<String>,
 }
 
+impl OpenPart {
+    fn new(text: PartText, monitor: &Arc<Monitor>) -> Self {
+        Self { reader: text.body.into_reader(monitor), envelope: text.envelope, damage: text.damage, offset: 0 }
+    }
+}
+
 impl Feed {
-    /// Also returns the sample.
-    pub fn open(log: Arc<Log>, monitor: Arc<Monitor>) -> Result<(Self, Vec<u8>)> {
-        let first = &log.parts[0];
-        let mut sample = Vec::new();
-        let sequence = |reader: Box<dyn Read + Send>, held_error| {
-            Source::Sequential(Mutex::new(Sequence { reader: Some(reader), held_error, part: 0, offset: 0, ticket: 0 }))
-        };
-        let source = match first.open(&monitor).about(&first.name)? {
+    /// `first` is the text of the log's first file.
+    pub fn new(log: Arc<Log>, first: PartText, monitor: Arc<Monitor>) -> Self {
+        let source = match first.body {
             Opened::Plain(region) if log.parts.len() == 1 => {
-                sample.resize(SAMPLE_BYTES.min(region.len() as usize), 0);
-                region.read_exact_at(&mut sample, 0).about(&first.name)?;
-                Source::Positional { region, next: AtomicU64::new(0) }
+                Source::Positional { region, next_ticket: AtomicU64::new(0) }
             }
-            opened => {
-                let mut reader = opened.into_reader(&monitor);
-                match reader.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut sample) {
-                    Ok(_) => sequence(Box::new(Cursor::new(sample.clone()).chain(reader)), None),
-                    Err(error) if is_fatal(&error) => return Err(Error::io(&first.name, &error)),
-                    Err(error) => sequence(Box::new(Cursor::new(sample.clone())), Some(error)),
-                }
-            }
+            _ => Source::Sequential(Mutex::new(Sequence {
+                open: Some(OpenPart::new(first, &monitor)),
+                part: 0,
+                next_ticket: 0,
+            })),
         };
-        Ok((Self { log, source, monitor }, sample))
+        Self { log, source, monitor }
     }
 
     pub fn is_positional(&self) -> bool {
@@ -85,63 +89,67 @@ impl Feed {
         region.read_exact_at(&mut tail, offset).ok().map(|()| tail)
     }
 
-    /// Fills `buffer`, which has the same length on every call, with the next chunk. An error
-    /// comes with the ticket that it used up. With `only_first`, the first chunk is the last.
-    pub fn next(&self, buffer: &mut [u8], only_first: bool) -> Option<Result<Chunk, (u64, Error)>> {
+    /// Fills `buffer`, which has the same length on every call, with the next block. An error
+    /// comes with the ticket that it used up. With `only_first`, there is no second block.
+    pub fn next(&self, buffer: &mut [u8], only_first: bool) -> Option<Result<RawBlock, (u64, Error)>> {
         match &self.source {
-            Source::Positional { region, next } => {
-                let ticket = next.fetch_add(1, Relaxed);
+            Source::Positional { region, next_ticket } => {
+                let ticket = next_ticket.fetch_add(1, Relaxed);
                 let offset = ticket * buffer.len() as u64;
                 let left = region.len().checked_sub(offset).filter(|&left| left > 0 && !only_first || ticket == 0)?;
-                let (length, ends) = (left.min(buffer.len() as u64) as usize, left <= buffer.len() as u64);
+                let length = left.min(buffer.len() as u64) as usize;
+                let is_last = left <= buffer.len() as u64;
                 self.monitor.did_read(length as u64);
                 let read = region.read_exact_at(&mut buffer[..length], offset).about(&self.log.parts[0].name);
-                let chunk = Chunk { ticket, length, part: 0, ends_part: ends, ends_log: ends, damage: None };
-                Some(read.map(|()| chunk).map_err(|error| (ticket, error)))
+                let block = RawBlock { ticket, length, ends_part: is_last, ends_log: is_last, ..RawBlock::default() };
+                Some(read.map(|()| block).map_err(|error| (ticket, error)))
             }
             Source::Sequential(sequence) => {
                 let mut sequence = sequence.lock();
-                self.log.parts.get(sequence.part).filter(|_| !only_first || sequence.ticket == 0)?;
-                let ticket = sequence.ticket;
-                sequence.ticket += 1;
-                let chunk = self.read(&mut sequence, ticket, buffer);
-                if chunk.is_err() {
+                self.log.parts.get(sequence.part).filter(|_| !only_first || sequence.next_ticket == 0)?;
+                let ticket = sequence.next_ticket;
+                sequence.next_ticket += 1;
+                let block = self.read(&mut sequence, ticket, buffer);
+                if block.is_err() {
                     sequence.part = self.log.parts.len();
                 }
-                Some(chunk.map_err(|error| (ticket, error)))
+                Some(block.map_err(|error| (ticket, error)))
             }
         }
     }
 
-    fn read(&self, sequence: &mut Sequence, ticket: u64, buffer: &mut [u8]) -> Result<Chunk> {
-        let (part, name) = (sequence.part, &self.log.parts[sequence.part].name);
-        let mut reader = match sequence.reader.take() {
-            Some(reader) => reader,
-            None => self.log.parts[part].open(&self.monitor).about(name)?.into_reader(&self.monitor),
+    fn read(&self, sequence: &mut Sequence, ticket: u64, buffer: &mut [u8]) -> Result<RawBlock> {
+        let part = &self.log.parts[sequence.part];
+        let mut open = match sequence.open.take() {
+            Some(open) => open,
+            None => OpenPart::new(PartText::open(part, &self.monitor).about(&part.name)?, &self.monitor),
         };
-        let (mut length, mut error) = (0, None);
-        while length < buffer.len() && error.is_none() {
-            match reader.read(&mut buffer[length..]) {
-                Ok(0) => break,
-                Ok(count) => length += count,
-                Err(other) if other.kind() == io::ErrorKind::Interrupted => {}
-                Err(other) if is_fatal(&other) => return Err(Error::io(name, &other)),
-                Err(other) => error = Some(other),
+        let mut block = RawBlock { ticket, part: sequence.part, envelope: open.envelope, ..RawBlock::default() };
+        while block.length < buffer.len() && !block.ends_part {
+            match open.reader.read(&mut buffer[block.length..]) {
+                Ok(count) => {
+                    block.length += count;
+                    block.ends_part = count == 0;
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if is_fatal(&error) => return Err(Error::io(&part.name, &error)),
+                Err(error) => {
+                    let offset = open.offset + block.length as u64;
+                    let cause = describe(&error);
+                    open.damage =
+                        Some(format!("damaged after {offset} unpacked bytes ({cause}); the rest was not read"));
+                    block.ends_part = true;
+                }
             }
         }
-        sequence.offset += length as u64;
-        let ends_part = length < buffer.len();
-        let mut damage = None;
-        if ends_part {
-            let offset = std::mem::take(&mut sequence.offset);
-            let error = error.or_else(|| sequence.held_error.take());
-            damage = error.map(|error| {
-                format!("damaged after {offset} unpacked bytes ({}); the rest was not read", describe(&error))
-            });
+        if block.ends_part {
+            block.damage = open.damage;
             sequence.part += 1;
+            block.ends_log = sequence.part == self.log.parts.len();
         } else {
-            sequence.reader = Some(reader);
+            open.offset += block.length as u64;
+            sequence.open = Some(open);
         }
-        Ok(Chunk { ticket, length, part, ends_part, ends_log: sequence.part == self.log.parts.len(), damage })
+        Ok(block)
     }
 }

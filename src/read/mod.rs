@@ -1,18 +1,22 @@
-//! Reading a log in blocks of whole records, on any number of threads.
+//! Reads a log in blocks of whole records, on any number of threads.
 //!
-//! Threads read, frame and parse side by side. Two short steps run in file order: cutting a block
-//! at a record's start ([`cutter`]), and carrying the year from block to block ([`timeline`]). So
-//! rows do not depend on the block size or the threads.
+//! Threads read, frame and parse their blocks in parallel. Two short steps run in file order:
+//! aligning a block with the start of a record ([`align`]), and carrying the year from one block to
+//! the next ([`timeline`]). So the rows depend neither on the block size nor on the threads.
 
+mod align;
 mod block;
 mod component;
-mod cutter;
 mod feed;
+mod part_text;
 mod reader;
+mod run_dates;
 mod sieve;
+mod sort;
 mod survey;
 mod timeline;
 mod turnstile;
+mod unparsed;
 
 pub use block::{Block, Entry, Stream};
 pub use reader::{Demand, Reader, Settings};

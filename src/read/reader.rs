@@ -5,25 +5,31 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::align::{Aligner, Bounds, HEADROOM};
 use super::block::{Block, Stream};
-use super::cutter::{Cut, Cutter, HEADROOM};
-use super::feed::{Chunk, Feed};
+use super::feed::{Feed, RawBlock};
+use super::part_text::PartText;
 use super::survey::Survey;
 use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
+use super::unparsed::UnparsedCounter;
 use super::{Sieve, component};
-use crate::error::Result;
-use crate::input::{Log, undecoded_part};
+use crate::envelope::unsupported_format;
+use crate::error::{Context, Result};
+use crate::input::Log;
 use crate::klog::clock::Overrides;
 use crate::klog::frame::{self, Frame};
-use crate::klog::record::{Format, Record};
-use crate::klog::seam;
+use crate::klog::midline;
 use crate::limits::{RECORD_BYTES_MAX, SURVEY_BYTES_MAX};
 use crate::monitor::{Level, Monitor};
-use crate::wrapper::demux::{Demux, Framed, Place, record_too_long};
+use crate::wrapper::demux::{Demux, NOT_TEXT, Position, record_too_long};
+use crate::wrapper::lanes::Records;
 use crate::wrapper::layout::Layout;
 
-/// What holds for every scan of a session.
+/// A row costs much more memory than a very short line, so such lines are read in smaller blocks.
+const BLOCK_LINES_MAX: usize = 32 << 10;
+
+/// The settings that all scans of a session share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     pub overrides: Overrides,
@@ -31,130 +37,135 @@ pub struct Settings {
 }
 
 impl Default for Settings {
-    /// A block stays in a core's own cache while it is framed and parsed.
+    /// A block of this size stays in a core's own cache while it is framed and parsed.
     fn default() -> Self {
         Self { overrides: Overrides::default(), block_bytes: 512 << 10 }
     }
 }
 
-/// What one scan needs of its blocks.
+/// What one scan needs in its blocks.
 #[derive(Clone, Debug, Default)]
 pub struct Demand {
     /// Records that fail it may be left out.
     pub sieve: Sieve,
     pub line_numbers: bool,
     pub times: bool,
-    /// The wrappers' stamps even without times, for the survey that times depend on.
+    /// Whether the wrappers' stamps are needed even without times, as in the search for the year.
     pub stamps: bool,
 }
 
 pub struct Reader {
     log: Arc<Log>,
-    settings: Settings,
+    block_bytes: usize,
     demand: Demand,
     monitor: Arc<Monitor>,
     layout: Layout,
     feed: Feed,
     /// Why the log is not read at all.
     skipped: Option<String>,
-    /// The start of its first line, for the warning that it is no log.
-    first_line: Option<String>,
-    cutting: Turnstile<Cutting>,
+    /// `None` if the log needs no warning about unparsed lines, or has already had a better one.
+    unparsed: Option<UnparsedCounter>,
+    aligning: Turnstile<Aligning>,
     timeline: Turnstile<Timeline>,
 }
 
-struct Cutting {
-    cutter: Cutter,
-    /// For a log whose blocks do not stand alone.
+/// The state of the first step that runs in file order.
+struct Aligning {
+    aligner: Aligner,
+    /// For a log whose blocks cannot be unwrapped independently.
     demux: Option<Demux>,
     streams: Arc<Vec<Stream>>,
     part: Option<usize>,
-    has_record: bool,
 }
 
-/// What leaves the cutting step.
-struct Stretch {
-    cut: Cut,
-    place: Place,
-    framed: Option<Framed>,
-    excess: Option<String>,
+/// A block after that step.
+struct AlignedBlock {
+    bounds: Bounds,
+    position: Position,
+    /// Its records, if they had to be found in file order.
+    records: Option<Records>,
+    damage: Option<String>,
     streams: Arc<Vec<Stream>>,
     starts_part: bool,
 }
 
 impl Reader {
     pub fn open(log: Arc<Log>, settings: Settings, demand: Demand, monitor: Arc<Monitor>) -> Result<Self> {
-        let (feed, sample) = Feed::open(Arc::clone(&log), Arc::clone(&monitor))?;
-        let layout = Layout::sniff(&sample);
         let first = &log.parts[0];
-        let is_log = log.is_read_anyway() || first.holds_a_record(&sample, &layout);
-        let not_a_log = || if sample.is_empty() { "empty" } else { "skipped: not a log" }.to_owned();
+        let text = PartText::open(first, &monitor).about(&first.name)?;
+        let layout = Layout::sniff(&text.sample);
+        let layout = if text.envelope.is_some() { layout.enveloped() } else { layout };
+        let is_log = log.is_read_anyway() || first.holds_a_record(&text.sample, &layout);
+        let advice = advice(&first.name, &text.sample, &layout, is_log);
+        if let Some(advice) = advice {
+            monitor.notify(Level::Warning, format!("{}: {advice}", first.name));
+        }
+        let not_a_log = || match text.sample.is_empty() {
+            true => "empty".to_owned(),
+            false => format!("skipped: {}", advice.unwrap_or("not a log")),
+        };
+        let skipped = log.skipped.clone().or_else(|| (!is_log).then(not_a_log));
+        let wrappers: Vec<_> = text.envelope.into_iter().chain(layout.wrapper_names()).collect();
         let stream = Stream {
             name: log.stream.clone(),
             run: if layout.is_dump && log.dump_is_run { log.stream.as_str() } else { &log.run }.into(),
-            component: component::of_file(log.container.as_deref(), &first.name, &sample)
+            component: component::of_file(log.container.as_deref(), &first.name, &text.sample)
                 .filter(|_| is_log && !layout.is_dump),
-            wrapper: (!layout.stack.is_empty()).then(|| layout.stack.names().collect::<Vec<_>>().join("+")),
+            wrapper: (!wrappers.is_empty()).then(|| wrappers.join("+")),
         };
-        if layout.has_unknown_prefix {
-            let (fate, line) = (if is_log { "not parsed" } else { "skipped" }, first_line(&sample).unwrap_or_default());
-            let problem =
-                format!("its klog records are {fate}, since they stand behind a prefix that klogq does not know");
-            monitor.notify(Level::Warning, format!("{}: {problem}; cut it off. It starts: {line}", first.name));
-        }
-        let demux = (layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(layout));
-        let cutting = Cutting {
-            cutter: Cutter::default(),
-            demux,
+        let aligning = Aligning {
+            aligner: Aligner::default(),
+            demux: (layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(layout)),
             streams: Arc::new(vec![stream]),
             part: None,
-            has_record: layout.is_log,
         };
+        let line_bytes = text.sample.len() / (1 + memchr::memchr_iter(b'\n', text.sample.trim_ascii()).count());
         Ok(Self {
-            skipped: log.skipped.clone().or_else(|| (!is_log).then(not_a_log)),
-            first_line: first_line(&sample).filter(|_| log.is_named && !layout.has_unknown_prefix),
-            cutting: Turnstile::new(cutting),
+            block_bytes: settings.block_bytes.min(line_bytes.max(2) * BLOCK_LINES_MAX),
+            // Most of a dump is manifests and command output.
+            unparsed: (skipped.is_none() && advice.is_none() && !layout.is_dump).then(UnparsedCounter::default),
+            skipped,
+            aligning: Turnstile::new(aligning),
             timeline: Turnstile::new(Timeline::new(settings.overrides)),
+            feed: Feed::new(Arc::clone(&log), text, Arc::clone(&monitor)),
             log,
-            settings,
             demand,
             monitor,
             layout,
-            feed,
         })
     }
 
-    /// Whether threads can read it side by side, as opposed to taking turns at one decoder.
+    /// Whether threads can read it in parallel, as opposed to taking turns at one decoder.
     pub fn is_positional(&self) -> bool {
         self.feed.is_positional()
     }
 
-    /// Calls `visit` with the next block, and returns its number from 0 and the result. `None`
-    /// when no block is left, or when another thread has failed and will say why.
+    /// Calls `visit` with the next block, and returns the block's number from 0 and the result.
+    /// Returns `None` when no block is left, or when another thread has failed and will report why.
     pub fn next<T>(&self, buffer: &mut Vec<u8>, visit: impl FnOnce(&Block<'_>) -> T) -> Result<Option<(u64, T)>> {
-        let length = self.settings.block_bytes;
+        let length = self.block_bytes;
         if buffer.len() < HEADROOM + length || buffer.len() > 2 * (HEADROOM + length) {
             *buffer = vec![0; HEADROOM + length];
         }
-        let chunk = match self.feed.next(&mut buffer[HEADROOM..HEADROOM + length], self.skipped.is_some()) {
+        let raw = match self.feed.next(&mut buffer[HEADROOM..HEADROOM + length], self.skipped.is_some()) {
             None => return Ok(None),
-            Some(Ok(chunk)) => chunk,
+            Some(Ok(raw)) => raw,
             Some(Err((ticket, error))) => {
-                drop((self.cutting.queue(ticket), self.timeline.queue(ticket)));
+                drop((self.aligning.queue(ticket), self.timeline.queue(ticket)));
                 return Err(error);
             }
         };
-        let cutting = self.cutting.queue(chunk.ticket);
-        let timeline = self.demand.times.then(|| self.timeline.queue(chunk.ticket));
-        let count = || memchr::memchr_iter(b'\n', &buffer[HEADROOM..HEADROOM + chunk.length]).count() as u64;
+        let aligning = self.aligning.queue(raw.ticket);
+        let timeline = self.demand.times.then(|| self.timeline.queue(raw.ticket));
+        let count = || memchr::memchr_iter(b'\n', &buffer[HEADROOM..HEADROOM + raw.length]).count() as u64;
         let newlines = self.demand.line_numbers.then(count);
-        let Some(stretch) = cutting.pass(|cutting| self.cut(cutting, buffer, &chunk, newlines)) else {
+        let Some(aligned) = aligning.pass(|aligning| self.align(aligning, buffer, &raw, newlines)) else {
             return Ok(None);
         };
-        let mut block = self.frame(buffer, stretch, &chunk);
+        let mut block = self.frame(buffer, aligned, &raw);
         if let Some(timeline) = timeline {
             let ticks = Ticks::of(&block);
-            let survey = |block: &Block<'_>| self.survey((chunk.ticket == 0).then_some(block), chunk.ends_log);
+            let survey = |block: &Block<'_>| self.survey((raw.ticket == 0).then_some(block), raw.ends_log);
             let Some(moments) = timeline.pass(|timeline| timeline.advance(&mut block, &ticks, &self.monitor, survey))
             else {
                 return Ok(None);
@@ -165,69 +176,68 @@ impl Reader {
         if let Some((id, excess)) = block.excess.get() {
             self.monitor.notify(Level::Damage, format!("{}: {excess}", self.log.part_of(*id).name));
         }
-        Ok(Some((chunk.ticket, result)))
+        Ok(Some((raw.ticket, result)))
     }
 
-    fn cut(&self, cutting: &mut Cutting, buffer: &mut Vec<u8>, chunk: &Chunk, newlines: Option<u64>) -> Stretch {
-        let length = if self.skipped.is_some() { 0 } else { chunk.length };
-        let cut = cutting.cutter.cut(&self.layout, buffer, length, newlines, chunk.ends_part);
-        let place = Place { id: self.log.parts[chunk.part].record_id(cut.offset), line: cut.first_line };
-        let (mut framed, mut excess) = (None, None);
-        if let Some(demux) = &mut cutting.demux {
-            let records = framed.insert(demux.read(&buffer[cut.bytes.clone()], place, chunk.ends_log));
-            excess = demux.take_excess();
-            for label in &demux.labels()[cutting.streams.len() - 1..] {
+    fn align(&self, state: &mut Aligning, buffer: &mut Vec<u8>, raw: &RawBlock, newlines: Option<u64>) -> AlignedBlock {
+        let length = if self.skipped.is_some() { 0 } else { raw.length };
+        // Only some of a rotated log's files may have an envelope.
+        let layout = if raw.envelope.is_some() { self.layout.enveloped() } else { self.layout };
+        let bounds = state.aligner.align(&layout, buffer, length, newlines, raw.ends_part);
+        let position = Position { id: self.log.parts[raw.part].record_id(bounds.offset), line: bounds.first_line };
+        let mut records = None;
+        let mut damage = None;
+        if let Some(demux) = &mut state.demux {
+            let text = &buffer[bounds.bytes.clone()];
+            records = Some(match raw.envelope {
+                Some(envelope) => demux.read_enveloped(text, position.id, envelope, raw.ends_log),
+                None => demux.read(text, position, raw.ends_log),
+            });
+            damage = demux.take_damage();
+            for label in &demux.labels()[state.streams.len() - 1..] {
                 let stream = Stream {
                     name: format!("{}#{}", self.log.stream, label.name),
-                    run: Arc::clone(&cutting.streams[0].run),
-                    component: Some(component::of_label(&label.name, &label.wrapper)),
+                    run: Arc::clone(&state.streams[0].run),
+                    component: Some(component::of_label(label, state.streams[0].component.as_deref())),
                     wrapper: Some(label.wrapper.clone()),
                 };
-                Arc::make_mut(&mut cutting.streams).push(stream);
+                Arc::make_mut(&mut state.streams).push(stream);
             }
-            cutting.has_record = cutting.has_record || has_record(records);
         }
-        if let Some(line) = self.first_line.as_ref().filter(|_| chunk.ends_log && !cutting.has_record) {
-            let message = format!(
-                "{}: no record of a known format; its lines are rows of format `text`. It starts: {line}",
-                self.log.stream
-            );
-            self.monitor.notify(Level::Warning, message);
-        }
-        let starts_part = cutting.part.replace(chunk.part) != Some(chunk.part);
-        Stretch { cut, place, framed, excess, streams: Arc::clone(&cutting.streams), starts_part }
+        let starts_part = state.part.replace(raw.part) != Some(raw.part);
+        AlignedBlock { bounds, position, records, damage, streams: Arc::clone(&state.streams), starts_part }
     }
 
-    fn frame<'a>(&'a self, buffer: &'a [u8], stretch: Stretch, chunk: &Chunk) -> Block<'a> {
-        let Stretch { cut, place, framed, mut excess, streams, starts_part } = stretch;
-        let (bytes, part) = (&buffer[cut.bytes], &self.log.parts[chunk.part]);
+    fn frame<'a>(&'a self, buffer: &'a [u8], aligned: AlignedBlock, raw: &RawBlock) -> Block<'a> {
+        let AlignedBlock { bounds, position, records, mut damage, streams, starts_part } = aligned;
+        let bytes = &buffer[bounds.bytes];
+        let part = &self.log.parts[raw.part];
         let mut block = Block::empty(&self.log, streams);
-        let is_plain = || {
-            framed.is_none()
-                && self.layout.stack.is_empty()
-                && !self.layout.is_flattened
-                && !bytes.starts_with(b"\xef\xbb\xbf")
-        };
-        let mut undecoded = None;
-        if let Some(text) =
-            (is_plain() && seam::is_seamless(bytes)).then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten()
-        {
-            block.frames = self.frame_plain(bytes, place, cut.is_forced);
+        let is_plain = records.is_none()
+            && self.layout.stack.is_empty()
+            && !self.layout.is_flattened
+            && !bytes.starts_with("\u{feff}".as_bytes())
+            && midline::is_plain(bytes);
+        let mut has_all_records = true;
+        if let Some(text) = is_plain.then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten() {
+            // A clock must see every record, and the first block is the sample of unparsed lines.
+            let may_skip = !self.demand.times && !bounds.is_forced && raw.ticket > 0;
+            let needles = self.demand.sieve.needles().filter(|_| may_skip);
+            has_all_records = needles.is_none();
+            block.frames = frame_plain(bytes, position, needles, self.demand.line_numbers);
             block.text = Cow::Borrowed(text);
         } else {
-            undecoded = undecoded_part(bytes);
-            let framed = framed.unwrap_or_else(|| {
+            block.set_records(records.unwrap_or_else(|| {
                 let mut demux = Demux::new(self.layout).with_stamps(self.demand.times || self.demand.stamps);
-                let framed = demux.read(bytes, place, true);
-                excess = demux.take_excess();
-                framed
-            });
-            (block.text, block.frames, block.stamps) = (Cow::Owned(framed.text), framed.frames, framed.stamps);
+                let records = demux.read(bytes, position, true);
+                damage = demux.take_damage();
+                records
+            }));
         }
         let is_long = |frame: &Frame| (frame.end - frame.start) as usize > RECORD_BYTES_MAX / 2;
-        let excess = excess.or_else(|| (cut.is_forced && block.frames.iter().any(is_long)).then(record_too_long));
-        let own_damage = part.damage.clone().filter(|_| starts_part);
-        for note in [own_damage, chunk.damage.clone(), excess, undecoded].into_iter().flatten() {
+        let damage = damage.or_else(|| (bounds.is_forced && block.frames.iter().any(is_long)).then(record_too_long));
+        let known_damage = part.damage.clone().filter(|_| starts_part);
+        for note in [known_damage, raw.damage.clone(), damage].into_iter().flatten() {
             self.monitor.notify(Level::Damage, format!("{}: {note}", part.name));
             block.notes.push((part, note));
         }
@@ -235,36 +245,17 @@ impl Reader {
             let repeats = || Some(part.repeats.as_ref().filter(|_| starts_part)?.note.clone());
             block.notes.extend(self.skipped.clone().or_else(repeats).map(|note| (part, note)));
         }
+        let counted = has_all_records.then_some(&block);
+        if let Some(warning) = self.unparsed.as_ref().and_then(|unparsed| unparsed.add(raw, counted)) {
+            self.monitor.notify(Level::Warning, format!("{}: {warning}", self.log.stream));
+        }
         block.drop_repeats();
-        (block.starts, block.is_flattened) = (starts_part.then_some(part), self.layout.is_flattened);
+        block.starts = starts_part.then_some(part);
+        block.is_flattened = self.layout.is_flattened;
         block
     }
 
-    /// Frames text that needs no unwrapping. If the records wanted hold a known text, it jumps from
-    /// one to the next; but a clock must see every record.
-    fn frame_plain(&self, text: &[u8], place: Place, is_forced: bool) -> Vec<Frame> {
-        let Some(needles) = self.demand.sieve.needles().filter(|_| !self.demand.times && !is_forced) else {
-            let mut frames = Vec::with_capacity(text.len() / 128);
-            frame::frame(text, 0, text.len(), (place.id, place.line), &mut frames);
-            return frames;
-        };
-        let finders: Vec<_> = needles.iter().map(memchr::memmem::Finder::new).collect();
-        let mut hits: Vec<_> = finders.iter().map(|finder| finder.find(text)).collect();
-        let (mut frames, mut done, mut counted, mut line) = (Vec::new(), 0, 0, place.line);
-        while let Some(hit) = hits.iter().flatten().copied().min() {
-            let start = done + frame::record_start_before(&text[done..], hit - done);
-            if self.demand.line_numbers {
-                line += memchr::memchr_iter(b'\n', &text[std::mem::replace(&mut counted, start)..start]).count() as i64;
-            }
-            done = frame::frame(text, start, hit, (place.id, line), &mut frames);
-            for (next, finder) in hits.iter_mut().zip(&finders).filter(|(next, _)| next.is_some_and(|at| at < done)) {
-                *next = finder.find(&text[done..]).map(|at| done + at);
-            }
-        }
-        frames
-    }
-
-    /// Reads ahead until the year is known. `first` is the log's first block, if that is at hand.
+    /// Reads ahead until the year is known. `first` is the log's first block, if the caller has it.
     fn survey(&self, first: Option<&Block<'_>>, is_all: bool) -> Result<Survey> {
         let is_done = |survey: &Survey| !self.layout.is_mixed && survey.is_settled(0);
         let mut survey = Survey::default();
@@ -280,28 +271,56 @@ impl Reader {
             Demand { stamps: true, ..Demand::default() },
             Arc::default(),
         )?;
-        let (mut survey, mut buffer) = (Survey::default(), Vec::new());
-        for _ in 0..SURVEY_BYTES_MAX / reader.settings.block_bytes as u64 {
+        let mut survey = Survey::default();
+        let mut buffer = Vec::new();
+        for _ in 0..SURVEY_BYTES_MAX / reader.block_bytes as u64 {
             if reader.next(&mut buffer, |block| survey.add(block))?.is_none() || is_done(&survey) {
                 return Ok(survey);
             }
         }
-        // The file's time is that of its end.
+        // The file's modification time is that of its last record, so the guess needs that record.
         if let Some(tail) = self.feed.tail().filter(|_| !self.layout.is_mixed) {
-            let Framed { text, frames, stamps } = Demux::new(self.layout).read(&tail, Place::default(), true);
-            survey.add(&Block { text: text.into(), frames, stamps, ..Block::empty(&self.log, Arc::default()) });
+            let mut block = Block::empty(&self.log, Arc::default());
+            block.set_records(Demux::new(self.layout).read(&tail, Position::default(), true));
+            survey.add(&block);
         }
         Ok(survey)
     }
 }
 
-fn has_record(framed: &Framed) -> bool {
-    let format =
-        |frame: &Frame| Record::new(&framed.text[frame.start as usize..frame.end as usize], frame.head).format();
-    framed.frames.iter().any(|frame| format(frame) != Format::Text)
+/// What to tell the user about a file that holds a log in a form that klogq cannot read.
+fn advice(name: &str, sample: &[u8], layout: &Layout, is_read: bool) -> Option<&'static str> {
+    const HIDDEN: &str = "its records are inside quotes or other text that klogq cannot remove, and are not parsed";
+    if layout.is_log {
+        return layout.hides_records.then_some(HIDDEN);
+    }
+    // Any bundle has binary files. One that is read gets this message as damage, from the scan.
+    let is_binary_log = !is_read && (name.ends_with(".log") || name.ends_with(".txt")) && sample.contains(&0);
+    unsupported_format(sample).or(layout.hides_records.then_some(HIDDEN)).or(is_binary_log.then_some(NOT_TEXT))
 }
 
-fn first_line(sample: &[u8]) -> Option<String> {
-    let line = sample.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).find(|line| !line.is_empty())?;
-    Some(String::from_utf8_lossy(&line[..line.len().min(100)]).into_owned())
+/// Frames text that needs no unwrapping. With `needles`, only the records that hold one are framed.
+fn frame_plain(text: &[u8], position: Position, needles: Option<Vec<&str>>, counts_lines: bool) -> Vec<Frame> {
+    let Some(needles) = needles else {
+        let mut frames = Vec::with_capacity(text.len() / 128);
+        frame::frame(text, 0, text.len(), (position.id, position.line), &mut frames);
+        return frames;
+    };
+    let finders: Vec<_> = needles.iter().map(memchr::memmem::Finder::new).collect();
+    let mut hits: Vec<_> = finders.iter().map(|finder| finder.find(text)).collect();
+    let mut frames = Vec::new();
+    let mut done = 0;
+    let mut counted = 0;
+    let mut line = position.line;
+    while let Some(hit) = hits.iter().flatten().copied().min() {
+        let start = done + frame::record_start_before(&text[done..], hit - done);
+        if counts_lines {
+            line += memchr::memchr_iter(b'\n', &text[std::mem::replace(&mut counted, start)..start]).count() as i64;
+        }
+        done = frame::frame(text, start, hit, (position.id, line), &mut frames);
+        for (next, finder) in hits.iter_mut().zip(&finders).filter(|(next, _)| next.is_some_and(|at| at < done)) {
+            *next = finder.find(&text[done..]).map(|at| done + at);
+        }
+    }
+    frames
 }

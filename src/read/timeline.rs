@@ -1,4 +1,4 @@
-//! Giving each record of a block its moment, from the clocks of the streams so far.
+//! Gives each record of a block its time in UTC, using a clock for each stream.
 
 use super::block::Block;
 use super::survey::Survey;
@@ -7,11 +7,11 @@ use crate::klog::clock::{Clock, Conflict, Overrides, Reading, Tick, YearSource, 
 use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
 
-/// The times of a block, reduced to the few that need a clock. Built in parallel.
+/// The times of a block, reduced to the distinct minutes that a clock must see. Built in parallel.
 #[derive(Debug)]
 pub struct Ticks {
     ticks: Vec<(u32, Tick)>,
-    /// For each frame, the index of its tick and the time since.
+    /// For each frame, the index of its tick and the microseconds since that tick.
     frames: Vec<Option<(u32, u32)>>,
 }
 
@@ -19,7 +19,8 @@ impl Ticks {
     pub fn of(block: &Block<'_>) -> Self {
         let mut ticks: Vec<(u32, Tick)> = Vec::new();
         let frames = block.frames.iter().enumerate().map(|(index, frame)| {
-            let (record, stamp) = (block.record(frame), block.stamps.get(index).copied().flatten());
+            let record = block.record(frame);
+            let stamp = block.stamps.get(index).copied().flatten();
             let (tick, since) = Tick::of(record.time(), stamp, record.evidence())?;
             if ticks.last() != Some(&(frame.stream, tick)) {
                 ticks.push((frame.stream, tick));
@@ -49,7 +50,7 @@ impl Timeline {
         Self { overrides, ..Self::default() }
     }
 
-    /// The moment of each tick. `survey` is called at most once a log, and only if a year is needed.
+    /// The moment of each tick. `survey` is called at most once for a log, and only if a year is needed.
     pub fn advance(
         &mut self,
         block: &mut Block<'_>,
@@ -70,8 +71,8 @@ impl Timeline {
                     let start =
                         match (tick.shown().filter(|start| start.source == YearSource::Runtime), &mut self.survey) {
                             (Some(start), _) => start,
-                            (None, Some(survey)) => survey.start(*stream, block.log.modified()),
-                            (None, none) => none.insert(survey(block)?).start(*stream, block.log.modified()),
+                            (None, Some(survey)) => survey.start(*stream, block.log, self.overrides),
+                            (None, none) => none.insert(survey(block)?).start(*stream, block.log, self.overrides),
                         };
                     let source = self.overrides.year.map_or(start.source, |_| YearSource::Option);
                     none.insert((Clock::new(start, self.overrides), source))
@@ -82,11 +83,10 @@ impl Timeline {
             if let Some(conflict) = clock.take_conflict() {
                 monitor.notify(Level::Warning, describe(name, conflict, self.overrides));
             }
-            if matches!(tick.reading, Reading::Yearless(_)) && block.year_sources.last() != Some(&(*stream, *source)) {
-                block.year_sources.push((*stream, *source));
-                if *source == YearSource::FileTime {
-                    monitor.guessed_year(name, clock.year());
-                }
+            let is_first_use =
+                matches!(tick.reading, Reading::Yearless(_)) && block.year_sources.insert(*stream, *source).is_none();
+            if is_first_use && *source == YearSource::FileTime {
+                monitor.guessed_year(name, clock.year());
             }
         }
         Ok(moments)

@@ -1,4 +1,4 @@
-//! State that threads may touch only in the order of their tickets.
+//! A lock that threads get in the order of their tickets, which are the numbers of their blocks.
 
 use parking_lot::{Condvar, Mutex};
 
@@ -20,14 +20,14 @@ impl<T> Turnstile<T> {
         Self { inner: Mutex::new(Inner { next: 0, is_broken: false, state }), moved: Condvar::new() }
     }
 
-    /// A place in the queue. Its holder must not wait for anything but earlier tickets before it
-    /// passes, which is why nothing between taking a ticket and passing is `async`.
+    /// Takes a place in the queue. Until it passes, the holder must wait for nothing but earlier
+    /// tickets, or the queue could deadlock. That is why no code in between is `async`.
     pub fn queue(&self, ticket: u64) -> Turn<'_, T> {
         Turn { turnstile: self, ticket, has_passed: false }
     }
 }
 
-/// Dropped unused, by an error or a panic, it releases those behind it with `None`.
+/// A place in the queue. If an error or a panic drops it unused, all later turns return `None`.
 pub struct Turn<'a, T> {
     turnstile: &'a Turnstile<T>,
     ticket: u64,

@@ -1,5 +1,5 @@
-//! `files`: what was read. A scan gives a tally for each stream of each block, and a view adds
-//! them up. Adding up an exported row gives that row, so the same view serves exports.
+//! `files`: what was read. A scan gives a row of counts for each stream of each block, and a view
+//! adds them up. An export already has one row for each stream, so the same view works on it.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub const FILES_VIEW: &str = include_str!("files.sql");
 
 pub static PERIOD: ColumnInfo = ColumnInfo {
     name: "period",
-    description: "From 1 in each run. Streams that overlap in time, directly or through others, have the same",
+    description: "From 1 in each run. Streams that overlap in time, directly or through others, are in the same period",
     data_type: DataType::Int64,
     words: &[],
 };
@@ -58,15 +58,15 @@ fn columns() -> Vec<Column<Tallies>> {
             Of::Text(|row| row.version.as_deref())),
         column("bytes", "The size of the whole file as stored",
             Of::Integer(|row| row.part.bytes.try_into().ok())),
-        column("wrapper", "What was taken off each line, outermost first and joined by `+`: `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `ci`, `grep`, `colour`, `nbsp`, `indent` or `section`",
+        column("wrapper", "What was taken off each line, outermost first and joined by `+`. Envelopes are `cloudwatch`, `gke`, `aks`, `loki`, `fluent`, `field`, `json` and `reversed`. Wrappers are `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `k0s`, `ci`, `grep`, `colour`, `nbsp`, `indent`, `section` and `unknown_prefix`",
             Of::Text(|row| row.stream.wrapper.as_deref())),
         column("flattened", "Whether the file has lost its newlines",
             Of::Flag(|row| row.is_flattened)),
-        column("year_source", "`option`, `runtime`, `preamble`, `trace`, `record` (another format's full date), `ci`, or `file_time`, which is a guess; NULL if no record lacks a year",
-            Of::Text(|row| row.year_source.map(YearSource::name))),
-        column("records", "Its rows in `lines`",
+        column("year_source", "Where the year came from. `runtime` is a wrapper's or an envelope's time, `record` another format's full date, `run` another log of the run, and `file_time` a guess. NULL if no record lacks a year",
+            Of::Text(|row| row.year_source.map(YearSource::name))).one_of(YearSource::NAMES),
+        column("records", "The number of its rows in `lines`",
             Of::Integer(|row| Some(row.records))),
-        column("unparsed", "Those of format `text`",
+        column("unparsed", "How many of those were not understood, and have the format `text`",
             Of::Integer(|row| Some(row.unparsed))),
         column("first_ts", "The earliest `ts`",
             Of::Time(|row| Some(row.times?.0))),
@@ -74,9 +74,9 @@ fn columns() -> Vec<Column<Tallies>> {
             Of::Time(|row| Some(row.times?.1))),
         column("note", "Why the file was skipped or only partly read",
             Of::Text(|row| row.note)),
-        column("format", "That of the first record with a time",
-            Of::Text(|row| row.format.map(Format::name))),
-        column("verbosity", "The highest `-v` among the flags that it lists, which it does from `-v=1`",
+        column("format", "The format of the first record that has a time",
+            Of::Text(|row| row.format.map(Format::name))).one_of(Format::NAMES),
+        column("verbosity", "The highest `-v` among the flags that the component logs at its start, which it does at `-v=1` and above",
             Of::Integer(|row| row.verbosity)),
         column("first_record_id", "Where the stream starts in file order",
             Of::Integer(|row| Some(row.position))),
@@ -108,13 +108,14 @@ fn tally<'a>(block: &'a Block<'_>, counted: &[usize]) -> Vec<Tally<'a>> {
         version: None,
         verbosity: None,
         format: None,
-        year_source: block.year_sources.iter().find(|(other, _)| *other == stream).map(|(_, source)| *source),
+        year_source: block.year_sources.get(&stream).copied(),
         records: 0,
         unparsed: 0,
         times: None,
         note: None,
     };
-    let (mut tallies, mut counted) = (BTreeMap::new(), counted.iter().copied().peekable());
+    let mut tallies = BTreeMap::new();
+    let mut counted = counted.iter().copied().peekable();
     let origin = |frame: &Frame| (block.log.part_of(frame.id).number, frame.stream);
     let mut indexes = 0..;
     for run in block.frames.chunk_by(|left, right| origin(left) == origin(right)) {
@@ -123,7 +124,9 @@ fn tally<'a>(block: &'a Block<'_>, counted: &[usize]) -> Vec<Tally<'a>> {
             tallies.entry(origin(first)).or_insert_with(|| new(block.log.part_of(first.id), first.stream, first.id));
         for index in indexes.by_ref().take(run.len()) {
             let entry = block.entry(index);
-            let (record, format) = (&entry.record, entry.record.format());
+            let record = &entry.record;
+            let format = record.format();
+            entry.check_depth();
             tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
             if tally.version.is_none() {
                 tally.version = record.version().map(Into::into);

@@ -5,7 +5,6 @@ use super::record_table::RecordTable;
 use crate::klog::header::Severity;
 use crate::klog::record::Format;
 use crate::klog::template;
-use crate::limits::JSON_DEPTH_MAX;
 use crate::read::Entry;
 
 pub struct Lines;
@@ -42,8 +41,8 @@ impl RecordTable for Lines {
                 Get::<Self>::Text(|entry| Some(entry.record.raw))),
             column("line_count", "The physical lines that it takes",
                 Get::<Self>::Integer(|entry| Some(entry.frame.line_count.into()))),
-            column("format", "`klog`, `json`, `logrus`, `capnslog`, `audit`, `golog` (Go's own log and crashes), or `text` if not understood",
-                Get::<Self>::Text(|entry| Some(format(entry).name()))),
+            column("format", "The record's format. `json` includes zap's console format, `capnslog` is etcd's text up to 3.4, `golog` is Go's own log and crashes, and `text` was not understood",
+                Get::<Self>::Text(|entry| Some(entry.record.format().name()))).one_of(Format::NAMES),
             column("template", "The first line of the message, with numbers, addresses, paths and quoted text masked as `<*>`",
                 Get::<Self>::Written(|entry, out| template::write(&entry.record, out))),
         ]
@@ -53,11 +52,4 @@ impl RecordTable for Lines {
     fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&Entry<'_>)) {
         emit(entry);
     }
-}
-
-fn format(entry: &Entry<'_>) -> Format {
-    if entry.record.is_too_deep() {
-        entry.exceeds("levels of JSON", JSON_DEPTH_MAX);
-    }
-    entry.record.format()
 }

@@ -94,6 +94,7 @@ pub fn table<T: RecordTable>() -> Table {
                     }
                 }
             });
+            entry.check_depth();
         }
         let mut builders = builders.iter_mut();
         let array = |&index: &usize| match common.get(index) {

@@ -1,4 +1,4 @@
-//! The prefixes of CI runners. They tell when a line was printed, not when it was logged.
+//! The prefixes of CI runners. Their time is when a line was printed, not when it was logged.
 //!
 //! ```text
 //! JOB<tab>STEP<tab>2031-03-09T14:02:07.1234567Z CONTENT    GitHub Actions, Azure Pipelines
@@ -25,7 +25,7 @@ fn peel_stamp(line: &[u8]) -> Option<Layer<'_>> {
     Some(Layer { stamp: Some(Stamp::Printed(dated.utc().unwrap_or(dated.local))), ..Layer::of(rest) })
 }
 
-/// Seven decimals are what tells this from `kubectl logs --timestamps`.
+/// The seven decimals distinguish this from `kubectl logs --timestamps`.
 fn actions(line: &[u8]) -> Option<(Dated, &[u8])> {
     let (dated, length) = Dated::parse(line)?;
     (length == 28 && digits(&line[20..]) == 7).then_some((dated, after_space(&line[length..])?))

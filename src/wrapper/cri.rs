@@ -12,8 +12,8 @@ fn peel(line: &[u8]) -> Option<Layer<'_>> {
     Some(Layer { stamp: stamp(time), piece: Some(piece), ..Layer::of(content) })
 }
 
-/// The time as written, the piece and the content. Reading the time is half the work on a line,
-/// and most scans do not need it.
+/// Splits a line into its time, its piece and its content. The time is left unparsed, because
+/// parsing it is half the work on a line and most scans do not need it.
 #[inline(always)]
 pub(super) fn split(line: &[u8]) -> Option<(&[u8], Piece, &[u8])> {
     const SECONDS_END: usize = 19;

@@ -19,7 +19,8 @@ fn peel_numbered(line: &[u8]) -> Option<Layer<'_>> {
 
 fn peel_named(line: &[u8]) -> Option<Layer<'_>> {
     let colon = line.iter().position(|byte| b": \"[".contains(byte)).filter(|&at| line[at] == b':')?;
-    let (file, rest) = (&line[..colon], &line[colon + 1..]);
+    let file = &line[..colon];
+    let rest = &line[colon + 1..];
     let is_file = file.iter().any(|byte| b"./".contains(byte)) && !line[0].is_ascii_whitespace();
     is_file.then(|| Layer { source: Some(file.into()), ..Layer::of(rest) })
 }

@@ -16,7 +16,7 @@ use std::borrow::Cow;
 
 use super::{Layer, Trust, Wrapper, after_space, into_bytes, json_with};
 use crate::klog::clock::Stamp;
-use crate::klog::frame::Head;
+use crate::klog::frame::{Head, OMITTED_MESSAGE};
 use crate::klog::pairs::Value;
 use crate::klog::text::{contains, digits, number, split_once};
 use crate::klog::time::{Dated, Micros, SECOND, Yearless, is_plausible};
@@ -37,7 +37,7 @@ fn peel_text(line: &[u8]) -> Option<Layer<'_>> {
         None => (false, tag[ident..].strip_prefix(b":")?),
     };
     let content = after_space(content)?;
-    // Behind `kubectl logs --timestamps`, any `two words: text` would pass for a host and a tag.
+    // After the time of `kubectl logs --timestamps`, any `two words: text` looks like a host and a tag.
     let hides_record = || !host.is_empty() && (Head::of(content).is_some() || content.starts_with(b"Trace["));
     let is_sure = has_pid || matches!(stamp, Some(Stamp::Syslog(_))) || hides_record();
     let is_host = host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte))
@@ -57,7 +57,7 @@ fn split_time(line: &[u8]) -> Option<(Option<Stamp>, &[u8])> {
         let rest = line.get(3..)?.strip_prefix(b" ")?;
         let (dated, length) = Dated::parse(rest)?;
         let (zone, _) = split_once(rest[length..].strip_prefix(b" ")?, b' ')?;
-        // Other abbreviations are ambiguous, so the time tells only the year.
+        // Other abbreviations are ambiguous, so the time gives only the year.
         let stamp = if zone == b"UTC" { Stamp::Logged(dated.local) } else { Stamp::Printed(dated.local) };
         Some((Some(stamp), &rest[length + 1 + zone.len()..]))
     };
@@ -67,7 +67,7 @@ fn split_time(line: &[u8]) -> Option<(Option<Stamp>, &[u8])> {
     short().or_else(iso).or_else(full).or_else(unix).or_else(monotonic)
 }
 
-/// `512.004600`.
+/// Splits off a number of seconds such as `512.004600`.
 fn split_seconds(text: &[u8]) -> Option<(Micros, &[u8])> {
     let (seconds, rest) = text.split_at(digits(text));
     let (fraction, rest) = rest.strip_prefix(b".")?.split_at_checked(6)?;
@@ -85,14 +85,16 @@ fn peel_rfc_5424(line: &[u8]) -> Option<Layer<'_>> {
         Some(content) => after_space(content)?,
         None => &rest[data_start + memchr::memmem::find(&rest[data_start..], b"] ")? + 2..],
     };
-    let (stamp, source) = (dated.utc().map(Stamp::Logged), Some(rest[..source_end].into()));
+    let stamp = dated.utc().map(Stamp::Logged);
+    let source = Some(rest[..source_end].into());
     Some(Layer { content: unescaped(content), stamp, source, piece: None })
 }
 
 fn peel_json(line: &[u8]) -> Option<Layer<'_>> {
     let object = json_with(line, b"\"__REALTIME_TIMESTAMP\"")?;
     let content = match object.get("MESSAGE")? {
-        // A message that is not UTF-8 is an array of bytes, and one that is too long is null.
+        Value::Bare("null") => Cow::Borrowed(OMITTED_MESSAGE),
+        // A message that is not UTF-8 is an array of bytes.
         Value::Bare(bytes) => Cow::Owned(serde_json::from_str(bytes).ok()?),
         text => into_bytes(text.text()),
     };

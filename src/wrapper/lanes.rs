@@ -1,7 +1,7 @@
-//! Grouping unwrapped lines into records, with each writer's lines kept apart.
+//! Groups unwrapped lines into records. The lines of each writer are kept apart in a lane.
 //!
-//! Records leave in the order in which they started. One that may still get a line holds back
-//! those behind it, but only for a bounded stretch of the file.
+//! Records leave in the order in which they started. A record that may still get a line holds
+//! back the later ones, but only until a bounded number of bytes has been read.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,12 +16,12 @@ const SILENCE_BYTES_MAX: u64 = 4 << 20;
 /// A record ends when this much has passed since its first.
 const SPAN_BYTES_MAX: u64 = 4 * RECORD_BYTES_MAX as u64;
 
-/// Whole records, with their wrappers gone and their text repaired to UTF-8.
+/// The whole records of a block, without their wrappers, and with invalid UTF-8 replaced.
 #[derive(Debug, Default)]
-pub struct Framed {
+pub struct Records {
     pub text: String,
     pub frames: Vec<Frame>,
-    /// One for each frame.
+    /// One for each frame, or none if the lines had no wrapper.
     pub stamps: Vec<Option<Stamp>>,
 }
 
@@ -43,6 +43,7 @@ pub struct Lanes {
     queue: VecDeque<Queued>,
     /// How many records have left the queue.
     departed: usize,
+    /// Whether a record has passed the limit on its length.
     pub over_limit: bool,
 }
 
@@ -51,8 +52,9 @@ pub struct Lanes {
 struct Lane {
     stream: u32,
     text: Vec<u8>,
-    /// How many bytes have been dropped from the front of `text`, and how many more may be.
+    /// How many bytes have been dropped from the front of `text`.
     dropped: usize,
+    /// How many bytes at the front of `text` have been handed out, and can be dropped.
     spent: usize,
     /// The number of its last record, counted over all lanes.
     last: usize,
@@ -82,7 +84,7 @@ impl Lanes {
         self.lanes.len()
     }
 
-    /// Makes room for a stretch of text, so that the first lane need not grow by steps.
+    /// Makes room for a block, so that the buffer of a single lane need not grow in steps.
     pub fn reserve(&mut self, bytes: usize) {
         self.queue.reserve(bytes / 128);
         if let [only] = &mut self.lanes[..] {
@@ -110,10 +112,13 @@ impl Lanes {
         if head.is_none() && self.extend(number, line, origin) {
             return;
         }
-        let (lane, head) = (&mut self.lanes[number], head.unwrap_or(Head::Text));
+        let lane = &mut self.lanes[number];
+        let head = head.unwrap_or(Head::Text);
         let start = lane.dropped + lane.text.len();
         lane.text.extend_from_slice(line);
-        (lane.last, lane.tail, lane.blank_lines) = (self.departed + self.queue.len(), Tail::after(head, line), 0);
+        lane.last = self.departed + self.queue.len();
+        lane.tail = Tail::after(head, line);
+        lane.blank_lines = 0;
         let frame = Frame {
             start: 0,
             end: 0,
@@ -127,9 +132,11 @@ impl Lanes {
         self.queue.push_back(Queued { lane: number, bytes: start..start + line.len(), frame, stamp, positions });
     }
 
-    /// Adds `line` to the lane's last record if it belongs there. A blank line starts none.
+    /// Adds `line` to the lane's last record if it belongs there. Returns false if it starts a record,
+    /// which a blank line never does.
     fn extend(&mut self, number: usize, line: &[u8], origin: Origin) -> bool {
-        let (lane, is_blank) = (&mut self.lanes[number], line.trim_ascii().is_empty());
+        let lane = &mut self.lanes[number];
+        let is_blank = line.trim_ascii().is_empty();
         let record = lane.last.checked_sub(self.departed).and_then(|index| self.queue.get_mut(index));
         let Some(record) = record.filter(|record| lane.tail != Tail::Nothing && !record.is_stale(origin.position))
         else {
@@ -153,8 +160,8 @@ impl Lanes {
         true
     }
 
-    /// Gives up a lone lane's text as it stands, which saves copying and checking each record.
-    fn take_whole(&mut self) -> Option<Framed> {
+    /// If there is only one lane, hands over its buffer, which saves copying and checking each record.
+    fn take_whole(&mut self) -> Option<Records> {
         let [lane @ Lane { dropped: 0, .. }] = &mut self.lanes[..] else { return None };
         let is_whole = |text: &String| self.queue.iter().all(|record| text.get(record.bytes.clone()).is_some());
         let text = match String::from_utf8(std::mem::take(&mut lane.text)) {
@@ -164,22 +171,23 @@ impl Lanes {
                 return None;
             }
         };
-        (lane.tail, self.departed) = (Tail::Nothing, self.departed + self.queue.len());
+        lane.tail = Tail::Nothing;
+        self.departed += self.queue.len();
         let frame =
             |record: &Queued| Frame { start: record.bytes.start as u32, end: record.bytes.end as u32, ..record.frame };
         let frames = self.queue.iter().map(frame).collect();
-        Some(Framed { text, frames, stamps: self.queue.drain(..).map(|record| record.stamp).collect() })
+        Some(Records { text, frames, stamps: self.queue.drain(..).map(|record| record.stamp).collect() })
     }
 
-    /// Takes the records that are whole when the file has been read up to `position`; all, if `None`.
-    pub fn take(&mut self, position: Option<u64>) -> Framed {
+    /// Takes the records that are complete once the file has been read up to `position`, or all with `None`.
+    pub fn take(&mut self, position: Option<u64>) -> Records {
         if let Some(all) = position.is_none().then(|| self.take_whole()).flatten() {
             return all;
         }
-        let mut framed = Framed::default();
-        framed.text.reserve(self.lanes.first().map_or(0, |lane| lane.text.len()));
-        framed.frames.reserve(self.queue.len());
-        framed.stamps.reserve(self.queue.len());
+        let mut records = Records::default();
+        records.text.reserve(self.lanes.first().map_or(0, |lane| lane.text.len()));
+        records.frames.reserve(self.queue.len());
+        records.stamps.reserve(self.queue.len());
         while let Some(record) = self.queue.front() {
             let lane = &mut self.lanes[record.lane];
             if lane.last == self.departed {
@@ -189,13 +197,13 @@ impl Lanes {
                 lane.tail = Tail::Nothing;
             }
             let bytes = &lane.text[record.bytes.start - lane.dropped..record.bytes.end - lane.dropped];
-            let start = framed.text.len() as u32;
+            let start = records.text.len() as u32;
             match simdutf8::basic::from_utf8(bytes) {
-                Ok(text) => framed.text.push_str(text),
-                Err(_) => framed.text.push_str(&String::from_utf8_lossy(bytes)),
+                Ok(text) => records.text.push_str(text),
+                Err(_) => records.text.push_str(&String::from_utf8_lossy(bytes)),
             }
-            framed.frames.push(Frame { start, end: framed.text.len() as u32, ..record.frame });
-            framed.stamps.push(record.stamp);
+            records.frames.push(Frame { start, end: records.text.len() as u32, ..record.frame });
+            records.stamps.push(record.stamp);
             lane.spent = record.bytes.end - lane.dropped;
             self.queue.pop_front();
             self.departed += 1;
@@ -207,6 +215,6 @@ impl Lanes {
                 lane.text = Vec::new();
             }
         }
-        framed
+        records
     }
 }

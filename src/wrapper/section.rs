@@ -11,7 +11,8 @@ const END: &[u8] = b"==== END logs for container ";
 pub enum Banner {
     /// Opens the stream of this name.
     Start(String),
-    /// Closes the section. It starts at this offset, since it is glued to a last line with no end.
+    /// Closes the section. The banner starts at this offset: if the log's last line has no newline,
+    /// the banner follows it on the same line.
     End(usize),
 }
 

@@ -1,11 +1,12 @@
-//! Wrappers around wrappers: finding them on a line, and taking them off.
+//! Finds the nested wrappers of a line, and takes them off.
 
 use std::borrow::Cow;
 
 use super::section::Banner;
-use super::{ALL, Layer, Piece, Trust};
+use super::unknown_prefix::{self, UnknownPrefix};
+use super::{ALL, Layer, Piece, Trust, is_unwrapped};
+use crate::envelope::Line;
 use crate::klog::clock::Stamp;
-use crate::klog::frame::Head;
 use crate::limits::WRAPPERS_MAX;
 
 /// A paste indented further than this is not recognised.
@@ -20,7 +21,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// The wrappers that hide a record or a banner in `line`, if any do.
+    /// The wrappers whose removal leaves a record or a banner at the start of `line`, if there are such.
     pub fn reveal(line: &[u8], allow_loose: bool) -> Option<Self> {
         Self::default().search(line, if allow_loose { Trust::Loose } else { Trust::Likely })
     }
@@ -29,13 +30,12 @@ impl Stack {
         (0..).zip(ALL).filter(|(_, wrapper)| wrapper.trust >= least).find_map(|(index, wrapper)| {
             let layer = (wrapper.peel)(text)?;
             let stack = self.with(index)?;
-            let is_found = Head::of(&layer.content).is_some_and(Head::is_logger)
-                || matches!(Banner::of(&layer.content), Some(Banner::Start(_)));
+            let is_found = is_unwrapped(&layer.content) || matches!(Banner::of(&layer.content), Some(Banner::Start(_)));
             if is_found { Some(stack) } else { stack.search(&layer.content, least) }
         })
     }
 
-    /// The outermost wrapper that `line` fits, whatever is behind it.
+    /// The outermost wrapper that matches `line`, whatever follows it.
     pub fn guess(line: &[u8], only_sure: bool) -> Option<Self> {
         let least = if only_sure { Trust::Sure } else { Trust::Likely };
         let fits = (0..).zip(ALL).find(|(_, wrapper)| wrapper.trust >= least && (wrapper.peel)(line).is_some());
@@ -88,15 +88,16 @@ impl Stack {
     }
 }
 
-/// A line, and what the wrappers taken off it so far have said.
+/// A line, with the stamp and the source from the wrappers that were taken off it so far.
 #[derive(Debug, Default)]
 pub struct Peeled<'a> {
     pub text: Cow<'a, [u8]>,
     pub stamp: Option<Stamp>,
     pub source: Option<Cow<'a, [u8]>>,
     pub(super) piece: Option<Piece>,
-    /// The wrappers that were there.
+    /// The wrappers that were taken off.
     pub stack: Stack,
+    pub(super) had_unknown_prefix: bool,
 }
 
 impl<'a> Peeled<'a> {
@@ -105,8 +106,8 @@ impl<'a> Peeled<'a> {
         Self { text: Cow::Borrowed(line), ..Self::default() }
     }
 
-    /// Takes off each wrapper of `stack` that is there. Wrappers inside a runtime's belong to the
-    /// joined line, so this stops after a runtime's, and returns those that are left.
+    /// Takes off each wrapper of `stack` that the line has. Wrappers inside a runtime's wrapper
+    /// belong to the joined line, so this stops after a runtime's, and returns those that are left.
     #[inline]
     pub fn peel(&mut self, stack: Stack) -> Stack {
         for (position, (index, times)) in stack.layers().enumerate() {
@@ -123,15 +124,50 @@ impl<'a> Peeled<'a> {
         Stack::default()
     }
 
-    /// Takes off all of `stack`, for a line that is not to be joined with others.
-    pub fn peel_all(&mut self, stack: Stack) {
-        let rest = self.peel(stack);
-        self.peel(rest);
+    /// `line` with all of `stack` taken off, for a line that will not be joined with others.
+    pub fn fully(line: &'a [u8], stack: Stack) -> Self {
+        let mut peeled = Self::new(line);
+        let rest = peeled.peel(stack);
+        peeled.peel(rest);
+        peeled
+    }
+
+    /// Takes off the file's unknown prefix. Returns false if the line does not have it.
+    pub fn peel_unknown(&mut self, prefix: UnknownPrefix) -> bool {
+        self.had_unknown_prefix = self.apply(|line| prefix.peel(line));
+        self.had_unknown_prefix
+    }
+
+    /// Adds the time and the stream that the line's envelope gave it.
+    pub fn add_envelope(&mut self, line: &Line<'a>) {
+        if !matches!(self.stamp, Some(Stamp::Logged(_))) {
+            self.stamp = line.time.map(Stamp::Logged).or(self.stamp);
+        }
+        if self.source.is_none() && !line.stream.is_empty() {
+            self.source = Some(line.stream.into());
+        }
+    }
+
+    pub fn wrapper_names(&self) -> impl Iterator<Item = &'static str> {
+        self.stack.names().chain(self.had_unknown_prefix.then_some(unknown_prefix::NAME))
+    }
+
+    /// Whether the journal or syslog says that etcd wrote the line.
+    pub fn is_from_etcd_unit(&self) -> bool {
+        let unit = self.source.as_deref().and_then(|source| source.rsplit(|&byte| byte == b' ').next());
+        matches!(unit, Some(b"etcd" | b"etcd.service"))
+            && matches!(self.stack.names().last(), Some("journal" | "syslog"))
     }
 
     #[inline]
     fn peel_one(&mut self, index: u8) {
-        let peel = ALL[usize::from(index)].peel;
+        if self.apply(ALL[usize::from(index)].peel) {
+            self.stack = self.stack.with(index).unwrap_or(self.stack);
+        }
+    }
+
+    #[inline]
+    fn apply(&mut self, peel: impl Fn(&[u8]) -> Option<Layer<'_>>) -> bool {
         let layer = match &self.text {
             Cow::Borrowed(text) => peel(text),
             Cow::Owned(text) => peel(text).map(|layer| Layer {
@@ -141,14 +177,14 @@ impl<'a> Peeled<'a> {
                 piece: layer.piece,
             }),
         };
-        let Some(layer) = layer else { return };
+        let Some(layer) = layer else { return false };
         self.text = layer.content;
-        // The innermost stamp is nearest to the writer, but only an absolute one beats another.
+        // An inner stamp is nearer to the writer, but replaces an outer one only if it has a zone.
         if matches!(layer.stamp, Some(Stamp::Logged(_))) || self.stamp.is_none() {
             self.stamp = layer.stamp;
         }
         self.source = layer.source.or(self.source.take());
         self.piece = self.piece.or(layer.piece);
-        self.stack = self.stack.with(index).unwrap_or(self.stack);
+        true
     }
 }

@@ -5,10 +5,11 @@ use super::{Layer, Trust, Wrapper};
 pub const COLOUR: Wrapper = Wrapper { name: "colour", trust: Trust::Likely, peel: peel_colour };
 /// minikube's `* `, and Markdown's `> `.
 pub const BULLET: Wrapper = Wrapper { name: "indent", trust: Trust::Likely, peel: peel_bullet };
-/// One space or tab. The stack repeats it, and so keeps the indentation that the log itself has.
+/// One space or tab. The stack repeats it as often as the headers are indented, so that any further
+/// indentation stays part of the log.
 pub const INDENT: Wrapper = Wrapper { name: "indent", trust: Trust::Loose, peel: peel_indent };
 
-/// A web page keeps the spaces of a header by making them unbreakable.
+/// A web page keeps the padding in a header by writing it as no-break spaces.
 pub const NO_BREAK: Wrapper = Wrapper { name: "nbsp", trust: Trust::Likely, peel: peel_no_break };
 
 const ESCAPE: u8 = 0x1b;

@@ -80,6 +80,21 @@ Trace[1]: [2s] [2s] END"#;
 }
 
 #[test]
+fn the_traces_of_kubernetes_1_36_and_etcd_3_7_are_read() {
+    let scratch = Scratch::new();
+    // A List has no steps of its own, and the logged duration of each span runs to the trace's end.
+    let list = r#"Trace[1]: "List" resource:pods,verb:LIST (09-Mar-2024 14:02:04.000) (total time: 3000ms):
+Trace[1]: ["List(recursive=true) etcd3" key:/pods,limit:0,continue: 3000ms (14:02:04.000)]
+Trace[1]: ["SerializeObject" mediaType:application/json 800ms (14:02:06.200)]
+Trace[1]: [3s] [3s] END"#;
+    let log = scratch.write("a.log", log_of(&[list]));
+    assert_eq!(rows("SELECT storage_ms, response_ms, unaccounted_ms FROM traces", &log), ["2200.0,800.0,0.0"]);
+    let etcd = r#"{"level":"info","ts":"2024-03-09T14:02:07Z","msg":"trace","trace_id":7,"operation":"range","detail":"{range_begin:/registry/pods/depot/van; }","duration":"212ms","steps":["'range keys from bolt db'  (duration: 210ms)"]}"#;
+    let log = scratch.write("etcd.log", etcd);
+    assert_eq!(rows("SELECT kind, duration_ms, key FROM etcd_events", &log), ["trace,212.0,/registry/pods/depot/van"]);
+}
+
+#[test]
 fn the_oldest_request_lines_are_read() {
     let scratch = Scratch::new();
     let lines = [
@@ -108,6 +123,55 @@ fn etcd_events_are_read_in_text_and_json() {
             "slow_fsync,2500.0,",
             "late_heartbeat,7.0,"
         ],
+    );
+}
+
+#[test]
+fn etcd_events_are_read_from_the_console_format_the_journal_and_k0s() {
+    let scratch = Scratch::new();
+    let json = r#"{"level":"warn","ts":"2024-03-09T14:02:07Z","msg":"slow fdatasync","took":"1.5s"}"#;
+    for (text, expected) in [
+        ("2024-03-09T14:02:07.000000Z\twarn\twal/wal.go:8\tslow fdatasync\t{\"took\": \"1.5s\"}".to_owned(), "WARNING"),
+        ("Mar 09 14:02:07 yard etcd[7]: sync duration of 1.5s, expected less than 1s".to_owned(), ""),
+        (format!("time=\"2024-03-09 14:02:07\" level=info msg={json:?} component=etcd"), "WARNING"),
+    ] {
+        scratch.write("input", &text);
+        let sql = "SELECT e.component, to_char(e.ts, '%T'), kind, duration_ms, severity FROM etcd_events e JOIN lines USING (record_id)";
+        assert_eq!(scratch.rows(sql, &["input"]), [format!("etcd,14:02:07,slow_fsync,1500.0,{expected}")], "{text}");
+    }
+}
+
+#[test]
+fn k0s_children_are_streams_of_their_own() {
+    let scratch = Scratch::new();
+    let quote = |line: &str| {
+        format!(
+            "Mar 09 14:02:07 yard k0s[7]: time=\"2024-03-09 14:02:07\" level=info msg={line:?} component=kube-proxy stream=stderr\n"
+        )
+    };
+    let own = "Mar 09 14:02:07 yard k0s[7]: time=\"2024-03-09 14:02:07\" level=info msg=Started component=kube-proxy\n";
+    let child = log_of(&["\"Version info\" version=\"v1.30.4\"", "boom\ngoroutine 1 [running]:"]);
+    scratch.write("input", child.lines().map(|line| quote(line) + own).collect::<String>());
+    assert_eq!(
+        scratch.rows("SELECT component, wrapper, version, records FROM files", &["input"]),
+        ["kube-proxy,journal+k0s,v1.30.4,2", "k0s,journal,,3"]
+    );
+}
+
+#[test]
+fn the_journal_changes_tabs_and_leaves_out_long_messages() {
+    let scratch = Scratch::new();
+    let block = log_of(&["\"Failed\" err=<\n        no share\n > pod=\"van\""]);
+    scratch.write(
+        "text",
+        block.lines().map(|line| format!("Mar 09 14:02:07 yard kubelet[7]: {line}\n")).collect::<String>(),
+    );
+    assert_eq!(scratch.rows("SELECT error, attrs['pod'] FROM lines", &["text"]), ["no share,van"]);
+    scratch
+        .write("json", r#"{"__REALTIME_TIMESTAMP":"1709992927000000","SYSLOG_IDENTIFIER":"kubelet","MESSAGE":null}"#);
+    assert_eq!(
+        scratch.rows("SELECT component, to_char(ts, '%T'), message LIKE '%--all%' FROM lines", &["json"]),
+        ["kubelet,14:02:07,true"]
     );
 }
 

@@ -1,11 +1,13 @@
 //! Inputs from a machine that was itself failing.
 
 use std::fs::Permissions;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use futures::TryStreamExt;
 
-use crate::support::{BINARY, HEADER, RECORDING, Run, Scratch, gzip, log_of, tar, zip};
+use crate::support::{BINARY, HEADER, RECORDING, Run, Scratch, command, gzip, log_of, tar, zip};
 
 #[test]
 fn a_cut_container_gives_what_came_before_and_exits_3() {
@@ -45,6 +47,37 @@ fn a_wrong_checksum_and_a_tar_cut_between_members_are_noticed() {
             ["a"]
         );
     }
+}
+
+#[test]
+fn a_cut_zip_that_was_written_to_a_pipe_gives_its_whole_members() {
+    let scratch = Scratch::new();
+    let mut writer = zip::ZipWriter::new_stream(Vec::new());
+    for name in ["a", "b", "c"] {
+        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut writer, log_of(&[name]).as_bytes()).unwrap();
+    }
+    let bytes = writer.finish().unwrap().into_inner();
+    let third = memchr::memmem::rfind(&bytes, b"PK\x03\x04").unwrap();
+    scratch.write("support.zip", &bytes[..third + 33]);
+    let run = scratch.klogq(&["query", "SELECT message FROM lines", "support.zip", "-f", "csv"]);
+    assert_eq!(run.says(3, "support.zip").rows(), ["a", "b"]);
+}
+
+#[test]
+fn a_json_record_that_was_cut_keeps_what_precedes_the_cut() {
+    let scratch = Scratch::new();
+    let lines = [
+        r#"{"level":"warn","ts":"2024-03-09T14:02:07Z","msg":"slow fdatasync","took":"2.5s","expe>"#,
+        r#"{"ts":1709992928000.5,"caller":"a/b.go:1","msg":"Sync fai"#,
+        r#"{"kind":"Event","auditID":"7","requestURI":"/api/v1/pods","verb":"list","user":{"username":"ferry"},"responseStatus":{"code":403},"responseObject":{"a":"xx[Truncated...]"#,
+    ];
+    scratch.write("a.log", lines.join("\n") + "\n");
+    assert_eq!(
+        scratch.rows("SELECT format, to_char(ts, '%T'), severity, message FROM lines", &["a.log"]),
+        ["json,14:02:07,WARNING,slow fdatasync", "json,14:02:08,,Sync fai", "audit,,INFO,/api/v1/pods"]
+    );
+    assert_eq!(scratch.rows("SELECT username, verb, status FROM audit_events", &["a.log"]), ["ferry,LIST,403"]);
 }
 
 #[test]
@@ -111,6 +144,26 @@ fn an_unreadable_file_in_a_directory_is_named_and_the_rest_are_read() {
     let mut command = std::process::Command::new("env");
     command.args(powerless).args([BINARY, "query", "SELECT message FROM lines", scratch.root(), "-f", "csv"]);
     assert_eq!(Run::of(&mut command).says(3, "b.log: not read: Permission denied").rows(), ["a"]);
+}
+
+#[test]
+fn a_file_that_is_refilled_in_mid_scan_is_an_error() {
+    let scratch = Scratch::new();
+    let old = log_of(&[&"o".repeat(1000)]).repeat(20_000);
+    let mut hole = vec![0; old.len()];
+    hole.extend(log_of(&["new"]).bytes());
+    for refilled in [old.replace("oo", "nn").into_bytes(), hole] {
+        let path = scratch.write("a.log", &old);
+        let mut command = command(&["query", "SELECT message FROM lines", &path, "-f", "csv", "--threads", "1"]);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // Once it has written a byte, the full pipe holds it near the start of the file.
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        std::fs::write(&path, refilled).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("during the query; run it again"));
+        assert!(!String::from_utf8_lossy(&output.stdout).contains('n'));
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -116,18 +116,108 @@ fn text_that_resembles_the_journal_keeps_its_start() {
 }
 
 #[test]
-fn records_that_cannot_be_reached_are_not_passed_over_in_silence() {
-    let (scratch, clean) = (Scratch::new(), std::fs::read_to_string(LOG).unwrap());
-    let prefixed = |text: &str| text.lines().map(|line| format!("<<node 7>> {line}\n")).collect::<String>();
-    scratch.write("traced.log", prefixed(&clean));
-    scratch.write("in/calm.log", prefixed(&log_of(&["a"])));
-    scratch.klogq(&["query", "FROM timeouts", "traced.log"]).says(0, "not parsed, since they stand behind a prefix");
-    scratch.klogq(&["query", "FROM lines", "in"]).says(0, "in/calm.log: its klog records are skipped");
-    scratch.write(
-        "appended.log",
-        clean.bytes().chain(clean.encode_utf16().flat_map(u16::to_le_bytes)).collect::<Vec<_>>(),
+fn an_unknown_prefix_is_taken_off() {
+    let scratch = Scratch::new();
+    let clean = std::fs::read_to_string(LOG).unwrap() + &format!("{HEADER} \"x\" err=<\n\tone: two\n > n=1\n");
+    let sql = "SELECT component, severity, message, attrs FROM lines; SELECT name, duration_ms, storage_ms, complete FROM traces";
+    let expected = rows(sql, &scratch.write("clean", &clean));
+    let prefixes: [fn(usize, &str) -> String; 7] = [
+        |_, line| format!("│ {line:300} │"),
+        |_, line| format!("<<node 7>> {line}"),
+        |_, line| format!("kube-apiserver[2204]: {line}"),
+        |number, line| {
+            format!(
+                "{} {:02} 10:00:01 yard kube-apiserver[7]: {line}",
+                ["févr.", "mars"][number / 100 % 2],
+                number % 28
+            )
+        },
+        |number, line| format!("25.12.2026 10:{:02}:01\t{line}", number % 60),
+        |number, line| format!("{number} | f{:x} | {line}", number * 7919),
+        |_, line| format!("2026-12-25T10:00:00.1234567Z yard => {line}"),
+    ];
+    for (index, prefix) in prefixes.into_iter().enumerate() {
+        let text: String = clean.lines().enumerate().map(|(number, line)| prefix(number, line) + "\n").collect();
+        assert!(rows(sql, &scratch.write("in/copied", text)) == expected, "{index}");
+    }
+    assert_eq!(scratch.rows("SELECT wrapper FROM files", &["in"]), ["ci+unknown_prefix"]);
+}
+
+#[test]
+fn a_file_that_is_mostly_not_understood_gets_a_warning() {
+    let scratch = Scratch::new();
+    let record = "{\"level\":\"info\",\"msg\":\"fine\"}\n";
+    scratch.write("in/a.log", record.to_owned() + &"something else\n".repeat(3));
+    for table in ["lines", "traces"] {
+        let run = scratch.klogq(&["query", &format!("FROM {table}"), "in"]);
+        run.says(0, "in/a.log: most of its lines are not understood").says(0, "The first is: something else");
+    }
+    scratch.write("in/a.log", record.repeat(3) + "something else\n");
+    assert_eq!(scratch.klogq(&["query", "FROM lines", "in"]).err, "");
+    scratch.write("in/a.log", format!("said='{HEADER} a'\n"));
+    scratch.klogq(&["query", "FROM lines", "in"]).says(0, "in/a.log: its records are inside quotes");
+}
+
+#[test]
+fn utf_16_without_a_byte_order_mark_is_not_text() {
+    let scratch = Scratch::new();
+    let clean = log_of(&["a", "b"]);
+    let wide: Vec<_> = clean.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    scratch.write("in/a.log", &wide);
+    scratch.write("appended.log", [clean.as_bytes(), &wide].concat());
+    for (input, status) in [("in", 0), ("in/a.log", 3), ("appended.log", 3)] {
+        scratch.klogq(&["query", "FROM traces", input]).says(status, "not text that klogq can read");
+    }
+}
+
+#[test]
+fn a_talos_bundle_is_one_run_and_its_manifests_are_not_logs() {
+    let scratch = Scratch::new();
+    let quoted = format!("{HEADER} lost the lease");
+    let yaml = format!("apiVersion: v1\nitems:\n- status:\n    message: |\n      {quoted}\n      {quoted}\n");
+    scratch.write("support/kubernetesResources/systemPods.yaml", yaml);
+    scratch.write("support/pod.json", format!("{{\n  \"kind\": \"Pod\",\n  \"message\": \"{quoted}\"\n}}\n"));
+    scratch.write("support/192.0.2.5/kubernetes-logs/kube-system/kube-scheduler-exited.log", log_of(&["a"]));
+    scratch.write("support/192.0.2.6/service-logs/etcd.log", log_of(&["b"]));
+    assert_eq!(
+        scratch.rows("SELECT run, component, message FROM lines", &["support"]),
+        ["support,kube-scheduler,a", "support,etcd,b"]
     );
-    scratch.klogq(&["query", "FROM traces", "appended.log"]).says(3, "part of it is UTF-16");
+    let run = scratch.klogq(&[
+        "query",
+        "SELECT DISTINCT format FROM lines",
+        "support/kubernetesResources/systemPods.yaml",
+        "-f",
+        "csv",
+    ]);
+    assert_eq!(run.says(0, "no record of a known format").rows(), ["text"]);
+}
+
+#[test]
+fn other_servers_on_the_same_library_are_not_the_api_server() {
+    let scratch = Scratch::new();
+    let webhook = "Failed calling webhook, failing open";
+    scratch.write("a/1.log", log_of(&["Adding GroupVersion metrics.k8s.io v1beta1 to ResourceManager"]));
+    scratch.write("a/2.log", log_of(&["Starting RequestHeaderAuthRequestController", webhook]));
+    scratch.write("a/3.log", log_of(&[webhook]));
+    scratch.write("a/4.log", "2024-03-09 14:02:07.000000 W | rafthttp: lost the peer\n");
+    scratch.write("a/calico-apiserver.log", log_of(&[webhook]));
+    assert_eq!(
+        scratch.rows("SELECT coalesce(component, '?') FROM files", &["a"]),
+        ["?", "?", "kube-apiserver", "etcd", "calico-apiserver"]
+    );
+}
+
+#[test]
+fn a_compressed_copy_of_the_live_file_counts_once() {
+    let scratch = Scratch::new();
+    scratch.write("a.log.1.gz", gzip(log_of(&["first"])));
+    scratch.write("a.log", log_of(&["second"]));
+    scratch.write("a.log.gz", gzip(log_of(&["second", "third"])));
+    assert_eq!(
+        scratch.rows("SELECT stream, message FROM lines", &["."]),
+        ["first", "second", "third"].map(|text| format!("./a.log.gz,{text}"))
+    );
 }
 
 #[test]

@@ -54,6 +54,39 @@ fn a_million_brackets_cost_no_stack() {
 }
 
 #[test]
+fn a_deep_body_does_not_hide_its_audit_event() {
+    let body = format!("{}1{}", "{\"a\":".repeat(130), "}".repeat(130));
+    let event = format!(
+        r#"{{"auditID":"7","requestURI":"/api/v1/pods","verb":"create","requestObject":{body},"userAgent":"ferry"}}"#
+    );
+    assert_eq!(on(event, "SELECT user_agent FROM audit_events").says(3, "limit of 128").rows(), ["ferry"]);
+}
+
+#[test]
+fn a_declared_size_past_the_limit_is_refused_at_once() {
+    let mut header = tar::Header::new_gnu();
+    header.set_path("big.log").unwrap();
+    header.set_size(70 << 30);
+    header.set_cksum();
+    on(header.as_bytes(), "FROM lines").says(3, "limit of 64 GiB");
+    // The start of a zstd frame that declares 70 GiB.
+    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0xc0, 0x58][..], &(70_u64 << 30).to_le_bytes(), &[0; 8]].concat();
+    let run = on(tar(&[("a.log", log_of(&["a"]).as_bytes()), ("b.zst", &frame)]), "SELECT message FROM lines");
+    assert_eq!(run.says(3, "input!b.zst: not read").says(3, "limit of 64 GiB").rows(), ["a"]);
+}
+
+#[test]
+fn long_runs_of_blank_and_short_lines_keep_their_line_numbers() {
+    let text = format!(
+        "{HEADER} a\n{}{{\"ts\":1,\"msg\":\"b\"}}\n{}{HEADER} c\n",
+        "\n".repeat(2_000_000),
+        "x\n".repeat(400_000)
+    );
+    let sql = "SELECT format, count(*), max(line) FROM lines GROUP BY 1 ORDER BY 1";
+    assert_eq!(on(text, sql).rows(), ["json,1,2000002", "klog,2,2400003", "text,400000,2400002"]);
+}
+
+#[test]
 fn trace_steps_and_depth() {
     let trace = |item: &str, count| {
         format!(

@@ -9,6 +9,7 @@ mod damage;
 mod diagnosis;
 mod dialect;
 mod docs;
+mod envelopes;
 mod export;
 mod formats;
 mod incidents;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::support::{HEADER, LOG, Scratch, csv, klogq, saved};
+use crate::support::{HEADER, LOG, Scratch, csv, klogq, log_of, saved};
 
 /// A log with a record at each `MMDD HH:MM`, last written on 2025-01-10.
 fn times(stamps: &[&str], prefix: &str, options: &[&str]) -> (Vec<String>, String) {
@@ -54,13 +54,36 @@ fn a_late_stamp_is_no_change_of_zone_and_daylight_saving_is() {
 }
 
 #[test]
-fn a_zone_that_other_records_suggest_is_told() {
+fn the_dated_records_of_a_process_give_its_zone() {
     let scratch = Scratch::new();
-    for zone in ["+05:30", "-07:00"] {
-        let dated = format!("time=\"2024-03-09T14:02:07{zone}\" level=info msg=x");
-        scratch.write("a.log", format!("{HEADER} x\n{dated}\n{HEADER} x\n"));
-        scratch.klogq(&["query", "SELECT ts FROM lines", "a.log"]).says(0, &format!("suggest --tz {zone}"));
-        assert_eq!(scratch.klogq(&["query", "SELECT ts FROM lines", "a.log", "--tz", zone]).err, "");
+    let dated = |time| format!("time=\"2024-03-09T{time}\" level=info msg=x\n");
+    let sql = "SELECT to_char(ts, '%F %R') FROM lines WHERE format = 'klog'";
+    for (zone, expected) in [("+05:30", "2024-03-09 08:32"), ("-07:00", "2024-03-09 21:02")] {
+        scratch.write("a.log", log_of(&["x"]) + &dated(format!("14:02:08{zone}")) + &log_of(&["x"]));
+        assert_eq!(scratch.rows(sql, &["a.log"]), [expected; 2]);
+    }
+    // A record in UTC only suggests a zone, since the log may just have been quiet.
+    scratch.write("a.log", log_of(&["x"]) + &dated("08:32:07Z".to_owned()) + &log_of(&["x"]));
+    scratch.klogq(&["query", sql, "a.log"]).says(0, "suggest --tz +05:30");
+    assert_eq!(scratch.klogq(&["query", sql, "a.log", "--tz", "+05:30"]).err, "");
+}
+
+#[test]
+fn an_audit_id_in_two_logs_gives_the_zone() {
+    let run = "fixtures/recorded/v1.32-text-v3-kolkata";
+    let sql = "SELECT count(*) > 100, max(abs(ms_between(r.ts, a.ts))) < 1000 FROM requests r JOIN audit_events a USING (audit_id) WHERE a.stage = 'response_complete'";
+    assert_eq!(csv(&["query", sql, run]), ["true,true"]);
+}
+
+#[test]
+fn a_log_takes_the_year_of_another_that_it_overlaps() {
+    let scratch = Scratch::new();
+    scratch.write("scheduler.log", log_of(&["x"]));
+    let sql = "SELECT year_source, date_part('year', first_ts) = 2019 FROM files WHERE format = 'klog'";
+    for (day, expected) in [("03-09", "run,true"), ("06-20", "file_time,false")] {
+        scratch.write("etcd.log", format!("{{\"level\":\"info\",\"ts\":\"2019-{day}T14:00:00Z\",\"msg\":\"x\"}}\n"));
+        let run = scratch.klogq(&["query", sql, ".", "-f", "csv"]);
+        assert_eq!((run.rows(), run.err.contains("guessed")), (vec![expected.to_owned()], day == "06-20"));
     }
 }
 

@@ -1,16 +1,20 @@
-//! Headers in the middle of a line: where newlines were lost, or two writes ran together.
+//! Finds records that start in the middle of a line: because newlines were lost (a flattened
+//! log), two writes ran together, or something put a prefix before each line.
 
-use super::frame::split_trace_id;
+use super::frame::{Head, split_trace_id};
 use super::header::Header;
+use super::text::has_shape;
 
 /// Where the `.` of the seconds stands in a header.
 const DOT: usize = 14;
+/// How far into a line a record behind a prefix is looked for.
+pub const PREFIX_BYTES_MAX: usize = 400;
 
 /// Whether `text` can be framed by its newlines as it stands: it has no NUL, no carriage return,
-/// no unbreakable space and no header that does not start a line.
+/// no no-break space and no header that does not start a line.
 ///
 /// Every byte of a plain log passes through here, so the inner loop has no branch and vectorises.
-pub fn is_seamless(text: &[u8]) -> bool {
+pub fn is_plain(text: &[u8]) -> bool {
     const STRIDE: usize = 256;
     const REACH: usize = DOT + 9;
     if memchr::memchr3_iter(0, b'\r', 0xa0, text).any(|at| text[at] != 0xa0 || text[..at].ends_with(&[0xc2])) {
@@ -45,9 +49,30 @@ pub fn has_header(line: &[u8]) -> bool {
     headers(line).next().is_some()
 }
 
+/// The offset and kind of the first logger's header near the start of `line`, whatever precedes it.
+pub fn find_record(line: &[u8]) -> Option<(usize, Head)> {
+    let may_start = |&at: &usize| match line[at] {
+        b'I' | b'W' | b'E' | b'F' => true,
+        b'{' => line[at..].starts_with(b"{\""),
+        b't' | b'l' => line[at..].starts_with(b"time=\"") || line[at..].starts_with(b"level="),
+        _ => has_shape(&line[at..], b"9999-99-99"),
+    };
+    // Only the first brace is tried, since each try may search the rest of the line.
+    let mut braces = 0;
+    let starts = (0..line.len().min(PREFIX_BYTES_MAX)).filter(may_start).take_while(|&at| {
+        braces += usize::from(line[at] == b'{');
+        braces < 2
+    });
+    let head = |at: usize| match line[at] {
+        b'I' | b'W' | b'E' | b'F' => Header::parse(&line[at..]).map(Head::Klog),
+        _ => Head::of(&line[at..]).filter(|head| head.is_logger()),
+    };
+    starts.into_iter().find_map(|at| Some((at, head(at)?)))
+}
+
 /// Whether a sample is of a log that has lost its newlines and had its spaces collapsed.
 ///
-/// A single quoted header must not tip the scale, unless there is no other line to judge by.
+/// One header in mid-line may only be quoted, so three are needed unless the sample is one line.
 pub fn is_flattened(sample: &[u8]) -> bool {
     let lines = || sample.split(|&byte| byte == b'\n').filter(|line| has_header(line));
     let needed = if lines().nth(1).is_none() { 1 } else { 3 };
@@ -57,7 +82,7 @@ pub fn is_flattened(sample: &[u8]) -> bool {
     })
 }
 
-/// The last place in flattened text where a record surely starts.
+/// The last offset in flattened text at which a record certainly starts.
 pub fn last_flattened_start(text: &[u8]) -> Option<usize> {
     let follows_space = |at: usize| at > 0 && matches!(text[at - 1], b' ' | b'\n');
     headers(text).rev().find(|(at, header)| header.is_collapsed() && follows_space(*at)).map(|(at, _)| at)
@@ -65,14 +90,15 @@ pub fn last_flattened_start(text: &[u8]) -> Option<usize> {
 
 /// The offsets after the first byte of `line` at which a further record starts.
 ///
-/// A header that a message quotes follows a space, a quote, `=`, `:` or an escaped newline; one
-/// that follows the last character of another record does not.
-pub fn seams(line: &[u8], flattened: bool) -> Vec<usize> {
+/// A header that a message quotes follows a space, a quote, `=`, `:` or an escaped newline.
+/// A header that directly follows the last character of another record does not.
+pub fn record_starts(line: &[u8], flattened: bool) -> Vec<usize> {
     if line.first().is_none_or(|&byte| byte == b'\t') {
         return Vec::new();
     }
-    let (mut counted, mut in_string) = (0, false);
-    let mut seams = Vec::new();
+    let mut counted = 0;
+    let mut in_string = false;
+    let mut found = Vec::new();
     for (at, header) in headers(line).filter(|(at, _)| *at > 0) {
         for quote in memchr::memchr_iter(b'"', &line[counted..at]).map(|quote| counted + quote) {
             in_string ^= quote == 0 || line[quote - 1] != b'\\';
@@ -86,20 +112,20 @@ pub fn seams(line: &[u8], flattened: bool) -> Vec<usize> {
             [] => false,
         };
         if starts {
-            seams.push(at);
+            found.push(at);
             in_string = false;
         }
     }
     if flattened {
-        seams.extend(memchr::memmem::find_iter(line, b" {\"level\":").map(|space| space + 1));
-        seams.extend(after_trace_ends(line));
-        seams.sort_unstable();
-        seams.dedup();
+        found.extend(memchr::memmem::find_iter(line, b" {\"level\":").map(|space| space + 1));
+        found.extend(after_trace_ends(line));
+        found.sort_unstable();
+        found.dedup();
     }
-    seams
+    found
 }
 
-/// Text after `Trace[1]: [1s] [1s] END` is never that trace's.
+/// The offsets after each `Trace[1]: [1s] [1s] END`, since what follows is not part of the trace.
 fn after_trace_ends(line: &[u8]) -> impl Iterator<Item = usize> {
     const END: &[u8] = b"s] END ";
     memchr::memmem::find_iter(line, END).filter_map(|at| {
@@ -116,24 +142,24 @@ mod tests {
     const HEADER: &str = "I0309 14:02:07.004512       1 a.go:1] ";
 
     #[test]
-    fn a_seam_is_seen_at_any_offset() {
+    fn a_break_inside_a_line_is_seen_at_any_offset() {
         for length in 1..700 {
             let filler = "x".repeat(length);
-            assert!(is_seamless(format!("{HEADER}{filler}\n{HEADER}{filler}\n").as_bytes()));
-            for seam in [HEADER, "\0", "\r"] {
-                assert!(!is_seamless(format!("{filler}{seam}{}", "y".repeat(length % 400)).as_bytes()));
+            assert!(is_plain(format!("{HEADER}{filler}\n{HEADER}{filler}\n").as_bytes()));
+            for inside in [HEADER, "\0", "\r"] {
+                assert!(!is_plain(format!("{filler}{inside}{}", "y".repeat(length % 400)).as_bytes()));
             }
         }
     }
 
     #[test]
-    fn a_quoted_header_is_no_seam() {
+    fn a_quoted_header_starts_no_record() {
         for before in ["saw ", "saw \"", "text=\"a\\n", "saw:"] {
-            assert!(seams(format!("{HEADER}{before}{HEADER}x").as_bytes(), false).is_empty());
+            assert!(record_starts(format!("{HEADER}{before}{HEADER}x").as_bytes(), false).is_empty());
         }
         for before in ["END", "pod=\"a\"", "done."] {
             let first = format!("{HEADER}{before}");
-            assert_eq!(seams(format!("{first}{HEADER}x").as_bytes(), false), [first.len()]);
+            assert_eq!(record_starts(format!("{first}{HEADER}x").as_bytes(), false), [first.len()]);
         }
     }
 }

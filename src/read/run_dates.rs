@@ -1,0 +1,146 @@
+//! Takes a log's year and zone from the other logs of its run, where those settle them.
+//!
+//! A log that overlaps a dated one in time has its year. A request that is both in the API server's
+//! log and in the audit log, which is in UTC, shows the zone of the run's klog headers.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::block::Block;
+use super::{Demand, Reader, Settings, Sieve};
+use crate::envelope::Envelope;
+use crate::input::{Log, Neighbours, RunDates};
+use crate::klog::clock::{Overrides, Reading, SAME_ZONE_MAX, Stamp, Start, YearSource, as_zone};
+use crate::klog::record::Format;
+use crate::klog::time::{DAY, Micros, Yearless};
+use crate::limits::SURVEY_BYTES_MAX;
+
+/// How many requests are looked for in the audit log, whose policy may leave some out.
+const REQUESTS_MAX: usize = 8;
+const AUDIT_ID_BYTES: usize = 36;
+/// An envelope is read in full before it gives a record, so a larger one is not consulted.
+const ENVELOPE_BYTES_MAX: u64 = 4 << 20;
+
+/// The first and the latest time of a stream whose records have no year.
+#[derive(Clone, Copy, Debug)]
+pub struct YearlessSpan {
+    pub first: Yearless,
+    pub latest: Yearless,
+    /// How many times the year changes between the two.
+    pub new_years: i32,
+}
+
+/// Fills in what a stream's own records left open. The other logs are read only if that can help.
+pub fn refine(mut start: Start, span: YearlessSpan, log: &Log, overrides: Overrides) -> Start {
+    let Some(neighbours) = &log.neighbours else { return start };
+    let dates = || neighbours.dates.get_or_init(|| read_dates(neighbours));
+    if start.source == YearSource::FileTime
+        && overrides.year.is_none()
+        && let Some(year) = dates().spans.iter().find_map(|dated| overlapping_year(span, dated))
+    {
+        start = Start { year, source: YearSource::Run, ..start };
+    }
+    if start.offset.is_none() && overrides.zone.is_none() && neighbours.has_audit_log {
+        start.offset = dates().offset;
+    }
+    start
+}
+
+/// The year in which `span` must start to come within a day of `dated`.
+fn overlapping_year(span: YearlessSpan, dated: &RangeInclusive<Micros>) -> Option<i32> {
+    let (year, _) = Yearless::of(*dated.end())?;
+    let overlaps = |year: &i32| {
+        let first = span.first.in_year(*year);
+        let latest = span.latest.in_year(year + span.new_years);
+        first.zip(latest).is_some_and(|(first, latest)| first - DAY <= *dated.end() && *dated.start() <= latest + DAY)
+    };
+    [year, year - 1, year + 1].into_iter().find(overlaps)
+}
+
+/// What the first block of a log shows.
+#[derive(Default)]
+struct Opening {
+    dated: Option<RangeInclusive<Micros>>,
+    is_audit: bool,
+    first_klog_time: Option<Yearless>,
+    /// The audit ids in klog records, with the time of each.
+    requests: Vec<(String, Yearless)>,
+}
+
+/// A log that cannot be read settles nothing. Its own scan reports the error.
+fn read_dates(neighbours: &Neighbours) -> RunDates {
+    let is_cheap = |log: &&Log| {
+        log.bytes() <= ENVELOPE_BYTES_MAX || Envelope::detect(&log.parts[0].sample(), &log.parts[0].name).is_none()
+    };
+    let first_block = |log| Some((log, open(log, Sieve::Everything)?.next(&mut Vec::new(), Opening::of).ok()??.1));
+    let openings: Vec<_> = neighbours.logs.iter().filter(is_cheap).filter_map(first_block).collect();
+    let server = openings.iter().map(|(_, opening)| opening).find(|opening| !opening.requests.is_empty());
+    let offset = server.and_then(|server| {
+        let audit_logs = || openings.iter().filter(|(_, opening)| opening.is_audit);
+        // If both logs start at the same wall-clock time, the zone is UTC and there is no need to search.
+        let starts_with_server = |(_, audit): &(&Log, Opening)| {
+            let start = *audit.dated.as_ref()?.start();
+            Some((server.first_klog_time?.nearest(start)?.1 - start).abs() <= SAME_ZONE_MAX)
+        };
+        if audit_logs().any(|audit| starts_with_server(audit) == Some(true)) {
+            return None;
+        }
+        audit_logs().find_map(|(log, _)| offset_from_audit_log(log, &server.requests))
+    });
+    RunDates { spans: openings.into_iter().filter_map(|(_, opening)| opening.dated).collect(), offset }
+}
+
+fn open(log: &Log, sieve: Sieve) -> Option<Reader> {
+    let demand = Demand { sieve, stamps: true, ..Demand::default() };
+    Reader::open(Arc::new(log.clone()), Settings::default(), demand, Arc::default()).ok()
+}
+
+impl Opening {
+    fn of(block: &Block<'_>) -> Self {
+        let mut opening = Self::default();
+        for (index, frame) in block.frames.iter().enumerate() {
+            let record = block.record(frame);
+            let date = match (record.time(), block.stamps.get(index)) {
+                (Some(Reading::Utc(moment) | Reading::Local(moment)), _) | (_, Some(&Some(Stamp::Logged(moment)))) => {
+                    Some(moment)
+                }
+                _ => record.evidence().map(|evidence| evidence.date.local),
+            };
+            if let Some(date) = date {
+                opening.dated = Some(opening.dated.map_or(date, |span| *span.start())..=date);
+            }
+            opening.is_audit |= record.format() == Format::Audit;
+            if let Some(Reading::Yearless(time)) = record.time() {
+                opening.first_klog_time.get_or_insert(time);
+                if opening.requests.len() < REQUESTS_MAX {
+                    opening.requests.extend(audit_id(record.raw).map(|id| (id.to_owned(), time)));
+                }
+            }
+        }
+        opening
+    }
+}
+
+/// The audit id in a trace or in a line of the request log. Both are logged as the request ends.
+fn audit_id(raw: &str) -> Option<&str> {
+    let (_, rest) = raw.split_once("audit-id:").or_else(|| raw.split_once("audit-ID=\""))?;
+    rest.get(..AUDIT_ID_BYTES).filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
+}
+
+fn offset_from_audit_log(log: &Log, requests: &[(String, Yearless)]) -> Option<Micros> {
+    let sieve = Sieve::containing_any(&requests.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>());
+    let reader = open(log, sieve.clone())?;
+    let offset_in = |block: &Block<'_>| {
+        sieve.select(block).into_iter().find_map(|index| {
+            let record = block.record(&block.frames[index]);
+            let event = record.object().filter(|event| event.text("stage").as_deref() == Some("ResponseComplete"))?;
+            let id = event.text("auditID")?;
+            let (_, logged) = requests.iter().find(|(known, _)| *known == id)?;
+            let Reading::Utc(ended) = record.time()? else { return None };
+            as_zone(logged.nearest(ended)?.1 - ended).filter(|offset| offset.abs() < DAY)
+        })
+    };
+    let mut buffer = Vec::new();
+    let blocks = std::iter::from_fn(|| reader.next(&mut buffer, offset_in).ok()?);
+    blocks.take(SURVEY_BYTES_MAX as usize / Settings::default().block_bytes).find_map(|(_, offset)| offset)
+}
