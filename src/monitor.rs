@@ -141,6 +141,11 @@ impl Monitor {
         self.bytes_planned.fetch_add(bytes, Relaxed);
     }
 
+    /// Takes back a part of [`Self::will_read`], whose rows are known already.
+    pub fn will_skip(&self, bytes: u64) {
+        let _ = self.bytes_planned.try_update(Relaxed, Relaxed, |planned| Some(planned.saturating_sub(bytes)));
+    }
+
     pub fn did_read(&self, bytes: u64) {
         self.bytes_read.fetch_add(bytes, Relaxed);
     }

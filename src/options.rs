@@ -21,6 +21,8 @@ pub struct Options {
     pub(crate) instance_credentials: bool,
     pub(crate) workers: Option<Workers>,
     pub(crate) checks: Vec<PathBuf>,
+    /// Whether only one question will be asked, so that keeping its rows would be of no use.
+    pub(crate) is_one_shot: bool,
 }
 
 impl Options {
@@ -63,6 +65,7 @@ impl Options {
     }
 
     /// Sets the bytes that sorts, joins and groups may hold before they spill to disk or fail.
+    /// The columns that are kept for later calls use what those leave free.
     #[must_use]
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.memory_limit = Some(bytes);

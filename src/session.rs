@@ -17,12 +17,13 @@ use crate::monitor::Notice;
 use crate::options::Options;
 use crate::query::Query;
 use crate::report::Report;
-use crate::scan::{Catalog, Dataset, LatestDataset};
+use crate::scan::{Catalog, Dataset, Kept, LatestDataset};
 use crate::tables::Table;
 
 /// Logs as SQL tables.
 ///
 /// Each call sees the files as they are when it starts, and calls may run at the same time.
+/// The columns that a call parses are kept for later ones, within [`Options::memory_limit`].
 pub struct Session {
     engine: Engine,
     findings: Arc<Findings>,
@@ -35,7 +36,8 @@ impl Session {
     ///
     /// If a path does not exist, or the options contradict each other.
     pub async fn open(inputs: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
-        let Options { settings, window, run_by, memory_limit, instance_credentials, workers, checks } = options;
+        let Options { settings, window, run_by, memory_limit, instance_credentials, workers, checks, is_one_shot } =
+            options;
         if window.since.zip(window.until).is_some_and(|(since, until)| since > until) {
             return Err(Error::usage("--since is later than --until"));
         }
@@ -46,10 +48,16 @@ impl Session {
             .map_err(|error| error.or_kind(ErrorKind::Io))?;
         let cluster = workers.map(Cluster::new).transpose()?;
         let uses_workers = cluster.is_some();
-        let catalog = Catalog { inputs: Mutex::new(named), settings, window, uses_workers, monitor: Arc::default() };
+        let mut resources = Resources::new(memory_limit, cluster)?;
+        let kept =
+            (!is_one_shot && !uses_workers).then(|| Kept::new(Arc::clone(&resources.environment.memory_pool), window));
+        if let Some(kept) = &kept {
+            resources.environment = kept.share(&resources.environment)?;
+        }
+        let catalog =
+            Catalog { inputs: Mutex::new(named), settings, window, uses_workers, monitor: Arc::default(), kept };
         let dataset = Dataset::new(Arc::new(catalog));
 
-        let resources = Resources::new(memory_limit, cluster)?;
         let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
         let findings = Arc::new(Findings { resources, latest: LatestDataset::new(dataset), checks });
         engine.context.register_table(Table::findings().name, findings.clone())?;

@@ -224,7 +224,7 @@ pub struct Running {
     /// How many threads to use [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// The memory for sorts, joins and groups, such as 256MB or 4GiB [default: half of all]
+    /// The memory for sorts, joins, groups and kept columns, such as 256MB or 4GiB [default: half of all]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub memory_limit: Option<usize>,
     /// Scan on these workers, with the secret in KLOGQ_CLUSTER_TOKEN

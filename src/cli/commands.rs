@@ -29,7 +29,7 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
     let console = match cli.command.take() {
         None => {
             refuse_misplaced(&cli.inputs)?;
-            let mut console = cli.console(&[]).await?;
+            let mut console = cli.console_for(&[], Options { is_one_shot: false, ..cli.options() }).await?;
             console.display.hint = repl::HINT;
             repl::run(&mut console).await?;
             console
@@ -77,8 +77,10 @@ fn status_of(console: &Console) -> Status {
 }
 
 async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Querying) -> Result<Status> {
-    let console = cli.console(inputs).await?;
-    let outcome = console.run(&console::statements(query, &querying.parameters)?).await;
+    let statements = console::statements(query, &querying.parameters)?;
+    let is_one_shot = statements.iter().filter(|statement| statement.has_result()).count() <= 1;
+    let console = cli.console_for(inputs, Options { is_one_shot, ..cli.options() }).await?;
+    let outcome = console.run(&statements).await;
     // The exit status must not depend on whether the reader of the rows stops early, as `head` does.
     let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
     if querying.fail_if_rows && console.has_seen_rows.get() && (outcome.is_ok() || was_cut_short) {
@@ -141,6 +143,10 @@ fn meets(verdict: Verdict, fail_on: Option<FailOn>, watcher: &Watcher) -> bool {
 
 impl Cli {
     async fn console(&self, inputs: &[PathBuf]) -> Result<Console> {
+        self.console_for(inputs, self.options()).await
+    }
+
+    async fn console_for(&self, inputs: &[PathBuf], options: Options) -> Result<Console> {
         let mut inputs = [&self.inputs[..], inputs].concat();
         inputs.extend((inputs.is_empty() && !io::stdin().is_terminal()).then(|| "-".into()));
         let display = Display {
@@ -153,7 +159,7 @@ impl Cli {
             hint: HINT,
             ..Display::default()
         };
-        let session = Session::open(inputs, self.options()).await?;
+        let session = Session::open(inputs, options).await?;
         if !self.showing.exact {
             session.begin().context.add_analyzer_rule(Arc::new(GuardCopiedFormulas));
         }
@@ -168,6 +174,7 @@ impl Cli {
             instance_credentials: reading.instance_credentials,
             workers: (!running.workers.is_empty())
                 .then(|| Workers { addresses: running.workers.clone(), authority: running.tls_ca.clone() }),
+            is_one_shot: true,
             ..Options::default()
         };
         options.settings.overrides.zone = reading.tz;

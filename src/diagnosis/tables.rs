@@ -69,7 +69,18 @@ impl<'a> SharedTables<'a> {
         for name in WITH_PHASE {
             shared.register(name, phases.append_to(shared.get(name))?)?;
         }
-if let Ok(d) = std::env::var("KD") { for (name, b) in &shared.tables { let mut w = parquet::arrow::ArrowWriter::try_new(std::fs::File::create(format!("{d}/{name}.parquet")).unwrap(), b.schema(), None).unwrap(); w.write(b).unwrap(); w.close().unwrap(); } } // DEV
+        if let Ok(d) = std::env::var("KD") {
+            for (name, b) in &shared.tables {
+                let mut w = parquet::arrow::ArrowWriter::try_new(
+                    std::fs::File::create(format!("{d}/{name}.parquet")).unwrap(),
+                    b.schema(),
+                    None,
+                )
+                .unwrap();
+                w.write(b).unwrap();
+                w.close().unwrap();
+            }
+        } // DEV
         for name in INTERMEDIATE {
             shared.tables.remove(name);
             engine.context.deregister_table(name).map_err(failed)?;
@@ -89,7 +100,12 @@ if let Ok(d) = std::env::var("KD") { for (name, b) in &shared.tables { let mut w
             return Ok(None);
         }
         self.register("matches", matches)?;
-if std::env::var("KT").is_ok() { eprint!("{} ", check.id); } if std::env::var("KE").is_ok() { return Ok(self.query(&check.statement()?).await.map_err(|error| eprintln!("{}", check.error(error))).ok()); } // DEV
+        if std::env::var("KT").is_ok() {
+            eprint!("{} ", check.id);
+        }
+        if std::env::var("KE").is_ok() {
+            return Ok(self.query(&check.statement()?).await.map_err(|error| eprintln!("{}", check.error(error))).ok());
+        } // DEV
         self.query(&check.statement()?).await.map(Some).map_err(|error| check.error(error))
     }
 
@@ -106,12 +122,23 @@ if std::env::var("KT").is_ok() { eprint!("{} ", check.id); } if std::env::var("K
     }
 
     async fn query(&self, statement: &Statement) -> Result<RecordBatch> {
-let t = std::time::Instant::now(); // DEV
+        let t = std::time::Instant::now(); // DEV
         let rows = self.engine.execute(statement).await?;
-let p = t.elapsed(); // DEV
+        let p = t.elapsed(); // DEV
         let schema = rows.schema();
         let batches: Vec<_> = rows.try_collect().await.map_err(|error| statement.explain(&error))?;
-if std::env::var("KT").is_ok() { eprintln!("{p:?} {:?} rows {} {}", t.elapsed(), batches.iter().map(RecordBatch::num_rows).sum::<usize>(), std::fs::read_to_string("/proc/self/status").unwrap().lines().filter(|l| l.starts_with("VmRSS") || l.starts_with("VmHWM")).collect::<String>()); } // DEV
+        if std::env::var("KT").is_ok() {
+            eprintln!(
+                "{p:?} {:?} rows {} {}",
+                t.elapsed(),
+                batches.iter().map(RecordBatch::num_rows).sum::<usize>(),
+                std::fs::read_to_string("/proc/self/status")
+                    .unwrap()
+                    .lines()
+                    .filter(|l| l.starts_with("VmRSS") || l.starts_with("VmHWM"))
+                    .collect::<String>()
+            );
+        } // DEV
         concat_batches(&schema, &batches).map_err(arrow_failed)
     }
 

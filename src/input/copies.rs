@@ -16,7 +16,7 @@ use crate::klog::text::contains;
 const SEVERITIES: [&str; 4] = [".INFO", ".WARNING", ".ERROR", ".FATAL"];
 
 /// The ranges of a file's text that another file has too.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeats {
     /// In order.
     offsets: Vec<Range<u64>>,

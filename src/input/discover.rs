@@ -200,6 +200,7 @@ pub(super) fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
     let mut found =
         Found::new(path.to_string_lossy().into_owned(), input, location, metadata.len(), modified(&metadata));
     found.part.identity = Some(identity(&metadata));
+    found.part.changed = metadata.ctime().saturating_mul(1000 * SECOND).saturating_add(metadata.ctime_nsec());
     Ok(Found { is_link: path.is_symlink(), ..found })
 }
 

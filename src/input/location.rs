@@ -92,6 +92,10 @@ impl Region {
         self.length
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.file, &other.file) && (self.start, self.length) == (other.start, other.length)
+    }
+
     pub fn head(&self) -> io::Result<Vec<u8>> {
         let mut head = vec![0; self.length.min(HEAD_BYTES as u64) as usize];
         self.read_exact_at(&mut head, 0).map(|()| head)

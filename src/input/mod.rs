@@ -20,6 +20,7 @@ mod rotation;
 mod sniff;
 mod spool;
 mod streamed_zip;
+mod version;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -84,6 +85,8 @@ pub struct Part {
     pub location: Location,
     /// The device and inode of the local file that holds it.
     identity: Option<(u64, u64)>,
+    /// When that file last changed in any way, in nanoseconds. Unlike `modified`, no program can set it back.
+    changed: i64,
     /// What is already known to be missing from it.
     pub damage: Option<String>,
     pub repeats: Option<Repeats>,
@@ -185,7 +188,17 @@ struct Found {
 
 impl Found {
     fn new(name: String, input: &Arc<str>, location: Location, bytes: u64, modified: Micros) -> Self {
-        let part = Part { name, number: 0, bytes, modified, location, identity: None, damage: None, repeats: None };
+        let part = Part {
+            name,
+            number: 0,
+            bytes,
+            modified,
+            location,
+            identity: None,
+            changed: 0,
+            damage: None,
+            repeats: None,
+        };
         Self {
             part,
             input: Arc::clone(input),

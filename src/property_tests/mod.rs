@@ -1,5 +1,7 @@
 //! What must hold for any log, on generated ones. The seed is fixed, so a failure repeats.
 
+mod kept;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -92,7 +94,7 @@ fn log(events: &[(i64, Event)]) -> String {
 /// The rows of each statement, as JSON.
 fn answers(input: &Path, block_bytes: usize, threads: usize, statements: &[String]) -> Vec<Vec<String>> {
     on_threads(threads).block_on(async {
-        let mut options = Options::default();
+        let mut options = Options { is_one_shot: true, ..Options::default() };
         options.settings.block_bytes = block_bytes;
         let (session, mut answers) = (Session::open([input], options).await.unwrap(), Vec::new());
         for sql in statements {

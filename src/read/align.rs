@@ -10,7 +10,7 @@ use crate::wrapper::layout::Layout;
 /// Room in front of a block for the end of the one before, so that the block need not be moved.
 pub const HEADROOM: usize = 64 << 10;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Aligner {
     /// The bytes after the last boundary, which go in front of the next block.
     carry: Vec<u8>,
@@ -36,6 +36,10 @@ pub struct Bounds {
 }
 
 impl Aligner {
+    pub fn held_bytes(&self) -> usize {
+        self.carry.len()
+    }
+
     /// `buffer` holds `length` new bytes after [`HEADROOM`]. `newlines` is the number of newlines
     /// in them, if lines are being counted.
     pub fn align(

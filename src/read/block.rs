@@ -1,7 +1,7 @@
 //! A block of whole records, as the tables see it.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::limits::JSON_DEPTH_MAX;
 use crate::wrapper::lanes::Records;
 
 /// One process's log.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stream {
     pub name: String,
     pub run: Arc<str>,
@@ -39,8 +39,13 @@ pub struct Block<'a> {
     pub starts: Option<&'a Part>,
     /// Why a file was skipped or only partly read.
     pub notes: Vec<(&'a Part, String)>,
+    /// The notices of damage that were given as it was read.
+    pub damage: Vec<String>,
+    pub is_last: bool,
+    /// Whether its records may change if the log grows. See [`Bookmark`](super::Bookmark).
+    pub is_provisional: bool,
     /// The first limit that a record passed while its rows were built.
-    pub excess: OnceCell<(i64, String)>,
+    pub excess: RefCell<Option<(i64, String)>>,
 }
 
 /// A record together with its position and its time.
@@ -49,7 +54,7 @@ pub struct Entry<'a> {
     pub record: Record<'a>,
     pub frame: &'a Frame,
     pub ts: Option<Micros>,
-    excess: &'a OnceCell<(i64, String)>,
+    excess: &'a RefCell<Option<(i64, String)>>,
 }
 
 impl<'a> Block<'a> {
@@ -65,7 +70,10 @@ impl<'a> Block<'a> {
             is_flattened: false,
             starts: None,
             notes: Vec::new(),
-            excess: OnceCell::new(),
+            damage: Vec::new(),
+            is_last: false,
+            is_provisional: false,
+            excess: RefCell::default(),
         }
     }
 
@@ -113,7 +121,7 @@ impl Entry<'_> {
 
     /// Reports that this record has more of something than its rows can show.
     pub fn exceeds(&self, what: &str, limit: usize) {
-        self.excess.get_or_init(|| {
+        self.excess.borrow_mut().get_or_insert_with(|| {
             (self.frame.id, format!("a record has more than the limit of {limit} {what}; `raw` has the rest"))
         });
     }

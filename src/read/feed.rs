@@ -17,11 +17,18 @@ use crate::monitor::Monitor;
 pub struct Feed {
     log: Arc<Log>,
     source: Source,
+    /// Whether a last file of plain text ends with a block that has no bytes.
+    ends_with_empty_block: bool,
     monitor: Arc<Monitor>,
 }
 
 enum Source {
-    Positional { region: Region, next_ticket: AtomicU64 },
+    /// The log's last file, from `start` on.
+    Positional {
+        region: Region,
+        start: u64,
+        next_ticket: AtomicU64,
+    },
     Sequential(Mutex<Sequence>),
 }
 
@@ -30,10 +37,13 @@ struct Sequence {
     open: Option<OpenPart>,
     part: usize,
     next_ticket: u64,
+    /// The last file, once it is open, if it is plain text.
+    last_region: Option<Region>,
 }
 
 struct OpenPart {
     reader: Box<dyn Read + Send>,
+    plain: Option<Region>,
     envelope: Option<&'static str>,
     damage: Option<String>,
     offset: u64,
@@ -49,6 +59,8 @@ pub struct RawBlock {
     pub part: usize,
     pub ends_part: bool,
     pub ends_log: bool,
+    /// Whether it is the empty block that ends a log which may grow.
+    pub is_provisional: bool,
     /// The envelope that its lines came out of.
     pub envelope: Option<&'static str>,
     /// Why records of the file are missing.
@@ -57,7 +69,8 @@ pub struct RawBlock {
 
 impl OpenPart {
     fn new(text: PartText, monitor: &Arc<Monitor>) -> Self {
-        Self { reader: text.body.into_reader(monitor), envelope: text.envelope, damage: text.damage, offset: 0 }
+        let plain = if let Opened::Plain(region) = &text.body { Some(region.clone()) } else { None };
+        Self { reader: text.body.into_reader(monitor), plain, envelope: text.envelope, damage: text.damage, offset: 0 }
     }
 }
 
@@ -66,24 +79,43 @@ impl Feed {
     pub fn new(log: Arc<Log>, first: PartText, monitor: Arc<Monitor>) -> Self {
         let source = match first.body {
             Opened::Plain(region) if log.parts.len() == 1 => {
-                Source::Positional { region, next_ticket: AtomicU64::new(0) }
+                Source::Positional { region, start: 0, next_ticket: AtomicU64::new(0) }
             }
             _ => Source::Sequential(Mutex::new(Sequence {
                 open: Some(OpenPart::new(first, &monitor)),
                 part: 0,
                 next_ticket: 0,
+                last_region: None,
             })),
         };
-        Self { log, source, monitor }
+        Self { log, source, ends_with_empty_block: false, monitor }
+    }
+
+    /// Starts at `start` in the log's last file, whose bytes are `region`.
+    pub fn resuming(log: Arc<Log>, region: Region, start: u64, monitor: Arc<Monitor>) -> Self {
+        let source = Source::Positional { region, start, next_ticket: AtomicU64::new(0) };
+        Self { log, source, ends_with_empty_block: true, monitor }
+    }
+
+    pub fn end_with_empty_block(&mut self) {
+        self.ends_with_empty_block = true;
+    }
+
+    /// The log's last file, if it is plain text and has been reached.
+    pub fn last_region(&self) -> Option<Region> {
+        match &self.source {
+            Source::Positional { region, .. } => Some(region.clone()),
+            Source::Sequential(sequence) => sequence.lock().last_region.clone(),
+        }
     }
 
     pub fn is_positional(&self) -> bool {
         matches!(self.source, Source::Positional { .. })
     }
 
-    /// The last bytes of a plain file.
+    /// The last bytes of a log that is one plain file.
     pub fn tail(&self) -> Option<Vec<u8>> {
-        let Source::Positional { region, .. } = &self.source else { return None };
+        let (Source::Positional { region, .. }, [_]) = (&self.source, &self.log.parts[..]) else { return None };
         let mut tail = vec![0; SAMPLE_BYTES.min(region.len() as usize)];
         let offset = region.len() - tail.len() as u64;
         region.read_exact_at(&mut tail, offset).ok().map(|()| tail)
@@ -93,15 +125,28 @@ impl Feed {
     /// comes with the ticket that it used up. With `only_first`, there is no second block.
     pub fn next(&self, buffer: &mut [u8], only_first: bool) -> Option<Result<RawBlock, (u64, Error)>> {
         match &self.source {
-            Source::Positional { region, next_ticket } => {
+            Source::Positional { region, start, next_ticket } => {
                 let ticket = next_ticket.fetch_add(1, Relaxed);
-                let offset = ticket * buffer.len() as u64;
-                let left = region.len().checked_sub(offset).filter(|&left| left > 0 && !only_first || ticket == 0)?;
-                let length = left.min(buffer.len() as u64) as usize;
-                let is_last = left <= buffer.len() as u64;
+                let has_empty_block = self.ends_with_empty_block && !only_first;
+                let full_blocks = (region.len() - start).div_ceil(buffer.len() as u64);
+                let last_ticket = if has_empty_block { full_blocks } else { full_blocks.saturating_sub(1) };
+                if ticket > last_ticket || only_first && ticket > 0 {
+                    return None;
+                }
+                let offset = region.len().min(start + ticket * buffer.len() as u64);
+                let length = (region.len() - offset).min(buffer.len() as u64) as usize;
+                let is_last = ticket == last_ticket;
                 self.monitor.did_read(length as u64);
-                let read = region.read_exact_at(&mut buffer[..length], offset).about(&self.log.parts[0].name);
-                let block = RawBlock { ticket, length, ends_part: is_last, ends_log: is_last, ..RawBlock::default() };
+                let read = region.read_exact_at(&mut buffer[..length], offset).about(&self.log.last_part().name);
+                let block = RawBlock {
+                    ticket,
+                    length,
+                    part: self.log.parts.len() - 1,
+                    ends_part: is_last,
+                    ends_log: is_last,
+                    is_provisional: is_last && has_empty_block,
+                    ..RawBlock::default()
+                };
                 Some(read.map(|()| block).map_err(|error| (ticket, error)))
             }
             Source::Sequential(sequence) => {
@@ -141,6 +186,11 @@ impl Feed {
                     block.ends_part = true;
                 }
             }
+        }
+        if self.ends_with_empty_block && sequence.part + 1 == self.log.parts.len() && open.plain.is_some() {
+            sequence.last_region.clone_from(&open.plain);
+            block.ends_part &= block.length == 0;
+            block.is_provisional = block.ends_part;
         }
         if block.ends_part {
             block.damage = open.damage;

@@ -8,6 +8,7 @@ mod align;
 mod block;
 mod component;
 mod feed;
+mod opening;
 mod part_text;
 mod reader;
 mod run_dates;
@@ -19,5 +20,5 @@ mod turnstile;
 mod unparsed;
 
 pub use block::{Block, Entry, Stream};
-pub use reader::{Demand, Reader, Settings};
+pub use reader::{Bookmark, Demand, Reader, Settings};
 pub use sieve::Sieve;

@@ -1,20 +1,24 @@
 //! One open log, from which any number of threads take blocks.
 
+mod bookmark;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::bookmark::Bookmark;
+use self::bookmark::Saved;
 use super::align::{Aligner, Bounds, HEADROOM};
 use super::block::{Block, Stream};
 use super::feed::{Feed, RawBlock};
+use super::opening::Opening;
 use super::part_text::PartText;
 use super::survey::Survey;
 use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
 use super::unparsed::UnparsedCounter;
 use super::{Sieve, component};
-use crate::envelope::unsupported_format;
 use crate::error::{Context, Result};
 use crate::input::Log;
 use crate::klog::clock::Overrides;
@@ -22,9 +26,8 @@ use crate::klog::frame::{self, Frame};
 use crate::klog::midline;
 use crate::limits::{RECORD_BYTES_MAX, SURVEY_BYTES_MAX};
 use crate::monitor::{Level, Monitor};
-use crate::wrapper::demux::{Demux, NOT_TEXT, Position, record_too_long};
+use crate::wrapper::demux::{Demux, Position, record_too_long};
 use crate::wrapper::lanes::Records;
-use crate::wrapper::layout::Layout;
 
 /// A row costs much more memory than a very short line, so such lines are read in smaller blocks.
 const BLOCK_LINES_MAX: usize = 32 << 10;
@@ -59,23 +62,30 @@ pub struct Reader {
     block_bytes: usize,
     demand: Demand,
     monitor: Arc<Monitor>,
-    layout: Layout,
+    opening: Opening,
     feed: Feed,
-    /// Why the log is not read at all.
-    skipped: Option<String>,
-    /// `None` if the log needs no warning about unparsed lines, or has already had a better one.
     unparsed: Option<UnparsedCounter>,
     aligning: Turnstile<Aligning>,
     timeline: Turnstile<Timeline>,
+    /// Whether it started at a bookmark, so that its first block is not the log's.
+    is_resumed: bool,
+    saved: Saved,
 }
 
 /// The state of the first step that runs in file order.
+#[derive(Clone, Debug)]
 struct Aligning {
     aligner: Aligner,
     /// For a log whose blocks cannot be unwrapped independently.
     demux: Option<Demux>,
     streams: Arc<Vec<Stream>>,
     part: Option<usize>,
+}
+
+impl Aligning {
+    fn held_bytes(&self) -> usize {
+        self.aligner.held_bytes() + self.demux.as_ref().map_or(0, Demux::held_bytes)
+    }
 }
 
 /// A block after that step.
@@ -93,46 +103,38 @@ impl Reader {
     pub fn open(log: Arc<Log>, settings: Settings, demand: Demand, monitor: Arc<Monitor>) -> Result<Self> {
         let first = &log.parts[0];
         let text = PartText::open(first, &monitor).about(&first.name)?;
-        let layout = Layout::sniff(&text.sample);
-        let layout = if text.envelope.is_some() { layout.enveloped() } else { layout };
-        let is_log = log.is_read_anyway() || first.holds_a_record(&text.sample, &layout);
-        let advice = advice(&first.name, &text.sample, &layout, is_log);
-        if let Some(advice) = advice {
-            monitor.notify(Level::Warning, format!("{}: {advice}", first.name));
-        }
-        let not_a_log = || match text.sample.is_empty() {
-            true => "empty".to_owned(),
-            false => format!("skipped: {}", advice.unwrap_or("not a log")),
-        };
-        let skipped = log.skipped.clone().or_else(|| (!is_log).then(not_a_log));
-        let wrappers: Vec<_> = text.envelope.into_iter().chain(layout.wrapper_names()).collect();
-        let stream = Stream {
-            name: log.stream.clone(),
-            run: if layout.is_dump && log.dump_is_run { log.stream.as_str() } else { &log.run }.into(),
-            component: component::of_file(log.container.as_deref(), &first.name, &text.sample)
-                .filter(|_| is_log && !layout.is_dump),
-            wrapper: (!wrappers.is_empty()).then(|| wrappers.join("+")),
-        };
+        let opening = Opening::of(&log, &text, &monitor);
+        let feed = Feed::new(Arc::clone(&log), text, Arc::clone(&monitor));
+        Ok(Self::new(log, opening, feed, settings, demand, monitor))
+    }
+
+    fn new(
+        log: Arc<Log>,
+        opening: Opening,
+        feed: Feed,
+        settings: Settings,
+        demand: Demand,
+        monitor: Arc<Monitor>,
+    ) -> Self {
         let aligning = Aligning {
             aligner: Aligner::default(),
-            demux: (layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(layout)),
-            streams: Arc::new(vec![stream]),
+            demux: (opening.layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(opening.layout)),
+            streams: Arc::new(vec![opening.stream.clone()]),
             part: None,
         };
-        let line_bytes = text.sample.len() / (1 + memchr::memchr_iter(b'\n', text.sample.trim_ascii()).count());
-        Ok(Self {
-            block_bytes: settings.block_bytes.min(line_bytes.max(2) * BLOCK_LINES_MAX),
-            // Most of a dump is manifests and command output.
-            unparsed: (skipped.is_none() && advice.is_none() && !layout.is_dump).then(UnparsedCounter::default),
-            skipped,
+        Self {
+            block_bytes: settings.block_bytes.min(opening.line_bytes.max(2) * BLOCK_LINES_MAX),
+            unparsed: opening.counts_unparsed.then(UnparsedCounter::default),
             aligning: Turnstile::new(aligning),
             timeline: Turnstile::new(Timeline::new(settings.overrides)),
-            feed: Feed::new(Arc::clone(&log), text, Arc::clone(&monitor)),
+            is_resumed: false,
+            saved: Saved::default(),
             log,
+            opening,
+            feed,
             demand,
             monitor,
-            layout,
-        })
+        }
     }
 
     /// Whether threads can read it in parallel, as opposed to taking turns at one decoder.
@@ -147,7 +149,7 @@ impl Reader {
         if buffer.len() < HEADROOM + length || buffer.len() > 2 * (HEADROOM + length) {
             *buffer = vec![0; HEADROOM + length];
         }
-        let raw = match self.feed.next(&mut buffer[HEADROOM..HEADROOM + length], self.skipped.is_some()) {
+        let raw = match self.feed.next(&mut buffer[HEADROOM..HEADROOM + length], self.opening.skipped.is_some()) {
             None => return Ok(None),
             Some(Ok(raw)) => raw,
             Some(Err((ticket, error))) => {
@@ -165,24 +167,31 @@ impl Reader {
         let mut block = self.frame(buffer, aligned, &raw);
         if let Some(timeline) = timeline {
             let ticks = Ticks::of(&block);
-            let survey = |block: &Block<'_>| self.survey((raw.ticket == 0).then_some(block), raw.ends_log);
-            let Some(moments) = timeline.pass(|timeline| timeline.advance(&mut block, &ticks, &self.monitor, survey))
-            else {
-                return Ok(None);
+            let is_first = raw.ticket == 0 && !self.is_resumed;
+            let survey = |block: &Block<'_>| self.survey(is_first.then_some(block), raw.ends_log);
+            let advance = |timeline: &mut Timeline| {
+                if raw.is_provisional {
+                    *self.saved.timeline.lock() = timeline.clone();
+                }
+                timeline.advance(&mut block, &ticks, &self.monitor, survey)
             };
+            let Some(moments) = timeline.pass(advance) else { return Ok(None) };
             block.times = ticks.spread(&moments?);
         }
         let result = visit(&block);
-        if let Some((id, excess)) = block.excess.get() {
-            self.monitor.notify(Level::Damage, format!("{}: {excess}", self.log.part_of(*id).name));
+        if let Some((id, excess)) = block.excess.take() {
+            self.monitor.notify(Level::Damage, format!("{}: {excess}", self.log.part_of(id).name));
         }
         Ok(Some((raw.ticket, result)))
     }
 
     fn align(&self, state: &mut Aligning, buffer: &mut Vec<u8>, raw: &RawBlock, newlines: Option<u64>) -> AlignedBlock {
-        let length = if self.skipped.is_some() { 0 } else { raw.length };
+        if raw.is_provisional {
+            *self.saved.aligning.lock() = Some(state.clone());
+        }
+        let length = if self.opening.skipped.is_some() { 0 } else { raw.length };
         // Only some of a rotated log's files may have an envelope.
-        let layout = if raw.envelope.is_some() { self.layout.enveloped() } else { self.layout };
+        let layout = if raw.envelope.is_some() { self.opening.layout.enveloped() } else { self.opening.layout };
         let bounds = state.aligner.align(&layout, buffer, length, newlines, raw.ends_part);
         let position = Position { id: self.log.parts[raw.part].record_id(bounds.offset), line: bounds.first_line };
         let mut records = None;
@@ -214,8 +223,8 @@ impl Reader {
         let part = &self.log.parts[raw.part];
         let mut block = Block::empty(&self.log, streams);
         let is_plain = records.is_none()
-            && self.layout.stack.is_empty()
-            && !self.layout.is_flattened
+            && self.opening.layout.stack.is_empty()
+            && !self.opening.layout.is_flattened
             && !bytes.starts_with("\u{feff}".as_bytes())
             && midline::is_plain(bytes);
         let mut has_all_records = true;
@@ -228,7 +237,7 @@ impl Reader {
             block.text = Cow::Borrowed(text);
         } else {
             block.set_records(records.unwrap_or_else(|| {
-                let mut demux = Demux::new(self.layout).with_stamps(self.demand.times || self.demand.stamps);
+                let mut demux = Demux::new(self.opening.layout).with_stamps(self.demand.times || self.demand.stamps);
                 let records = demux.read(bytes, position, true);
                 damage = demux.take_damage();
                 records
@@ -238,12 +247,14 @@ impl Reader {
         let damage = damage.or_else(|| (bounds.is_forced && block.frames.iter().any(is_long)).then(record_too_long));
         let known_damage = part.damage.clone().filter(|_| starts_part);
         for note in [known_damage, raw.damage.clone(), damage].into_iter().flatten() {
-            self.monitor.notify(Level::Damage, format!("{}: {note}", part.name));
+            let message = format!("{}: {note}", part.name);
+            self.monitor.notify(Level::Damage, message.clone());
+            block.damage.push(message);
             block.notes.push((part, note));
         }
         if block.notes.is_empty() {
             let repeats = || Some(part.repeats.as_ref().filter(|_| starts_part)?.note.clone());
-            block.notes.extend(self.skipped.clone().or_else(repeats).map(|note| (part, note)));
+            block.notes.extend(self.opening.skipped.clone().or_else(repeats).map(|note| (part, note)));
         }
         let counted = has_all_records.then_some(&block);
         if let Some(warning) = self.unparsed.as_ref().and_then(|unparsed| unparsed.add(raw, counted)) {
@@ -251,17 +262,23 @@ impl Reader {
         }
         block.drop_repeats();
         block.starts = starts_part.then_some(part);
-        block.is_flattened = self.layout.is_flattened;
+        block.is_flattened = self.opening.layout.is_flattened;
+        block.is_last = raw.ends_log || self.opening.skipped.is_some();
+        block.is_provisional = raw.is_provisional;
         block
+    }
+
+    /// Whether no later record can change what `survey` has found.
+    fn is_surveyed(&self, survey: &Survey) -> bool {
+        !self.opening.layout.is_mixed && survey.is_settled(0)
     }
 
     /// Reads ahead until the year is known. `first` is the log's first block, if the caller has it.
     fn survey(&self, first: Option<&Block<'_>>, is_all: bool) -> Result<Survey> {
-        let is_done = |survey: &Survey| !self.layout.is_mixed && survey.is_settled(0);
         let mut survey = Survey::default();
         if let Some(block) = first {
             survey.add(block);
-            if is_all || is_done(&survey) {
+            if is_all || self.is_surveyed(&survey) {
                 return Ok(survey);
             }
         }
@@ -274,29 +291,18 @@ impl Reader {
         let mut survey = Survey::default();
         let mut buffer = Vec::new();
         for _ in 0..SURVEY_BYTES_MAX / reader.block_bytes as u64 {
-            if reader.next(&mut buffer, |block| survey.add(block))?.is_none() || is_done(&survey) {
+            if reader.next(&mut buffer, |block| survey.add(block))?.is_none() || self.is_surveyed(&survey) {
                 return Ok(survey);
             }
         }
         // The file's modification time is that of its last record, so the guess needs that record.
-        if let Some(tail) = self.feed.tail().filter(|_| !self.layout.is_mixed) {
+        if let Some(tail) = self.feed.tail().filter(|_| !self.opening.layout.is_mixed) {
             let mut block = Block::empty(&self.log, Arc::default());
-            block.set_records(Demux::new(self.layout).read(&tail, Position::default(), true));
+            block.set_records(Demux::new(self.opening.layout).read(&tail, Position::default(), true));
             survey.add(&block);
         }
         Ok(survey)
     }
-}
-
-/// What to tell the user about a file that holds a log in a form that klogq cannot read.
-fn advice(name: &str, sample: &[u8], layout: &Layout, is_read: bool) -> Option<&'static str> {
-    const HIDDEN: &str = "its records are inside quotes or other text that klogq cannot remove, and are not parsed";
-    if layout.is_log {
-        return layout.hides_records.then_some(HIDDEN);
-    }
-    // Any bundle has binary files. One that is read gets this message as damage, from the scan.
-    let is_binary_log = !is_read && (name.ends_with(".log") || name.ends_with(".txt")) && sample.contains(&0);
-    unsupported_format(sample).or(layout.hides_records.then_some(HIDDEN)).or(is_binary_log.then_some(NOT_TEXT))
 }
 
 /// Frames text that needs no unwrapping. With `needles`, only the records that hold one are framed.

@@ -8,14 +8,14 @@ use crate::input::Log;
 use crate::klog::clock::{Evidence, Overrides, Reading, Stamp, Start, Tick, YearSource, year_step};
 use crate::klog::time::{DAY, Dated, Micros, Yearless};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Survey {
     streams: HashMap<u32, StreamDates>,
     /// The latest full date anywhere in the file.
     latest_date: Option<Micros>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct StreamDates {
     first: Option<Yearless>,
     /// The last time that had no year, and how many times the year changed before it.

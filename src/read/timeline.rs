@@ -3,7 +3,8 @@
 use super::block::Block;
 use super::survey::Survey;
 use crate::error::Result;
-use crate::klog::clock::{Clock, Conflict, Overrides, Reading, Tick, YearSource, Zone};
+use crate::input::Log;
+use crate::klog::clock::{Clock, Conflict, Overrides, Reading, Start, Tick, YearSource, Zone};
 use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
 
@@ -38,16 +39,61 @@ impl Ticks {
 }
 
 /// The clocks of one log, which blocks advance in order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Timeline {
-    overrides: Overrides,
     clocks: Vec<Option<(Clock, YearSource)>>,
+    dating: Dating,
+}
+
+/// The years and zones that were taken from beyond a stream's first record, and so may change as the logs do.
+#[derive(Clone, Debug, Default)]
+pub struct Dating {
+    overrides: Overrides,
     survey: Option<Survey>,
+    starts: Vec<(u32, Start)>,
+}
+
+impl Dating {
+    pub fn survey(&self) -> Option<&Survey> {
+        self.survey.as_ref()
+    }
+
+    /// Whether `survey` gives each stream of `log` the start that it had.
+    pub fn holds_for(&self, log: &Log, survey: Option<&Survey>) -> bool {
+        let holds = |(stream, start): &(u32, Start)| {
+            survey.is_some_and(|survey| survey.start(*stream, log, self.overrides) == *start)
+        };
+        self.starts.iter().all(holds)
+    }
+
+    fn start(
+        &mut self,
+        stream: u32,
+        block: &Block<'_>,
+        survey: impl Fn(&Block<'_>) -> Result<Survey>,
+    ) -> Result<Start> {
+        let survey = match &mut self.survey {
+            Some(survey) => survey,
+            none => none.insert(survey(block)?),
+        };
+        let start = survey.start(stream, block.log, self.overrides);
+        self.starts.push((stream, start));
+        Ok(start)
+    }
 }
 
 impl Timeline {
     pub fn new(overrides: Overrides) -> Self {
-        Self { overrides, ..Self::default() }
+        Self { clocks: Vec::new(), dating: Dating { overrides, ..Dating::default() } }
+    }
+
+    pub fn dating(&self) -> Dating {
+        self.dating.clone()
+    }
+
+    /// Replaces the survey by one of the log as it is now.
+    pub fn set_survey(&mut self, survey: Survey) {
+        self.dating.survey = Some(survey);
     }
 
     /// The moment of each tick. `survey` is called at most once for a log, and only if a year is needed.
@@ -58,6 +104,7 @@ impl Timeline {
         monitor: &Monitor,
         survey: impl Fn(&Block<'_>) -> Result<Survey>,
     ) -> Result<Vec<Option<Micros>>> {
+        let overrides = self.dating.overrides;
         self.clocks.resize(block.streams.len(), None);
         let mut moments = Vec::with_capacity(ticks.ticks.len());
         for (stream, tick) in &ticks.ticks {
@@ -68,20 +115,16 @@ impl Timeline {
             let (clock, source) = match &mut self.clocks[*stream as usize] {
                 Some(clock) => clock,
                 none => {
-                    let start =
-                        match (tick.shown().filter(|start| start.source == YearSource::Runtime), &mut self.survey) {
-                            (Some(start), _) => start,
-                            (None, Some(survey)) => survey.start(*stream, block.log, self.overrides),
-                            (None, none) => none.insert(survey(block)?).start(*stream, block.log, self.overrides),
-                        };
-                    let source = self.overrides.year.map_or(start.source, |_| YearSource::Option);
-                    none.insert((Clock::new(start, self.overrides), source))
+                    let shown = tick.shown().filter(|start| start.source == YearSource::Runtime);
+                    let start = shown.map_or_else(|| self.dating.start(*stream, block, &survey), Ok)?;
+                    let source = overrides.year.map_or(start.source, |_| YearSource::Option);
+                    none.insert((Clock::new(start, overrides), source))
                 }
             };
             let name = &block.streams[*stream as usize].name;
             moments.push(clock.advance(tick));
             if let Some(conflict) = clock.take_conflict() {
-                monitor.notify(Level::Warning, describe(name, conflict, self.overrides));
+                monitor.notify(Level::Warning, describe(name, conflict, overrides));
             }
             let is_first_use =
                 matches!(tick.reading, Reading::Yearless(_)) && block.year_sources.insert(*stream, *source).is_none();

@@ -20,6 +20,11 @@ impl<T> Turnstile<T> {
         Self { inner: Mutex::new(Inner { next: 0, is_broken: false, state }), moved: Condvar::new() }
     }
 
+    /// Looks at the state as the turns so far have left it.
+    pub fn peek<R>(&self, look: impl FnOnce(&T) -> R) -> R {
+        look(&self.inner.lock().state)
+    }
+
     /// Takes a place in the queue. Until it passes, the holder must wait for nothing but earlier
     /// tickets, or the queue could deadlock. That is why no code in between is `async`.
     pub fn queue(&self, ticket: u64) -> Turn<'_, T> {

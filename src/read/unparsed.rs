@@ -23,6 +23,12 @@ struct Counts {
 }
 
 impl UnparsedCounter {
+    /// A counter for the blocks that a log has gained since this one saw its last.
+    pub fn continued(&self) -> Self {
+        let counts = self.0.lock();
+        Self(Mutex::new(Counts { example: counts.example.clone(), blocks: 0, blocks_in_all: None, ..*counts }))
+    }
+
     /// Adds a block, or `None` for one that was not framed in full. After the last block, returns
     /// the warning, if one is due.
     pub fn add(&self, raw: &RawBlock, block: Option<&Block<'_>>) -> Option<String> {

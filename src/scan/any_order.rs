@@ -11,24 +11,22 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use parking_lot::Mutex;
 
-use super::in_order::{OBJECTS_AT_ONCE, Want, is_remote, next_block};
+use super::in_order::{OBJECTS_AT_ONCE, is_remote};
+use super::reading::{Pass, Reading};
 use crate::error::Result;
 use crate::input::Log;
-use crate::monitor::Monitor;
-use crate::read::{Reader, Settings};
 
 /// The logs that the partitions of one scan share.
 pub struct Queue {
     slots: Vec<(Arc<Log>, Mutex<Slot>)>,
     claims: Mutex<Claims>,
-    want: Want,
-    settings: Settings,
-    monitor: Arc<Monitor>,
+    /// It has one want.
+    pass: Arc<Pass>,
 }
 
 enum Slot {
     Unopened,
-    Open(Result<Arc<Reader>>),
+    Open(Result<Arc<Reading>>),
     Done,
 }
 
@@ -40,26 +38,26 @@ struct Claims {
 }
 
 impl Queue {
-    pub fn new(logs: Vec<Arc<Log>>, want: Want, settings: Settings, monitor: Arc<Monitor>) -> Self {
-        monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
+    pub fn new(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> Self {
+        pass.monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
         let slots = logs.into_iter().map(|log| (log, Mutex::new(Slot::Unopened))).collect();
-        Self { slots, claims: Mutex::default(), want, settings, monitor }
+        Self { slots, claims: Mutex::default(), pass }
     }
 
     /// One partition's share of the rows.
     pub fn batches(self: Arc<Self>) -> BoxStream<'static, Result<RecordBatch>> {
-        let next = |(queue, mut current): (Arc<Self>, Option<(usize, Arc<Reader>)>)| async move {
+        let next = |(queue, mut current): (Arc<Self>, Option<(usize, Arc<Reading>)>)| async move {
             loop {
                 // A filter may match nothing for gigabytes. Yielding here lets Ctrl-C stop the scan meanwhile.
                 tokio::task::coop::consume_budget().await;
-                let Some((index, reader)) =
+                let Some((index, reading)) =
                     current.take().map_or_else(|| queue.claim(), |current| Ok(Some(current)))?
                 else {
                     return Ok(None);
                 };
-                match next_block(&reader, |block| queue.want.batch(block))? {
-                    Some((_, Some(batch))) => return Ok(Some((batch, (queue, Some((index, reader)))))),
-                    Some((_, None)) => current = Some((index, reader)),
+                match reading.next()?.map(|(_, mut batches)| batches.pop()) {
+                    Some(Some((_, batch))) => return Ok(Some((batch, (queue, Some((index, reading)))))),
+                    Some(None) => current = Some((index, reading)),
                     None => queue.finish(index),
                 }
             }
@@ -67,10 +65,10 @@ impl Queue {
         stream::try_unfold((self, None), next).boxed()
     }
 
-    fn claim(self: &Arc<Self>) -> Result<Option<(usize, Arc<Reader>)>> {
+    fn claim(self: &Arc<Self>) -> Result<Option<(usize, Arc<Reading>)>> {
         while let Some(index) = self.next_index() {
-            if let Some(reader) = self.open(index) {
-                return Ok(Some((index, reader?)));
+            if let Some(reading) = self.open(index) {
+                return Ok(Some((index, reading?)));
             }
         }
         Ok(None)
@@ -91,15 +89,13 @@ impl Queue {
     }
 
     /// Returns `None` if the log has already been read to its end.
-    fn open(&self, index: usize) -> Option<Result<Arc<Reader>>> {
+    fn open(&self, index: usize) -> Option<Result<Arc<Reading>>> {
         let (log, slot) = &self.slots[index];
         let mut slot = slot.lock();
         if matches!(*slot, Slot::Unopened) {
-            let reader =
-                Reader::open(Arc::clone(log), self.settings, self.want.demand.clone(), Arc::clone(&self.monitor));
-            *slot = Slot::Open(reader.map(Arc::new));
+            *slot = Slot::Open(Reading::open(&self.pass, Arc::clone(log)).map(Arc::new));
         }
-        if let Slot::Open(reader) = &*slot { Some(reader.clone()) } else { None }
+        if let Slot::Open(reading) = &*slot { Some(reading.clone()) } else { None }
     }
 
     fn finish(&self, index: usize) {

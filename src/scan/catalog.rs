@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Kept;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Inputs, Snapshot};
 use crate::klog::clock::Overrides;
@@ -40,6 +41,8 @@ pub struct Catalog {
     /// Whether scans are divided among workers.
     pub uses_workers: bool,
     pub monitor: Arc<Monitor>,
+    /// `None` if nothing is kept from one statement to the next.
+    pub kept: Option<Arc<Kept>>,
 }
 
 impl Catalog {

@@ -17,6 +17,7 @@ use super::in_order::batches_in_order;
 use super::logs::Logs;
 use super::memory::Collector;
 use super::planner::Input;
+use super::reading::Pass;
 use super::source::Source;
 use super::{Catalog, Exported, Want};
 use crate::error::{Result, task_failed};
@@ -95,7 +96,10 @@ impl Dataset {
         let collector = Collector::new(&expected);
         let logs = self.snapshot().await?.logs.clone();
         let monitor = Arc::clone(&self.catalog.monitor);
-        let batches = batches_in_order(logs, [direct, expected].concat(), self.catalog.settings, monitor);
+        // An export wants every column of every table, which would push out the rows that questions need.
+        let kept = self.catalog.kept.as_ref().filter(|_| direct.is_empty());
+        let batches =
+            batches_in_order(logs, Pass::new([direct, expected].concat(), self.catalog.settings, monitor, kept));
         let next = move |(mut batches, mut collector, dataset): (BoxStream<'static, _>, Collector, Arc<Self>)| async move {
             while let Some((index, batch)) = batches.try_next().await? {
                 match usize::checked_sub(index, direct_count) {

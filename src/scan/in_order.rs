@@ -1,6 +1,5 @@
 //! Scanning on every thread while giving the results in file order.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -11,10 +10,10 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
+use super::reading::{Batches, Pass, Reading};
 use crate::error::{Result, task_failed};
 use crate::input::{Location, Log};
-use crate::monitor::Monitor;
-use crate::read::{Block, Demand, Reader, Settings, Sieve};
+use crate::read::{Block, Demand, Sieve};
 use crate::tables::Table;
 
 /// At least this many remote objects are fetched at once, since fetching a small one is mostly waiting.
@@ -49,15 +48,40 @@ impl Want {
         Table::all().iter().filter_map(merge_table).collect()
     }
 
+    /// The same rows, with the columns of `other` as well.
+    pub fn with_columns_of(&self, other: &Self) -> Self {
+        let columns: BTreeSet<_> = self.projection.iter().chain(&other.projection).copied().collect();
+        Self::new(self.table, columns.into_iter().collect(), self.filter.clone())
+    }
+
+    /// Whether it has every column and every row of `other`.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.has_columns_of(other) && other.filter.implies(&self.filter)
+    }
+
+    pub fn has_columns_of(&self, other: &Self) -> bool {
+        self.table == other.table && other.projection.iter().all(|column| self.projection.contains(column))
+    }
+
+    pub fn has_same_rows(&self, other: &Self) -> bool {
+        self.table == other.table && self.filter == other.filter
+    }
+
+    /// Whether it asks only for records with certain ids.
+    pub fn is_lookup(&self) -> bool {
+        !self.filter.may_pass(&(0..0))
+    }
+
+    /// Takes its columns from a batch of a want that has them.
+    pub fn select(&self, batch: &RecordBatch) -> RecordBatch {
+        let index = |name| batch.schema_ref().index_of(name);
+        let columns = self.table.names(&self.projection).map(index).collect::<Result<Vec<_>, _>>();
+        columns.and_then(|columns| batch.project(&columns)).expect("the batch has the columns")
+    }
+
     pub fn batch(&self, block: &Block<'_>) -> Option<RecordBatch> {
         self.table.batch(block, &self.demand.sieve, &self.projection, &self.schema)
     }
-}
-
-/// Reads the next block into a buffer that this thread reuses, so that it stays in the CPU's cache.
-pub fn next_block<T>(reader: &Reader, visit: impl FnOnce(&Block<'_>) -> T) -> Result<Option<(u64, T)>> {
-    thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-    BUFFER.with_borrow_mut(|buffer| reader.next(buffer, visit))
 }
 
 pub fn is_remote(log: &Log) -> bool {
@@ -65,29 +89,18 @@ pub fn is_remote(log: &Log) -> bool {
 }
 
 /// Reads the logs once, and gives each batch with the index of the want that it answers.
-pub fn batches_in_order(
-    logs: Vec<Arc<Log>>,
-    wants: Vec<Want>,
-    settings: Settings,
-    monitor: Arc<Monitor>,
-) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
+pub fn batches_in_order(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
-    let demand = Demand {
-        sieve: Sieve::any(wants.iter().map(|want| want.demand.sieve.clone())),
-        line_numbers: wants.iter().any(|want| want.demand.line_numbers),
-        times: wants.iter().any(|want| want.demand.times),
-        stamps: false,
-    };
-    monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
+    pass.monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
     let logs_at_once = if logs.iter().any(|log| is_remote(log)) { threads.max(OBJECTS_AT_ONCE) } else { threads };
     // A compressed log has one decoder. Threads that wait for it could be reading other logs.
     let threads_per_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
-    let pass = Arc::new(Pass { wants, demand, settings, monitor, threads, threads_per_decoder });
+    let team = Team { pass, threads, threads_per_decoder };
     let start = move |log| {
         let (sender, receiver) = mpsc::channel(threads.max(2));
-        let pass = Arc::clone(&pass);
+        let team = team.clone();
         let task = SpawnedTask::spawn(async move {
-            if let Err(error) = pass.read(log, &sender).await {
+            if let Err(error) = team.read(log, &sender).await {
                 // Sending fails only if the query has been dropped, and then the error is of no use.
                 let _ = sender.send(Err(error)).await;
             }
@@ -102,38 +115,33 @@ pub fn batches_in_order(
     stream::iter(logs).map(start).buffered(logs_at_once + 1).flatten().try_flatten().boxed()
 }
 
-/// One reading of the logs, which serves several wants.
-struct Pass {
-    wants: Vec<Want>,
-    demand: Demand,
-    settings: Settings,
-    monitor: Arc<Monitor>,
+/// The threads that carry out a pass.
+#[derive(Clone)]
+struct Team {
+    pass: Arc<Pass>,
     threads: usize,
     threads_per_decoder: usize,
 }
 
-type Batches = Vec<(usize, RecordBatch)>;
-
-impl Pass {
-    async fn read(self: &Arc<Self>, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
-        let pass = Arc::clone(self);
+impl Team {
+    async fn read(&self, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
+        let pass = Arc::clone(&self.pass);
         let is_remote = is_remote(&log);
-        let is_small = log.bytes() <= self.settings.block_bytes as u64;
-        let open = move || Reader::open(log, pass.settings, pass.demand.clone(), Arc::clone(&pass.monitor));
-        let reader = Arc::new(if is_remote {
+        let is_small = log.bytes() <= pass.settings.block_bytes as u64;
+        let open = move || Reading::open(&pass, log);
+        let reading = Arc::new(if is_remote {
             SpawnedTask::spawn_blocking(open).join().await.map_err(task_failed)?
         } else {
             open()
         }?);
-        let width = match reader.is_positional() {
+        let width = match reading.is_positional() {
             true if is_small => 1,
             true => 2 * self.threads,
             false => self.threads_per_decoder,
         };
         let take = || {
-            let pass = Arc::clone(self);
-            let reader = Arc::clone(&reader);
-            SpawnedTask::spawn(async move { next_block(&reader, |block| pass.batches(block)) }).join()
+            let reading = Arc::clone(&reading);
+            SpawnedTask::spawn(async move { reading.next() }).join()
         };
         let mut blocks = stream::repeat_with(take).buffered(width);
         // A task gets its block's number when it runs, so blocks may arrive out of order and wait here.
@@ -159,9 +167,5 @@ impl Pass {
             }
         }
         Ok(())
-    }
-
-    fn batches(&self, block: &Block<'_>) -> Batches {
-        self.wants.iter().enumerate().filter_map(|(index, want)| Some((index, want.batch(block)?))).collect()
     }
 }

@@ -21,7 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::any_order::Queue;
 use super::in_order::{Want, batches_in_order};
+use super::kept::Kept;
 use super::ordered_exec::by_record_id;
+use super::reading::Pass;
 use crate::error::Error;
 use crate::input::Log;
 use crate::monitor::{Monitor, Notice};
@@ -48,22 +50,23 @@ pub struct LogScan {
     pub spec: ScanSpec,
     pub want: Want,
     monitor: Arc<Monitor>,
+    kept: Option<Arc<Kept>>,
     /// Whether damaged input fails the scan. It does on a worker, where nobody would see a notice.
     fails_on_damage: bool,
 }
 
 impl LogScan {
-    pub fn new(spec: ScanSpec, monitor: Arc<Monitor>) -> Result<Self> {
+    pub fn new(spec: ScanSpec, monitor: Arc<Monitor>, kept: Option<Arc<Kept>>) -> Result<Self> {
         let has_columns = |table: &&Table| spec.projection.iter().all(|&index| index < table.columns.len());
         let table = Table::named(&spec.table).filter(has_columns);
         let table = table.ok_or_else(|| Error::new(format!("no such table or column in `{}`", spec.table)))?;
         let want = Want::new(table, spec.projection.clone(), spec.filter.clone());
-        Ok(Self { want, spec, monitor, fails_on_damage: false })
+        Ok(Self { want, spec, monitor, kept, fails_on_damage: false })
     }
 
     #[cfg(feature = "cluster")]
     pub fn on_worker(spec: ScanSpec) -> Result<Self> {
-        Ok(Self { fails_on_damage: true, ..Self::new(spec, Arc::default())? })
+        Ok(Self { fails_on_damage: true, ..Self::new(spec, Arc::default(), None)? })
     }
 
     /// The scan that `plan` is, if it is one.
@@ -85,8 +88,12 @@ impl LogScan {
         })
     }
 
+    fn pass(&self) -> Arc<Pass> {
+        Pass::new(vec![self.want.clone()], self.spec.settings, Arc::clone(&self.monitor), self.kept.as_ref())
+    }
+
     fn queue(&self, logs: Vec<Arc<Log>>) -> Queue {
-        Queue::new(logs, self.want.clone(), self.spec.settings, Arc::clone(&self.monitor))
+        Queue::new(logs, self.pass())
     }
 
     /// Turns one partition's batches into DataFusion's stream.
@@ -121,12 +128,11 @@ pub fn hint_if_empty(
 impl DataSource for LogScan {
     /// Without a shared queue, each partition has logs of its own.
     fn open(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let ScanSpec { logs, settings, partitions, in_order, .. } = &self.spec;
+        let ScanSpec { logs, partitions, in_order, .. } = &self.spec;
         let batches = if !in_order {
             Arc::new(self.queue(logs.iter().skip(partition).step_by(*partitions).cloned().collect())).batches()
         } else if partition == 0 {
-            let batches = batches_in_order(logs.clone(), vec![self.want.clone()], *settings, Arc::clone(&self.monitor));
-            batches.map_ok(|(_, batch)| batch).boxed()
+            batches_in_order(logs.clone(), self.pass()).map_ok(|(_, batch)| batch).boxed()
         } else {
             stream::empty().boxed()
         };

@@ -41,7 +41,7 @@ impl Source for Logs {
             in_order: request.in_order,
             is_whole: request.is_whole,
         };
-        Ok(LogScan::new(spec, Arc::clone(&self.catalog.monitor))?.into_plan())
+        Ok(LogScan::new(spec, Arc::clone(&self.catalog.monitor), self.catalog.kept.clone())?.into_plan())
     }
 }
 

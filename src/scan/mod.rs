@@ -2,7 +2,8 @@
 //!
 //! A [`Catalog`] holds the names of a session's inputs. Each statement gets a [`Dataset`], which
 //! is a snapshot of those inputs. To scan a table, the provider asks the dataset for its sources,
-//! and each [`Source`] plans its share of the rows.
+//! and each [`Source`] plans its share of the rows. A scan of the logs takes what it can from the
+//! rows that earlier statements have [`Kept`].
 
 mod any_order;
 mod catalog;
@@ -10,12 +11,14 @@ mod dataset;
 mod exported;
 mod filters;
 mod in_order;
+mod kept;
 mod log_scan;
 mod logs;
 mod memory;
 mod ordered_exec;
 mod planner;
 mod provider;
+mod reading;
 mod source;
 mod stored_file;
 
@@ -25,6 +28,7 @@ pub use self::catalog::{Catalog, Window};
 pub use self::dataset::{Dataset, LatestDataset};
 pub use self::exported::Exported;
 pub use self::in_order::Want;
+pub use self::kept::Kept;
 pub use self::log_scan::LogScan;
 #[cfg(feature = "cluster")]
 pub use self::log_scan::ScanSpec;

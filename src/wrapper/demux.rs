@@ -28,7 +28,7 @@ pub struct Position {
     pub line: i64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Demux {
     layout: Layout,
     /// The wrappers that lines are expected to have. Only a mixed file changes them as it is read.
@@ -73,6 +73,11 @@ impl Demux {
     /// Stream 0 is the file's own, and stream N has label N - 1.
     pub fn labels(&self) -> &[Label] {
         self.streams.labels()
+    }
+
+    /// The size of the text of the records that have not been returned yet.
+    pub fn held_bytes(&self) -> usize {
+        self.lanes.held_bytes()
     }
 
     /// A limit that the text has passed, or other damage in it, since the last call.

@@ -37,7 +37,7 @@ pub struct Origin {
     pub position: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Lanes {
     lanes: Vec<Lane>,
     queue: VecDeque<Queued>,
@@ -48,7 +48,7 @@ pub struct Lanes {
 }
 
 /// The lines of one writer.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Lane {
     stream: u32,
     text: Vec<u8>,
@@ -63,7 +63,7 @@ struct Lane {
     blank_lines: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Queued {
     lane: usize,
     bytes: Range<usize>,
@@ -82,6 +82,10 @@ impl Queued {
 impl Lanes {
     pub fn len(&self) -> usize {
         self.lanes.len()
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.text.len()).sum()
     }
 
     /// Makes room for a block, so that the buffer of a single lane need not grow in steps.

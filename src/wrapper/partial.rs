@@ -6,7 +6,7 @@ use super::stack::Peeled;
 use crate::klog::clock::Stamp;
 use crate::limits::RECORD_BYTES_MAX;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PartialLines {
     /// The line that is waiting for more pieces, on standard output and on standard error.
     waiting: [Option<PartialLine>; 2],
@@ -14,7 +14,7 @@ pub struct PartialLines {
     pub over_limit: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct PartialLine {
     text: Vec<u8>,
     stamp: Option<Stamp>,

@@ -24,7 +24,7 @@ pub struct Label {
     pub is_audit: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Streams {
     labels: Vec<Label>,
     streams_by_name: HashMap<String, u32>,
@@ -42,7 +42,7 @@ pub struct Streams {
 }
 
 /// The last line that named its source.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct LastSource {
     source: Vec<u8>,
     lane: usize,

@@ -17,6 +17,10 @@ use crate::error::{Error, Result};
 pub enum Object {}
 
 impl Object {
+    pub fn is_same(&self, _: &Self) -> bool {
+        match *self {}
+    }
+
     pub fn reader(&self, _: u64) -> io::Result<io::Empty> {
         match *self {}
     }

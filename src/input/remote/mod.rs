@@ -37,6 +37,11 @@ impl Object {
         Self { bucket, key: meta.location.to_string(), e_tag: meta.e_tag.clone() }
     }
 
+    /// Whether it has the version of `other`, which is an object of the same name.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.key == other.key && self.e_tag == other.e_tag
+    }
+
     /// Starts to fetch the object, which was `bytes` long, in the background.
     pub fn reader(&self, bytes: u64) -> io::Result<ObjectReader> {
         Ok(ObjectReader::start(self.clone(), self.bucket.store()?, bytes))
