@@ -45,6 +45,8 @@ mod engine;
 mod envelope;
 mod error;
 mod export;
+#[cfg(feature = "cli")]
+mod follow;
 mod functions;
 mod input;
 mod klog;

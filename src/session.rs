@@ -30,7 +30,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Opens files, directories, globs, archives, exports, URLs or `-`. Nothing is read yet.
+    /// Opens files, directories, globs, archives, exports, URLs, `k8s://` or `-`. Nothing is read yet.
     ///
     /// # Errors
     ///
@@ -41,7 +41,7 @@ impl Session {
         if window.since.zip(window.until).is_some_and(|(since, until)| since > until) {
             return Err(Error::usage("--since is later than --until"));
         }
-        let mut named = Inputs::new(run_by, instance_credentials);
+        let mut named = Inputs::new(run_by, instance_credentials, window.since);
         inputs
             .into_iter()
             .try_for_each(|input| named.add(input.as_ref()))
@@ -54,8 +54,14 @@ impl Session {
         if let Some(kept) = &kept {
             resources.environment = kept.share(&resources.environment)?;
         }
-        let catalog =
-            Catalog { inputs: Mutex::new(named), settings, window, uses_workers, monitor: Arc::default(), kept };
+        let catalog = Catalog {
+            inputs: Arc::new(Mutex::new(named)),
+            settings,
+            window,
+            uses_workers,
+            monitor: Arc::default(),
+            kept,
+        };
         let dataset = Dataset::new(Arc::new(catalog));
 
         let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;

@@ -18,6 +18,8 @@ jobs:
           dist/klogq man >dist/klogq.1
           for shell in bash zsh fish; do dist/klogq completions "$shell" >"dist/klogq.$shell"; done
           tar -czf "klogq-$GITHUB_REF_NAME-x86_64-linux.tar.gz" -C dist .
-      - run: gh release create "$GITHUB_REF_NAME" --generate-notes ./*.tar.gz
+      - name: Write the krew manifest
+        run: deploy/krew-manifest "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME" ./*.tar.gz >klogq.yaml
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes ./*.tar.gz klogq.yaml
         env:
           GH_TOKEN: ${{ github.token }}

@@ -1,17 +1,18 @@
 //! The command line as it is typed. Help, completions and the man page all come from here.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use super::values::{Moment, parse_size};
+use super::values::{Moment, parse_period, parse_size};
 use crate::input::RunBy;
 use crate::klog::clock::Zone;
 use crate::klog::time::YEAR_MAX;
 use crate::output::Format;
 
-const INPUT: &str = "A file, directory, glob, archive, export or URL, or - for standard input";
+const INPUT: &str = "A file, directory, glob, archive, export or URL, k8s://[CONTEXT], or - for standard input";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,6 +20,7 @@ Examples:
   klogq run slowest-traces must-gather.tar.gz       A saved query
   klogq query 'SELECT * FROM episodes' kind-logs/   Your own SQL
   klogq export logs/ --to tables/                   Parquet for a notebook
+  klogq report k8s:// --since 10m --follow          A cluster, as it happens
   kubectl logs -n kube-system POD | klogq           The shell, on a pipe
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 an input was only partly read,
@@ -87,7 +89,7 @@ pub enum Command {
         #[command(flatten)]
         inputs: Inputs,
         /// Also write a page with a timeline
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", conflicts_with = "follow")]
         html: Option<PathBuf>,
         /// Exit with status 4 at this verdict or a worse one
         #[arg(long, value_name = "VERDICT")]
@@ -95,6 +97,8 @@ pub enum Command {
         /// Show every finding and every section, and not only what fits one screen
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        following: Following,
     },
     /// Say what differs between two runs
     #[command(after_help = "Example:\n  klogq diff good.log bad.log")]
@@ -157,6 +161,18 @@ pub struct Querying {
     /// Exit with status 4 if the result has any row
     #[arg(long)]
     pub fail_if_rows: bool,
+    #[command(flatten)]
+    pub following: Following,
+}
+
+#[derive(Debug, Args)]
+pub struct Following {
+    /// Go on as the logs grow, until Ctrl-C. A --since such as 5m then slides
+    #[arg(long)]
+    pub follow: bool,
+    /// How often to run again, unless rows can be printed as they come [default: 2s]
+    #[arg(long, value_name = "TIME", requires = "follow", value_parser = parse_period)]
+    pub every: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

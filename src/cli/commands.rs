@@ -8,12 +8,13 @@ use chrono::{DateTime, Utc};
 use clap::CommandFactory;
 
 use super::Status;
-use super::args::{Cli, Command, FailOn, Querying};
+use super::args::{Cli, Command, FailOn, Following, Querying};
 use super::values::Moment;
 use crate::cluster::{self, WorkerSettings, Workers};
 use crate::console::{self, Console, Display, Sink, Watcher, find_query};
 use crate::engine::Resources;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::input::kubernetes;
 use crate::options::Options;
 use crate::output::{Expanded, GuardCopiedFormulas, escape};
 use crate::present::{Diff, Side, Style};
@@ -48,7 +49,12 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             console.export(&to, &tables).await?;
             console
         }
-        Some(Command::Report { inputs, html, fail_on, all }) => {
+        Some(Command::Report { inputs, fail_on, all, following: Following { follow: true, every }, .. }) => {
+            let console = cli.console_for(&inputs.paths, Options { is_one_shot: false, ..cli.options() }).await?;
+            let outcome = console.follow_report(all, every.unwrap_or(console::EVERY), fail_on.map(threshold)).await;
+            return status_after_following(outcome, &console);
+        }
+        Some(Command::Report { inputs, html, fail_on, all, .. }) => {
             let console = cli.console(&inputs.paths).await?;
             if meets(console.report(html.as_deref(), all).await?, fail_on, &console.watcher) {
                 return Ok(Status::ConditionMet);
@@ -57,6 +63,9 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
         }
         Some(Command::Show { target, mut inputs, context }) => {
             let own_file = console::split_place(&target).map(|(file, _)| {
+                if kubernetes::is_cluster(Path::new(file)) {
+                    return kubernetes::cluster_of(file);
+                }
                 file.split_once('!').filter(|_| !Path::new(file).exists()).map_or(file, |(archive, _)| archive)
             });
             inputs
@@ -76,17 +85,34 @@ fn status_of(console: &Console) -> Status {
     if console.watcher.saw_damage() { Status::Damaged } else { Status::Done }
 }
 
+/// `outcome` is whether the condition to stop at was met. Ctrl-C is the usual end, so it gets no message.
+fn status_after_following(outcome: Result<bool>, console: &Console) -> Result<Status> {
+    match outcome {
+        Ok(true) => Ok(Status::ConditionMet),
+        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(Status::Interrupted),
+        outcome => outcome.map(|_| status_of(console)),
+    }
+}
+
 async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Querying) -> Result<Status> {
     let statements = console::statements(query, &querying.parameters)?;
-    let is_one_shot = statements.iter().filter(|statement| statement.has_result()).count() <= 1;
+    let Following { follow, every } = querying.following;
+    let is_one_shot = !follow && statements.iter().filter(|statement| statement.has_result()).count() <= 1;
     let console = cli.console_for(inputs, Options { is_one_shot, ..cli.options() }).await?;
-    let outcome = console.run(&statements).await;
+    let outcome = match follow {
+        true => console.follow(&statements, every.unwrap_or(console::EVERY), querying.fail_if_rows).await,
+        false => console.run(&statements).await,
+    };
     // The exit status must not depend on whether the reader of the rows stops early, as `head` does.
     let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
     if querying.fail_if_rows && console.has_seen_rows.get() && (outcome.is_ok() || was_cut_short) {
         return Ok(Status::ConditionMet);
     }
-    outcome.map(|()| status_of(&console))
+    if follow {
+        status_after_following(outcome.map(|()| false), &console)
+    } else {
+        outcome.map(|()| status_of(&console))
+    }
 }
 
 async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
@@ -128,13 +154,16 @@ async fn diff(cli: &Cli, base: PathBuf, other: PathBuf) -> Result<Console> {
     Ok(console)
 }
 
+fn threshold(fail_on: FailOn) -> Verdict {
+    match fail_on {
+        FailOn::Unknown => Verdict::Unknown,
+        FailOn::Degraded => Verdict::Degraded,
+        FailOn::Failing => Verdict::Failing,
+    }
+}
+
 fn meets(verdict: Verdict, fail_on: Option<FailOn>, watcher: &Watcher) -> bool {
-    let threshold = match fail_on {
-        Some(FailOn::Unknown) => Verdict::Unknown,
-        Some(FailOn::Degraded) => Verdict::Degraded,
-        Some(FailOn::Failing) => Verdict::Failing,
-        None => return false,
-    };
+    let Some(threshold) = fail_on.map(threshold) else { return false };
     if verdict == Verdict::Unknown && verdict < threshold {
         watcher.warn("the verdict is UNKNOWN, which this --fail-on lets pass; --fail-on unknown would fail");
     }
@@ -148,6 +177,7 @@ impl Cli {
 
     async fn console_for(&self, inputs: &[PathBuf], options: Options) -> Result<Console> {
         let mut inputs = [&self.inputs[..], inputs].concat();
+        inputs.extend((inputs.is_empty() && is_plugin()).then(|| kubernetes::SCHEME.into()));
         inputs.extend((inputs.is_empty() && !io::stdin().is_terminal()).then(|| "-".into()));
         let display = Display {
             format: self.showing.format,
@@ -178,6 +208,7 @@ impl Cli {
             ..Options::default()
         };
         options.settings.overrides.zone = reading.tz;
+        options.window.span = if let Some(Moment::Ago(span)) = reading.since { Some(span) } else { None };
         let now = Utc::now().timestamp_micros();
         let time = |moment: Moment| DateTime::from_timestamp_micros(moment.resolve(reading.tz, now));
         let options = reading.year.into_iter().fold(options, Options::year);
@@ -185,6 +216,11 @@ impl Cli {
         let options = reading.until.and_then(time).into_iter().fold(options, Options::until);
         reading.checks.iter().fold(options, Options::checks)
     }
+}
+
+/// Whether it was started as `kubectl klogq`.
+fn is_plugin() -> bool {
+    std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with("kubectl-klogq"))
 }
 
 fn is_sql(path: &Path) -> bool {

@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 
+use crate::input::POLL;
 use crate::klog::clock::Zone;
 use crate::klog::duration::Duration;
 use crate::klog::time::{DAY, Dated, Micros, time_of_day};
@@ -43,6 +44,13 @@ impl Moment {
             Self::Ago(span) => now - span,
         }
     }
+}
+
+/// Parses the value of `--every`.
+pub fn parse_period(text: &str) -> Result<std::time::Duration, String> {
+    let micros = Duration::parse(text).and_then(|period| period.micros().try_into().ok());
+    let period = micros.map(std::time::Duration::from_micros).filter(|period| *period >= POLL);
+    period.ok_or_else(|| format!("give a time of at least {POLL:?}, such as 2s or 1m"))
 }
 
 /// Parses a size such as `256MB`, `4g` or `1.5GiB`.

@@ -3,6 +3,7 @@
 //! Results go to standard output and everything else to standard error. Ctrl-C stops the work.
 
 mod arguments;
+mod follow;
 mod listing;
 mod show;
 mod sink;
@@ -15,6 +16,7 @@ use std::time::Instant;
 use futures::{StreamExt, TryStreamExt};
 
 pub use self::arguments::{find_query, split_argument, statements};
+pub use self::follow::EVERY;
 pub use self::listing::{functions, queries, schema, tables};
 pub use self::show::split_place;
 pub use self::sink::Sink;
@@ -186,6 +188,13 @@ impl Console {
         Ok(())
     }
 
+    fn table_options(&self, sink: &Sink) -> TableOptions {
+        let Display { rows_max, expanded, hint, .. } = self.display;
+        let width = sink.width();
+        let rows_max = width.and(Some(rows_max).filter(|&rows| rows > 0));
+        TableOptions { width, rows_max, expanded, paint: sink.paint(), hint, reaches_terminal: sink.reaches_terminal() }
+    }
+
     async fn print(
         &self,
         engine: &Engine,
@@ -194,18 +203,8 @@ impl Console {
         format: Format,
         follows: bool,
     ) -> Result<usize> {
-        let Display { rows_max, expanded, hint, is_exact, .. } = self.display;
         let name = sink.name().to_owned();
-        let width = sink.width();
-        let rows_max = width.and(Some(rows_max).filter(|&rows| rows > 0));
-        let table = TableOptions {
-            width,
-            rows_max,
-            expanded,
-            paint: sink.paint(),
-            hint,
-            reaches_terminal: sink.reaches_terminal(),
-        };
+        let table = self.table_options(sink);
         let batches = engine.execute(statement).await?;
         let schema = batches.schema();
         let mut batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
@@ -213,13 +212,13 @@ impl Console {
         // Nothing is printed for a query that fails before its first row.
         let mut next = batches.next().await.transpose().map_err(explain)?;
         self.has_seen_rows.update(|seen| seen || next.is_some());
-        if sink.is_seen() && (format != Format::Table || rows_max.is_none()) {
+        if sink.is_seen() && (format != Format::Table || table.rows_max.is_none()) {
             self.watcher.clear_progress();
         }
         if follows && matches!(format, Format::Table | Format::Markdown) {
             writeln!(sink.writer()).about(&name)?;
         }
-        let mut printer = Printer::new(sink.writer(), &schema, format, table, is_exact).about(&name)?;
+        let mut printer = Printer::new(sink.writer(), &schema, format, table, self.display.is_exact).about(&name)?;
         let mut rows = 0;
         while let Some(batch) = next {
             rows += batch.num_rows();

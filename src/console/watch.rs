@@ -1,6 +1,7 @@
 //! Showing progress and notices on standard error while work runs, and stopping it on Ctrl-C.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -25,6 +26,8 @@ pub struct Watcher {
     is_quiet: bool,
     saw_damage: Cell<bool>,
     progress: RefCell<Progress>,
+    /// The notices of this piece of work, which the rounds of a followed query would repeat.
+    said: RefCell<HashSet<Notice>>,
 }
 
 #[derive(Default)]
@@ -67,6 +70,7 @@ impl Watcher {
         let mut said_waiting = false;
         monitor.reset_progress();
         self.progress.take();
+        self.said.take();
         let outcome = loop {
             tokio::select! {
                 biased;
@@ -111,8 +115,9 @@ impl Watcher {
         }
     }
 
-    fn say_notices(&self, monitor: &Monitor, has_answer: bool) {
-        let notices = monitor.take_notices();
+    pub fn say_notices(&self, monitor: &Monitor, has_answer: bool) {
+        let mut notices = monitor.take_notices();
+        notices.retain(|notice| self.said.borrow_mut().insert(notice.clone()));
         self.saw_damage.set(self.saw_damage() || notices.iter().any(Notice::is_damage));
         // Damaged input changes the answer, so it is reported even with --quiet.
         for (level, label, style, is_shown) in [

@@ -6,6 +6,8 @@ mod hints;
 mod notation;
 mod plan;
 mod runtime;
+#[cfg(feature = "cli")]
+mod shape;
 mod statement;
 mod user_files;
 mod value;

@@ -78,6 +78,7 @@ fn log_of(mut group: Vec<(Age, usize, Found)>, run_by: Option<RunBy>, roots: &Ha
         is_named: group.iter().any(|(.., file)| file.is_named) && newest.skipped.is_none(),
         skipped: newest.skipped.clone(),
         neighbours: None,
+        following: None,
     };
     log.parts = group.into_iter().map(|(.., file)| file.part).collect();
     if log.skipped.is_some() {

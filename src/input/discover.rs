@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::kubernetes::{self, Cluster};
 use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
 use super::{Found, RunBy, Snapshot, archive, bundle, exported, neighbours, remote, spool};
 use crate::error::{Context, Error, Result, describe};
@@ -21,14 +22,35 @@ pub struct Inputs {
     known_names: HashSet<PathBuf>,
     pub run_by: Option<RunBy>,
     pub instance_credentials: bool,
+    /// A cluster is not asked for what it logged before this time.
+    since: Option<Micros>,
     pipes: HashMap<PathBuf, Found>,
+    clusters: HashMap<PathBuf, Cluster>,
     /// The members of each archive, with the size and time that it had when it was unpacked.
     archives: HashMap<String, ((u64, Micros), Vec<Found>)>,
 }
 
 impl Inputs {
-    pub fn new(run_by: Option<RunBy>, instance_credentials: bool) -> Self {
-        Self { run_by, instance_credentials, ..Self::default() }
+    pub fn new(run_by: Option<RunBy>, instance_credentials: bool, since: Option<Micros>) -> Self {
+        Self { run_by, instance_credentials, since, ..Self::default() }
+    }
+
+    /// The same settings, and the copies of the pipes.
+    #[cfg(feature = "cli")]
+    pub(super) fn without_names(&self) -> Self {
+        Self { pipes: self.pipes.clone(), ..Self::new(self.run_by, self.instance_credentials, self.since) }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(super) fn has_read_pipe(&self, name: &Path) -> bool {
+        self.pipes.contains_key(name)
+    }
+
+    /// Like [`Self::snapshot`], but it passes over the names that match nothing, and gives no notices.
+    #[cfg(feature = "cli")]
+    pub(super) fn snapshot_of_existing(&mut self) -> Result<Snapshot> {
+        let existing = self.names.iter().filter(|name| expand(name).is_ok()).cloned().collect();
+        self.snapshot_of(existing, &Monitor::default())
     }
 
     pub fn names(&self) -> &[PathBuf] {
@@ -37,8 +59,8 @@ impl Inputs {
 
     /// Fails at once for a path that does not exist, but reads nothing.
     pub fn add(&mut self, name: &Path) -> Result<()> {
-        if name != "-" && !remote::is_url(name) && fs::metadata(name).is_err() {
-            expand_glob(name)?;
+        if name != "-" && !remote::is_url(name) && !kubernetes::is_cluster(name) {
+            expand(name)?;
         }
         if self.known_names.insert(name.to_owned()) {
             self.names.push(name.to_owned());
@@ -48,9 +70,22 @@ impl Inputs {
 
     /// Finds every file as it is now.
     pub fn snapshot(&mut self, monitor: &Monitor) -> Result<Snapshot> {
+        self.snapshot_of(self.names.clone(), monitor)
+    }
+
+    fn snapshot_of(&mut self, names: Vec<PathBuf>, monitor: &Monitor) -> Result<Snapshot> {
         let mut all = Vec::new();
         let mut exports = Vec::new();
-        for name in self.names.clone() {
+        let mut pods = Vec::new();
+        for name in names {
+            if kubernetes::is_cluster(&name) {
+                let cluster = self.clusters.entry(name).or_insert_with_key(|name| Cluster::new(name, self.run_by));
+                // `k8s://` and the name of the current context are the same cluster.
+                if !pods.iter().any(|(known, _)| *known == cluster.name) {
+                    pods.push((cluster.name.clone(), cluster.fetch(self.since, monitor)?));
+                }
+                continue;
+            }
             let mut files = Vec::new();
             let input: Arc<str> = remote::display(&name).into();
             if let Some(url) = name.to_str().filter(|_| remote::is_url(&name)) {
@@ -75,7 +110,9 @@ impl Inputs {
             }
             all.append(&mut files);
         }
-        Ok(number(exports, bundle::arrange(all, self.run_by)))
+        // The pods come last, so that one which appears does not change the ids of the files' records.
+        let pods = pods.into_iter().flat_map(|(_, logs)| logs).map(|log| (usize::MAX, log));
+        Ok(number(exports, bundle::arrange(all, self.run_by).into_iter().chain(pods).collect()))
     }
 
     fn named(
@@ -204,8 +241,13 @@ pub(super) fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
     Ok(Found { is_link: path.is_symlink(), ..found })
 }
 
-fn modified(metadata: &Metadata) -> Micros {
+pub(super) fn modified(metadata: &Metadata) -> Micros {
     metadata.mtime().saturating_mul(SECOND).saturating_add(metadata.mtime_nsec() / 1000)
+}
+
+/// The path itself if it exists, or else the paths that match it.
+pub(super) fn expand(name: &Path) -> Result<Vec<PathBuf>> {
+    if name.exists() { Ok(vec![name.to_owned()]) } else { expand_glob(name) }
 }
 
 fn expand_glob(pattern: &Path) -> Result<Vec<PathBuf>> {

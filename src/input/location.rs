@@ -1,6 +1,7 @@
 //! Where a file's bytes are. Reading gives exactly the bytes that were there when the file was
 //! found, or an error.
 
+use std::fmt::Debug;
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -35,8 +36,7 @@ impl Location {
     pub fn region(&self, bytes: u64) -> io::Result<Option<Region>> {
         match self {
             Self::File { path, fingerprint: expected } => {
-                let mut region = Region::new(Arc::new(open_file(path)?), 0, bytes);
-                region.edges = Some(region.read_edges()?);
+                let region = Region::guarded(Arc::new(open_file(path)?), bytes)?;
                 // A worker sees the same file under another device and inode, so only bytes are compared.
                 if fingerprint(&region.head()?) != *expected {
                     return Err(fatal(REWRITTEN));
@@ -72,10 +72,30 @@ pub fn fingerprint(bytes: &[u8]) -> u64 {
     twox_hash::XxHash64::oneshot(0, bytes)
 }
 
+/// Bytes that can be read by position.
+pub trait Storage: Debug + Send + Sync {
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+
+    /// Whether a byte is sure never to change once it is there.
+    fn only_grows(&self) -> bool {
+        false
+    }
+
+    /// Says that nothing before `offset` will be needed again.
+    #[cfg(feature = "cli")]
+    fn free_before(&self, _offset: u64) {}
+}
+
+impl Storage for File {
+    fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
+    }
+}
+
 /// A range of an open file, with a read position of its own.
 #[derive(Clone, Debug)]
 pub struct Region {
-    file: Arc<File>,
+    file: Arc<dyn Storage>,
     start: u64,
     length: u64,
     position: u64,
@@ -86,6 +106,26 @@ pub struct Region {
 impl Region {
     pub fn new(file: Arc<File>, start: u64, length: u64) -> Self {
         Self { file, start, length, position: 0, edges: None }
+    }
+
+    pub fn of(file: Arc<dyn Storage>, length: u64) -> Self {
+        Self { file, start: 0, length, position: 0, edges: None }
+    }
+
+    /// The start of a file that another process may write to.
+    pub fn guarded(file: Arc<File>, length: u64) -> io::Result<Self> {
+        let region = Self::of(file, length);
+        Ok(Self { edges: Some(region.read_edges()?), ..region })
+    }
+
+    pub(super) fn address_if_it_only_grows(&self) -> Option<u64> {
+        self.file.only_grows().then(|| Arc::as_ptr(&self.file).addr() as u64)
+    }
+
+    /// Says that none of it will be needed again.
+    #[cfg(feature = "cli")]
+    pub fn free(&self) {
+        self.file.free_before(self.start + self.length);
     }
 
     pub fn len(&self) -> u64 {
@@ -119,7 +159,7 @@ impl Region {
     }
 
     fn read_unchecked(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.file.read_exact_at(buffer, self.start + offset).map_err(|error| match error.kind() {
+        self.file.fill_at(buffer, self.start + offset).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => fatal("the file shrank during the query; run it again"),
             _ => fatal(crate::error::describe(&error)),
         })

@@ -11,6 +11,10 @@ mod copies;
 mod decode;
 mod discover;
 mod exported;
+mod growing;
+pub mod kubernetes;
+#[cfg(feature = "cli")]
+mod live;
 mod location;
 mod names;
 mod neighbours;
@@ -35,6 +39,8 @@ pub use self::discover::Inputs;
 pub use self::exported::{
     Export, ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY, StoredTable,
 };
+#[cfg(feature = "cli")]
+pub use self::live::{Extent, Live, POLL};
 pub use self::location::{Location, Region, is_fatal};
 pub use self::neighbours::{Neighbours, RunDates};
 pub use self::sniff::SAMPLE_BYTES;
@@ -72,6 +78,15 @@ pub struct Log {
     pub skipped: Option<String>,
     /// Logs of the same run that may show its year and zone.
     pub neighbours: Option<Arc<Neighbours>>,
+    #[serde(skip)]
+    pub following: Option<Following>,
+}
+
+/// Marks a log that is followed. Its year and zone are settled once, from what it holds at first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Following {
+    /// If it is set, a reader holds back any record that may go on and has a line among this many last bytes.
+    pub recent_bytes: Option<u64>,
 }
 
 /// One file of a log.

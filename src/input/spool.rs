@@ -50,7 +50,7 @@ impl Spool {
     }
 }
 
-fn no_room(error: io::Error) -> io::Error {
+pub fn no_room(error: io::Error) -> io::Error {
     let directory = std::env::temp_dir();
     fatal(format!("cannot keep a copy in {}: {} (TMPDIR sets the place)", directory.display(), describe(&error)))
 }
@@ -59,21 +59,21 @@ fn no_room(error: io::Error) -> io::Error {
 pub fn pipe(pipe: File, monitor: &Monitor) -> io::Result<Region> {
     let mut spool = Spool::new()?;
     monitor.pipe_opened();
-    let (region, outcome) = spool.append(InterruptiblePipe { pipe, monitor });
+    let (region, outcome) = spool.append(InterruptiblePipe { pipe, is_abandoned: || monitor.is_pipe_abandoned() });
     monitor.pipe_ended();
     outcome.map(|()| region)
 }
 
-/// A pipe that ends early when the user presses Ctrl-C. It polls, so that it never blocks for long.
-struct InterruptiblePipe<'a> {
-    pipe: File,
-    monitor: &'a Monitor,
+/// A pipe that ends early once it is abandoned, as by Ctrl-C. It polls, so that it never blocks for long.
+pub struct InterruptiblePipe<P, F> {
+    pub pipe: P,
+    pub is_abandoned: F,
 }
 
-impl Read for InterruptiblePipe<'_> {
+impl<P: Read + AsFd, F: Fn() -> bool> Read for InterruptiblePipe<P, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
-        while !self.monitor.is_pipe_abandoned() {
+        const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+        while !(self.is_abandoned)() {
             if poll(&mut [PollFd::new(&self.pipe.as_fd(), PollFlags::IN)], Some(&TICK))? > 0 {
                 match self.pipe.read(buffer) {
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}

@@ -129,6 +129,14 @@ impl<'a> Printer<'a> {
         self.emit(&bytes)
     }
 
+    /// Writes out every row so far, even of a table that would wait for more to measure its columns.
+    pub fn flush(&mut self) -> io::Result<()> {
+        if let Kind::Table(table) = &mut self.kind {
+            table.write_waiting(self.out)?;
+        }
+        self.out.flush()
+    }
+
     pub fn finish(self) -> io::Result<()> {
         match self.kind {
             Kind::Table(table) => table.finish(self.out)?,

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use datafusion::execution::memory_pool::MemoryConsumer;
 use futures::TryStreamExt;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -197,6 +198,10 @@ async fn the_least_recently_used_rows_are_dropped_to_stay_within_the_limit() {
         assert!(session.catalog().kept.as_ref().unwrap().bytes() <= LIMIT);
     }
     assert_eq!(reads, [true, true, false, true, false, true]);
+
+    let sort = MemoryConsumer::new("a sort").register(&session.begin().resources.environment.memory_pool);
+    sort.try_grow(LIMIT).unwrap();
+    assert_eq!(session.catalog().kept.as_ref().unwrap().bytes(), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -18,6 +18,8 @@ pub struct Opening {
     pub skipped: Option<String>,
     /// False if the log needs no warning about unparsed lines, or has already had a better one.
     pub counts_unparsed: bool,
+    #[cfg(feature = "cli")]
+    pub has_envelope: bool,
     /// The mean length of a line.
     pub line_bytes: usize,
     /// Whether more text at the end of the log could not change any of this.
@@ -54,6 +56,8 @@ impl Opening {
             // Most of a dump is manifests and command output.
             counts_unparsed: skipped.is_none() && advice.is_none() && !layout.is_dump,
             skipped,
+            #[cfg(feature = "cli")]
+            has_envelope: text.envelope.is_some(),
             line_bytes: text.sample.len() / (1 + memchr::memchr_iter(b'\n', text.sample.trim_ascii()).count()),
             is_final: text.sample.len() >= SAMPLE_BYTES || log.parts.len() > 1,
         }

@@ -32,6 +32,9 @@ use crate::wrapper::lanes::Records;
 /// A row costs much more memory than a very short line, so such lines are read in smaller blocks.
 const BLOCK_LINES_MAX: usize = 32 << 10;
 
+/// A followed log gets no warning about unparsed lines until it has this much, since it may start with any text.
+const JUDGED_BYTES_MIN: u64 = 4 << 10;
+
 /// The settings that all scans of a session share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
@@ -82,6 +85,10 @@ struct Aligning {
     part: Option<usize>,
 }
 
+fn recent_bytes(log: &Log) -> Option<u64> {
+    log.following?.recent_bytes
+}
+
 impl Aligning {
     fn held_bytes(&self) -> usize {
         self.aligner.held_bytes() + self.demux.as_ref().map_or(0, Demux::held_bytes)
@@ -118,7 +125,8 @@ impl Reader {
     ) -> Self {
         let aligning = Aligning {
             aligner: Aligner::default(),
-            demux: (opening.layout.is_mixed || log.parts.len() > 1).then(|| Demux::new(opening.layout)),
+            demux: (opening.layout.is_mixed || log.parts.len() > 1 || recent_bytes(&log).is_some())
+                .then(|| Demux::new(opening.layout)),
             streams: Arc::new(vec![opening.stream.clone()]),
             part: None,
         };
@@ -189,18 +197,23 @@ impl Reader {
         if raw.is_provisional {
             *self.saved.aligning.lock() = Some(state.clone());
         }
+        // A log that holds records back does not end, and its demultiplexer decides which are whole.
+        let recent_bytes = recent_bytes(&self.log);
+        let pause = recent_bytes.filter(|_| raw.is_provisional);
         let length = if self.opening.skipped.is_some() { 0 } else { raw.length };
         // Only some of a rotated log's files may have an envelope.
-        let layout = if raw.envelope.is_some() { self.opening.layout.enveloped() } else { self.opening.layout };
-        let bounds = state.aligner.align(&layout, buffer, length, newlines, raw.ends_part);
+        let mut layout = if raw.envelope.is_some() { self.opening.layout.enveloped() } else { self.opening.layout };
+        layout.is_mixed |= recent_bytes.is_some();
+        let bounds = state.aligner.align(&layout, buffer, length, newlines, raw.ends_part && pause.is_none());
         let position = Position { id: self.log.parts[raw.part].record_id(bounds.offset), line: bounds.first_line };
         let mut records = None;
         let mut damage = None;
         if let Some(demux) = &mut state.demux {
             let text = &buffer[bounds.bytes.clone()];
+            pause.into_iter().for_each(|recent_bytes| demux.settle(recent_bytes));
             records = Some(match raw.envelope {
                 Some(envelope) => demux.read_enveloped(text, position.id, envelope, raw.ends_log),
-                None => demux.read(text, position, raw.ends_log),
+                None => demux.read(text, position, raw.ends_log && pause.is_none()),
             });
             damage = demux.take_damage();
             for label in &demux.labels()[state.streams.len() - 1..] {
@@ -257,7 +270,9 @@ impl Reader {
             block.notes.extend(self.opening.skipped.clone().or_else(repeats).map(|note| (part, note)));
         }
         let counted = has_all_records.then_some(&block);
-        if let Some(warning) = self.unparsed.as_ref().and_then(|unparsed| unparsed.add(raw, counted)) {
+        if let Some(warning) = self.unparsed.as_ref().and_then(|unparsed| unparsed.add(raw, counted))
+            && !(self.log.following.is_some() && self.log.bytes() < JUDGED_BYTES_MIN)
+        {
             self.monitor.notify(Level::Warning, format!("{}: {warning}", self.log.stream));
         }
         block.drop_repeats();

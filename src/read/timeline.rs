@@ -43,6 +43,8 @@ impl Ticks {
 pub struct Timeline {
     clocks: Vec<Option<(Clock, YearSource)>>,
     dating: Dating,
+    /// The start of the latest minute that any record is in.
+    latest: Option<Micros>,
 }
 
 /// The years and zones that were taken from beyond a stream's first record, and so may change as the logs do.
@@ -84,11 +86,17 @@ impl Dating {
 
 impl Timeline {
     pub fn new(overrides: Overrides) -> Self {
-        Self { clocks: Vec::new(), dating: Dating { overrides, ..Dating::default() } }
+        Self { dating: Dating { overrides, ..Dating::default() }, ..Self::default() }
     }
 
     pub fn dating(&self) -> Dating {
         self.dating.clone()
+    }
+
+    /// Whether every record so far is older than `moment`.
+    #[cfg(feature = "cli")]
+    pub fn is_before(&self, moment: Micros) -> bool {
+        self.latest.is_none_or(|latest| latest + crate::klog::time::MINUTE <= moment)
     }
 
     /// Replaces the survey by one of the log as it is now.
@@ -132,6 +140,7 @@ impl Timeline {
                 monitor.guessed_year(name, clock.year());
             }
         }
+        self.latest = moments.iter().copied().fold(self.latest, Option::max);
         Ok(moments)
     }
 }

@@ -21,6 +21,7 @@ pub enum Command {
     Run,
     Read,
     Last,
+    Follow,
     Show,
     Export,
     Format,
@@ -33,7 +34,7 @@ pub enum Command {
 }
 
 /// Every command, with its name, its arguments and what it does.
-pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
+pub const COMMANDS: [(Command, &str, &str, &str); 20] = [
     (Command::Help, ".help", "", "Show this list"),
     (Command::Tables, ".tables", "", "List the tables"),
     (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
@@ -44,6 +45,7 @@ pub const COMMANDS: [(Command, &str, &str, &str); 19] = [
     (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
     (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),
     (Command::Last, ".last", "", "Run the last query again, and show all of it in $PAGER"),
+    (Command::Follow, ".follow", "[SQL|QUERY|report]", "Follow a query, by default the last, until Ctrl-C"),
     (Command::Show, ".show", "FILE:LINE|RECORD_ID", "Show a record among its neighbours"),
     (Command::Export, ".export", "DIR [TABLE]...", "Write tables as Parquet"),
     (Command::Format, ".format", "table|csv|tsv|json|jsonl|markdown", "Set the format of results"),
@@ -112,6 +114,16 @@ impl Shell<'_> {
             }
             (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
             (Command::Last, []) => self.show_last().await?,
+            (Command::Follow, []) if self.last.is_empty() => return Err(command.usage()),
+            (Command::Follow, []) => self.follow(&self.last.clone()).await?,
+            (Command::Follow, ["report" | ".report", all @ ..]) if matches!(all, [] | ["--all"]) => {
+                let outcome = console.follow_report(!all.is_empty(), console::EVERY, None).await;
+                self.after_following(outcome.map(drop))?;
+            }
+            (Command::Follow, [name, rest @ ..]) => {
+                let query = console::find_query(&path(name).to_string_lossy())?;
+                self.follow(&console::statements(query, &parameters(rest)?)?).await?;
+            }
             (Command::Show, [target]) => console.show(target, 3).await?,
             (Command::Export, [directory, tables @ ..]) => {
                 let tables: Vec<_> = tables.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();

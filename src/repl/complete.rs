@@ -77,14 +77,14 @@ impl Vocabulary {
             return Some(vec![COMMANDS.iter().map(|(_, name, ..)| (*name).to_owned()).collect()]);
         };
         let names = match (command, arguments.first()) {
-            (Command::Run | Command::Queries, None) => Some(
+            (Command::Run | Command::Queries | Command::Follow, None) => Some(
                 Query::all_saved()
                     .map(|query| query.name().to_owned())
                     .filter(|name| name.starts_with(word))
                     .collect::<Vec<_>>(),
             )
             .filter(|names| !names.is_empty())?,
-            (Command::Run, Some(name)) => {
+            (Command::Run | Command::Follow, Some(name)) => {
                 find_query(name).ok()?.parameters().iter().map(|parameter| format!("{}=", parameter.name)).collect()
             }
             (Command::Schema, _) | (Command::Export, Some(_)) => self.tables.keys().cloned().collect(),

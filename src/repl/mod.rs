@@ -125,6 +125,10 @@ impl Shell<'_> {
     }
 
     async fn execute(&mut self, entry: &str) -> Result<ControlFlow<()>> {
+        // The arguments of other commands are split as a shell would, which would take the quotes out of SQL.
+        if let Some(sql) = entry.strip_prefix(".follow ").filter(|rest| starts_query(rest)) {
+            return self.follow(&console::statements(Query::new(sql)?, &[])?).await.map(ControlFlow::Continue);
+        }
         if entry.starts_with('.') {
             let (command, arguments) = Command::parse(entry)?;
             return self.command(command, &arguments).await;
@@ -143,6 +147,18 @@ impl Shell<'_> {
             self.console.display.appends |= self.console.display.output.is_some();
             self.last = statements;
         }
+        Ok(())
+    }
+
+    async fn follow(&mut self, statements: &[Statement]) -> Result<()> {
+        let outcome = self.console.follow(statements, console::EVERY, false).await;
+        self.after_following(outcome)
+    }
+
+    /// Ctrl-C is how following is meant to end, so it is no error.
+    fn after_following(&mut self, outcome: Result<()>) -> Result<()> {
+        outcome.or_else(|error| if error.kind() == ErrorKind::Interrupted { Ok(()) } else { Err(error) })?;
+        self.console.display.appends |= self.console.display.output.is_some();
         Ok(())
     }
 
@@ -176,6 +192,11 @@ impl Shell<'_> {
         self.pending.clear();
         outcome
     }
+}
+
+fn starts_query(text: &str) -> bool {
+    let word = text.split_whitespace().next().unwrap_or_default().to_lowercase();
+    word.starts_with('(') || ["select", "from", "with", "pivot", "summarize"].contains(&word.as_str())
 }
 
 fn banner(inputs: &[std::path::PathBuf]) -> String {

@@ -18,11 +18,18 @@ use crate::read::{Settings, Sieve};
 pub struct Window {
     pub since: Option<Micros>,
     pub until: Option<Micros>,
+    /// How long before the present `since` was given as, if it was. It then slides while logs are followed.
+    pub span: Option<Micros>,
 }
 
 impl Window {
     pub fn is_unbounded(self) -> bool {
         self == Self::default()
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn slid_to(self, now: Micros) -> Self {
+        Self { since: self.since.max(self.span.map(|span| now - span)), ..self }
     }
 
     pub fn sieve(self) -> Sieve {
@@ -33,9 +40,9 @@ impl Window {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Catalog {
-    pub inputs: Mutex<Inputs>,
+    pub inputs: Arc<Mutex<Inputs>>,
     pub settings: Settings,
     pub window: Window,
     /// Whether scans are divided among workers.
@@ -50,14 +57,19 @@ impl Catalog {
         self.inputs.lock().names().to_vec()
     }
 
-    /// Finds the files as they are now. This blocks while it lists directories and copies pipes.
-    pub(super) fn snapshot(&self) -> Result<Snapshot> {
-        let mut inputs = self.inputs.lock();
-        if inputs.names().is_empty() {
+    pub fn check_has_inputs(&self) -> Result<()> {
+        if self.inputs.lock().names().is_empty() {
             return Err(Error::usage(
                 "there is no input: name a file, a directory or a URL (in the shell: .open PATH), or pipe a log in",
             ));
         }
+        Ok(())
+    }
+
+    /// Finds the files as they are now. This blocks while it lists directories and copies pipes.
+    pub(super) fn snapshot(&self) -> Result<Snapshot> {
+        self.check_has_inputs()?;
+        let mut inputs = self.inputs.lock();
         let snapshot = inputs.snapshot(&self.monitor).map_err(|error| error.or_kind(ErrorKind::Io))?;
         let has_options = self.settings.overrides != Overrides::default() || inputs.run_by.is_some();
         if let Some((export, _)) = snapshot.exports.first().filter(|_| has_options) {

@@ -39,9 +39,13 @@ pub struct Dataset {
 impl Dataset {
     /// Makes a dataset that will see the inputs as they are when it is first scanned.
     pub fn new(catalog: Arc<Catalog>) -> Arc<Self> {
+        Self::of_snapshot(catalog, None)
+    }
+
+    pub fn of_snapshot(catalog: Arc<Catalog>, snapshot: impl Into<Option<Arc<Snapshot>>>) -> Arc<Self> {
         Arc::new(Self {
             catalog,
-            snapshot: OnceCell::new(),
+            snapshot: OnceCell::new_with(snapshot.into()),
             shortcuts: Mutex::default(),
             expected: Mutex::default(),
             findings: OnceCell::new(),
@@ -50,9 +54,7 @@ impl Dataset {
 
     /// Makes a dataset of the same snapshot, to which shortcuts can be added without affecting this one.
     pub async fn fork(&self) -> Result<Arc<Self>> {
-        let fork = Self::new(Arc::clone(&self.catalog));
-        fork.snapshot.get_or_try_init(|| self.snapshot()).await?;
-        Ok(fork)
+        Ok(Self::of_snapshot(Arc::clone(&self.catalog), self.snapshot().await?))
     }
 
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {

@@ -54,6 +54,16 @@ impl Want {
         Self::new(self.table, columns.into_iter().collect(), self.filter.clone())
     }
 
+    /// The same rows, with the column that tells when each leaves a sliding window.
+    pub fn with_time(&self) -> Self {
+        let (table, time) = self.table.select(["ts", "last_ts"]);
+        if self.filter.needs_times() {
+            self.with_columns_of(&Self::new(table, time, Sieve::Everything))
+        } else {
+            self.clone()
+        }
+    }
+
     /// Whether it has every column and every row of `other`.
     pub fn covers(&self, other: &Self) -> bool {
         self.has_columns_of(other) && other.filter.implies(&self.filter)

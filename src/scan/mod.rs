@@ -15,6 +15,8 @@ mod kept;
 mod log_scan;
 mod logs;
 mod memory;
+#[cfg(feature = "cli")]
+mod new_rows;
 mod ordered_exec;
 mod planner;
 mod provider;
@@ -32,6 +34,8 @@ pub use self::kept::Kept;
 pub use self::log_scan::LogScan;
 #[cfg(feature = "cluster")]
 pub use self::log_scan::ScanSpec;
+#[cfg(feature = "cli")]
+pub use self::new_rows::{NewRows, Progress, has_final_rows};
 #[cfg(feature = "cluster")]
 pub use self::ordered_exec::{OrderedExec, Step};
 pub use self::provider::{Provider, register};

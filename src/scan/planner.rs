@@ -47,6 +47,10 @@ impl Planner<'_> {
     /// It then follows `--since` and `--until`, and the rules of this release, as it does on logs.
     fn plan_input(&self, input: &Input, request: &Request<'_>) -> Result<Arc<dyn ExecutionPlan>> {
         let table = request.table;
+        let covers = |source: &&Arc<dyn Source>| source.contents(table).is_some_and(|contents| contents.cover(request));
+        if let Some(shortcut) = input.shortcuts.iter().find(covers) {
+            return shortcut.scan(self.state, request);
+        }
         let contents = input.source.contents(table);
         if let Origin::Derived(derivation) = &table.origin {
             let bases = (derivation.inputs)(table, &request.projection);
@@ -61,8 +65,7 @@ impl Planner<'_> {
         for &column in request.projection.iter().filter(|column| !contents.columns.contains(column)) {
             self.catalog.monitor.export_lacks(&input.name, format!("{}.{}", table.name, table.columns[column].name));
         }
-        let covers = |source: &&Arc<dyn Source>| source.contents(table).is_some_and(|contents| contents.cover(request));
-        input.shortcuts.iter().find(covers).unwrap_or(&input.source).scan(self.state, request)
+        input.source.scan(self.state, request)
     }
 
     fn derive(&self, input: &Input, request: &Request<'_>, bases: Vec<Columns>) -> Result<Arc<dyn ExecutionPlan>> {

@@ -98,23 +98,34 @@ impl Reading {
         Ok(true)
     }
 
-    /// Reads the log from its start.
+    /// Reads all of the log that the window may have records of.
     fn start(&mut self, log: Arc<Log>) -> Result<()> {
-        let Pass { wants, settings, monitor, kept } = &*self.pass;
+        let Pass { wants, kept, .. } = &*self.pass;
         // Records that were looked up by their ids are not asked for again.
         let Some((kept, since)) = kept.as_ref().filter(|_| !wants.iter().any(Want::is_lookup)) else {
-            self.reader = Some(Reader::open(log, *settings, self.demand([]), Arc::clone(monitor))?);
+            self.reader = Some(self.open_reader(log, self.demand([]))?);
             return Ok(());
         };
-        let to_keep = match &wants[..] {
-            [only] => vec![kept.widen(&log, only)],
-            several => self.unanswered.iter().map(|&index| several[index].clone()).collect(),
+        let to_keep = |&index: &usize| match &wants[..] {
+            _ if log.following.is_some() => wants[index].with_time(),
+            [only] => kept.widen(&log, only),
+            several => several[index].clone(),
         };
-        let reader = Reader::open(log, *settings, self.demand(&to_keep), Arc::clone(monitor))?;
-        self.reader = Some(reader.leaving_bookmark());
+        let to_keep: Vec<_> = self.unanswered.iter().map(to_keep).collect();
+        self.reader = Some(self.open_reader(log, self.demand(&to_keep))?.leaving_bookmark());
         let to_keep = to_keep.into_iter().map(|want| (want, Vec::new())).collect();
         self.recorder = Some(Recorder::new(Arc::clone(kept), to_keep, *since));
         Ok(())
+    }
+
+    fn open_reader(&self, log: Arc<Log>, demand: Demand) -> Result<Reader> {
+        let Pass { settings, monitor, kept, .. } = &*self.pass;
+        if let Some(floor) = kept.as_ref().and_then(|(kept, _)| kept.floor(&log))
+            && let Some(reader) = Reader::resume(&log, &floor, *settings, demand.clone(), monitor)?
+        {
+            return Ok(reader);
+        }
+        Reader::open(log, *settings, demand, Arc::clone(monitor))
     }
 
     /// What the reader must give for the unanswered wants, and for `more`.

@@ -80,6 +80,11 @@ impl Demux {
         self.lanes.held_bytes()
     }
 
+    /// Ends the records that have no line among the last `recent_bytes` that were read.
+    pub fn settle(&mut self, recent_bytes: u64) {
+        self.lanes.settled = self.bytes_read.saturating_sub(recent_bytes);
+    }
+
     /// A limit that the text has passed, or other damage in it, since the last call.
     pub fn take_damage(&mut self) -> Option<String> {
         if std::mem::take(&mut self.is_binary) {

@@ -45,6 +45,8 @@ pub struct Lanes {
     departed: usize,
     /// Whether a record has passed the limit on its length.
     pub over_limit: bool,
+    /// A record with no line after this position has ended.
+    pub settled: u64,
 }
 
 /// The lines of one writer.
@@ -195,7 +197,8 @@ impl Lanes {
         while let Some(record) = self.queue.front() {
             let lane = &mut self.lanes[record.lane];
             if lane.last == self.departed {
-                if lane.tail != Tail::Nothing && position.is_some_and(|position| !record.is_stale(position)) {
+                let may_go_on = lane.tail != Tail::Nothing && record.positions.end > self.settled;
+                if may_go_on && position.is_some_and(|position| !record.is_stale(position)) {
                     break;
                 }
                 lane.tail = Tail::Nothing;

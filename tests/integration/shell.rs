@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rexpect::session::PtySession;
 
-use crate::support::{BINARY, LOG, Scratch, log_of};
+use crate::support::{BINARY, LOG, Scratch, append, log_of};
 
 struct Terminal(PtySession);
 
@@ -52,6 +52,23 @@ fn statements_span_lines_and_an_error_ends_only_the_query() {
     terminal.types(".help\r").sees(".export");
     terminal.types(".report\r").sees("FAILING");
     terminal.types(".quit\r").sees("status 0");
+}
+
+#[test]
+fn follow_shows_new_rows_and_redraws_a_result_until_ctrl_c() {
+    let home = Scratch::new();
+    let log = home.write("a.log", log_of(&["one"]));
+    let mut terminal = Terminal::start(&format!("klogq {log}"), &home);
+    terminal.types(".follow SELECT upper(message) FROM lines WHERE message <> 'a b'\r").sees("ONE");
+    append(&log, log_of(&["two"]));
+    terminal.sees("TWO");
+    terminal.press("\x03").types("SELECT count(*) * 1001 FROM lines;\r").sees("2002");
+    terminal.types(".follow\r").sees("Ctrl-C stops");
+    append(&log, log_of(&["three"]));
+    // The cursor goes up over the table's six lines and the status line.
+    terminal.sees("\x1b[7A\x1b[J");
+    terminal.sees("3003");
+    terminal.press("\x03").types("SELECT count(*) * 1111 FROM lines;\r").sees("3333");
 }
 
 #[test]

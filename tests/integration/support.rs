@@ -172,6 +172,10 @@ impl Scratch {
     }
 }
 
+pub fn append(path: &str, bytes: impl AsRef<[u8]>) {
+    std::fs::File::options().create(true).append(true).open(path).unwrap().write_all(bytes.as_ref()).unwrap();
+}
+
 pub fn names_in(directory: impl AsRef<Path>) -> Vec<String> {
     let mut names: Vec<_> =
         std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();

@@ -136,6 +136,13 @@ impl TableWriter {
         Ok(())
     }
 
+    pub fn write_waiting(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        if !self.waiting.is_empty() {
+            self.layout = Some(self.flush(out)?);
+        }
+        Ok(())
+    }
+
     pub fn finish(mut self, out: &mut dyn Write) -> io::Result<()> {
         let layout = self.flush(out)?;
         if !layout.is_expanded {

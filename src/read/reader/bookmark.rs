@@ -3,12 +3,15 @@
 //! The last record of a file may be unfinished. So a reader that leaves a bookmark reads all the
 //! bytes as if more were to come, saves its state, and only then ends the log with a block that has
 //! no new bytes. That block is provisional: a reader that resumes gives its records again.
+//!
+//! If the log holds records back, that block has only those which are sure to be whole. The bookmark
+//! is then after it.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Aligning, Demand, Reader, Settings};
+use super::{Aligning, Demand, Reader, Settings, recent_bytes};
 use crate::error::{Context, Result};
 use crate::input::{Log, Opened, Region, SAMPLE_BYTES};
 use crate::monitor::Monitor;
@@ -70,15 +73,42 @@ impl Bookmark {
 
     /// Whether reading `log` again would give the records that were read, and no others.
     pub fn ends(&self, log: &Log) -> bool {
-        let has_same_times =
-            |dating: &Dating| log.has_same_neighbours(&self.log) || dating.holds_for(log, dating.survey());
+        let has_same_times = |dating: &Dating| {
+            log.following.is_some() || log.has_same_neighbours(&self.log) || dating.holds_for(log, dating.survey())
+        };
         log.is_same(&self.log) && self.dating.as_ref().is_none_or(has_same_times)
     }
 
     /// Whether a reader might resume here. Only [`Reader::resume`] looks at the bytes.
     pub fn may_be_in(&self, log: &Log) -> bool {
         // A file that was written to and is no longer than before has been edited.
-        self.state.is_some() && log.may_continue(&self.log) && (log.bytes() > self.offset() || log.is_same(&self.log))
+        let is_unedited = || log.bytes() > self.offset() || log.following.is_some() || log.is_same(&self.log);
+        self.state.is_some() && log.may_continue(&self.log) && is_unedited()
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Bookmark {
+    pub fn is_in_envelope(&self) -> bool {
+        self.opening.has_envelope
+    }
+
+    /// Whether a reader can resume here however a followed log grows, and so never needs the text before it.
+    pub fn is_lasting(&self) -> bool {
+        self.state.is_some() && self.opening.is_final
+    }
+
+    /// Whether every record before it is known to be older than `moment`.
+    pub fn is_before(&self, moment: crate::klog::time::Micros) -> bool {
+        self.has_times() && self.state.as_ref().is_some_and(|state| state.timeline.is_before(moment))
+    }
+
+    pub fn free_earlier_text(&self) {
+        if let crate::input::Location::Spooled(text) = &self.log.last_part().location
+            && self.is_lasting()
+        {
+            text.free();
+        }
     }
 }
 
@@ -112,7 +142,7 @@ impl Reader {
         let feed = Feed::resuming(Arc::clone(log), region, offset, Arc::clone(monitor));
         let mut reader = Self::new(Arc::clone(log), opening, feed, settings, demand, Arc::clone(monitor));
         let mut timeline = state.timeline.clone();
-        if let Some(dating) = bookmark.dating.as_ref().filter(|_| reader.demand.times)
+        if let Some(dating) = bookmark.dating.as_ref().filter(|_| reader.demand.times && log.following.is_none())
             && let Some(known) = dating.survey()
         {
             // A later record may show the year that the earlier ones had to guess.
@@ -133,10 +163,15 @@ impl Reader {
     pub fn bookmark(&self) -> Bookmark {
         let state = || {
             let part = self.log.last_part();
+            let mut aligning = self.saved.aligning.lock().take()?;
+            let mut timeline = self.saved.timeline.lock().clone();
+            if recent_bytes(&self.log).is_some() {
+                (aligning, timeline) = (self.aligning.peek(Aligning::clone), self.timeline.peek(Timeline::clone));
+            }
             Some(State {
-                aligning: self.saved.aligning.lock().take()?,
+                aligning,
                 digest: self.feed.last_region()?.digest(part.bytes)?,
-                timeline: self.saved.timeline.lock().clone(),
+                timeline,
                 unparsed: self.unparsed.as_ref().map(UnparsedCounter::continued),
             })
         };

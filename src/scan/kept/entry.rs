@@ -45,7 +45,7 @@ impl Entry {
     pub fn may_grow_into(&self, log: &Log) -> bool {
         let states_size = matches!(self.want.table.origin, Origin::Tallies(_))
             && self.want.table.names(&self.want.projection).any(|name| name == "bytes");
-        self.bookmark.may_be_in(log) && !states_size
+        self.bookmark.may_be_in(log) && (!states_size || log.following.is_some())
     }
 
     /// Takes the columns that only `other` has, if it has the same rows in chunks of the same sizes.

@@ -8,6 +8,8 @@
 mod entry;
 mod pool;
 mod recorder;
+#[cfg(feature = "cli")]
+mod sliding;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -19,6 +21,7 @@ pub use self::entry::{Chunk, Entry};
 pub use self::recorder::{Place, Recorder};
 use super::{Want, Window};
 use crate::input::Log;
+use crate::read::Bookmark;
 use crate::tables::Table;
 
 /// A place in the order in which entries were used.
@@ -40,6 +43,11 @@ struct Store {
     next_use: Use,
     /// The size of the entries, and of the rows that are still being recorded.
     bytes: usize,
+    /// For each followed stream, where scans start. Every record before that has left the window.
+    floors: HashMap<String, Arc<Bookmark>>,
+    /// The ends of the rounds since each floor, which are the floors to come.
+    #[cfg(feature = "cli")]
+    marks: HashMap<String, std::collections::VecDeque<Arc<Bookmark>>>,
 }
 
 impl Kept {
@@ -81,6 +89,10 @@ impl Kept {
             true => Want::new(want.table, want.projection.clone(), self.window.sieve()),
             false => want.clone(),
         }
+    }
+
+    pub fn floor(&self, log: &Log) -> Option<Arc<Bookmark>> {
+        self.store.lock().floors.get(&log.stream).cloned()
     }
 
     pub fn forget(&self, entry: &Arc<Entry>) {

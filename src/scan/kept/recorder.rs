@@ -55,7 +55,8 @@ impl Recorder {
         };
         let chunks = self.wants.iter().map(chunk).collect();
         // Whether a statement is told that a record passes a limit depends on its columns and its filter.
-        if block.excess.take().is_some() {
+        // A followed log is only ever asked the same.
+        if block.log.following.is_none() && block.excess.take().is_some() {
             self.stop();
             return None;
         }

@@ -1,0 +1,54 @@
+//! What following a statement needs to know of it.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
+
+use super::{Engine, Statement, errors};
+use crate::error::{ErrorKind, Result};
+use crate::scan::{Provider, has_final_rows};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// Whether it only filters and projects one table, so that each row can be printed as it comes.
+    pub is_row_by_row: bool,
+    /// Whether its result may change while the logs do not, as with `now()` or a table in a file.
+    pub is_restless: bool,
+}
+
+impl Engine {
+    pub async fn shape(&self, statement: &Statement) -> Result<Shape> {
+        let mut state = self.context.state();
+        state.config_mut().set_extension(Arc::clone(&self.dataset));
+        let explain =
+            |error| errors::in_planning(&error, &statement.source, &self.table_names(), &self.function_names());
+        let plan = statement.plan(&state).await.map_err(|error| explain(error).or_kind(ErrorKind::Query))?;
+        let mut shape = Shape { is_row_by_row: true, is_restless: false };
+        plan.apply_with_subqueries(|node| {
+            shape.is_row_by_row &= match node {
+                LogicalPlan::Projection(_)
+                | LogicalPlan::Filter(_)
+                | LogicalPlan::SubqueryAlias(_)
+                | LogicalPlan::Unnest(_) => true,
+                LogicalPlan::TableScan(scan) => {
+                    let provider = source_as_provider(&scan.source)?;
+                    let table = provider.downcast_ref::<Provider>().map(|provider| provider.table);
+                    shape.is_restless |= table.is_none() && scan.table_name.table() != "findings";
+                    table.is_some_and(has_final_rows)
+                }
+                _ => false,
+            };
+            node.apply_expressions(|expr| {
+                shape.is_restless |= expr.exists(|expr| Ok(depends_on_the_moment(expr)))?;
+                Ok(TreeNodeRecursion::Continue)
+            })
+        })?;
+        Ok(shape)
+    }
+}
+
+fn depends_on_the_moment(expr: &Expr) -> bool {
+    matches!(expr, Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable)
+}
