@@ -33,6 +33,7 @@ pub use self::value::Value;
 pub(crate) use self::value::{Literal, Type, Values};
 use crate::cluster::Cluster;
 use crate::error::{Error, Result};
+use crate::monitor::Monitor;
 use crate::scan::{self, Catalog, Dataset, LatestDataset, LogScan, Want};
 use crate::{functions, remedies};
 
@@ -122,7 +123,7 @@ impl Engine {
     pub async fn scans(&self, queries: &[Statement]) -> Result<Vec<Want>> {
         let mut wants = Vec::new();
         for query in if self.catalog().uses_workers { &[] } else { queries } {
-            self.plan(query).await?.0.apply(|node| {
+            self.plan_with_advice(query, &Monitor::default()).await?.0.apply(|node| {
                 wants.extend(LogScan::of(node.as_ref()).map(|scan| scan.want.clone()));
                 Ok(TreeNodeRecursion::Continue)
             })?;

@@ -10,12 +10,22 @@ use datafusion::prelude::SessionContext;
 
 use super::{Engine, Statement, errors, notation, warnings};
 use crate::error::{ErrorKind, Result};
+use crate::monitor::Monitor;
 use crate::remedies;
 
 impl Engine {
     /// Returns the plan and the state to run it with. A statement that changes the context, such
     /// as CREATE TABLE or SET, has already taken effect by then.
     pub(super) async fn plan(&self, statement: &Statement) -> Result<(Arc<dyn ExecutionPlan>, SessionState)> {
+        self.plan_with_advice(statement, &self.catalog().monitor).await
+    }
+
+    /// Like [`Self::plan`], but warnings about the SQL go to `advised`.
+    pub(super) async fn plan_with_advice(
+        &self,
+        statement: &Statement,
+        advised: &Monitor,
+    ) -> Result<(Arc<dyn ExecutionPlan>, SessionState)> {
         let explain = |error| {
             errors::in_planning(&error, &statement.source, &self.table_names(), &self.function_names())
                 .or_kind(ErrorKind::Query)
@@ -24,7 +34,7 @@ impl Engine {
         // This is where the table providers look for the dataset.
         state.config_mut().set_extension(Arc::clone(&self.dataset));
         let logical = statement.plan(&state).await.map_err(explain)?;
-        warnings::check(&logical, &self.catalog().monitor)?;
+        warnings::check(&logical, advised)?;
         if let LogicalPlan::Copy(copy) = &logical {
             self.protect_inputs(Path::new(&copy.output_url)).await?;
         }

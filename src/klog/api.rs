@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use super::text::non_empty;
+use super::text::{find_near, non_empty};
 
 /// The values of `verb`, which are those of the API server's request log and metrics.
 pub const VERBS: &[&str] =
@@ -36,7 +36,7 @@ impl<'a> Target<'a> {
     /// Reads `/apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE` as the API
     /// server does. For any other path, every field is `None`.
     pub fn of_path(path: &'a str) -> Self {
-        let mut parts = path.split('/').filter(|part| !part.is_empty()).peekable();
+        let mut parts = segments(path).peekable();
         let api_group = match parts.next() {
             Some("api") => None,
             Some("apis") => parts.next(),
@@ -90,15 +90,31 @@ impl<'a> Target<'a> {
     }
 }
 
+/// The parts of a path that are not empty. They are too short for `str::split` to be as fast.
+#[inline]
+fn segments(mut path: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        path = &path[path.bytes().position(|byte| byte != b'/')?..];
+        let (segment, rest) = path.split_at(find_near(b'/', path.as_bytes()).unwrap_or(path.len()));
+        path = rest;
+        Some(segment)
+    })
+}
+
 /// Undoes the percent-encoding of a part of a URI.
 pub fn decode(text: &str) -> Cow<'_, str> {
-    percent_decode_str(text).decode_utf8_lossy()
+    if find_near(b'%', text.as_bytes()).is_none() { text.into() } else { percent_decode_str(text).decode_utf8_lossy() }
 }
 
 /// The decoded values that a query string gives for `name`, in order.
 pub fn parameters<'q>(query: Option<&'q str>, name: &str) -> impl Iterator<Item = Cow<'q, str>> {
-    let pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes());
-    pairs.filter(move |(key, _)| key == name).map(|(_, value)| value)
+    let may_be_wanted = move |pair: &&str| {
+        let key = &pair[..find_near(b'=', pair.as_bytes()).unwrap_or(pair.len())];
+        key == name || key.contains(['%', '+'])
+    };
+    let pairs = query.unwrap_or_default().split('&').filter(may_be_wanted);
+    let decoded = pairs.flat_map(|pair| form_urlencoded::parse(pair.as_bytes()));
+    decoded.filter(move |(key, _)| key == name).map(|(_, value)| value)
 }
 
 /// The one object that a list or a watch selects with `fieldSelector=metadata.name=NAME`.

@@ -4,8 +4,8 @@
 //! into blocks at such a line, and a search can start anywhere, without changing a row.
 
 use super::header::Header;
-use super::other_formats;
 use super::text::{contains, digits, number};
+use super::{json_record, other_formats};
 
 /// The text that stands for a message which `journalctl -o json` replaced with null.
 pub const OMITTED_MESSAGE: &[u8] = b"[journalctl left out this long message; run it with --all]";
@@ -65,7 +65,7 @@ impl Head {
             None
         } else if let Some((_, rest)) = split_trace_id(line) {
             rest.starts_with(b"\"").then_some(Self::Trace)
-        } else if other_formats::looks_like_json(line) {
+        } else if json_record::looks_like_json(line) {
             Some(Self::Json)
         } else if other_formats::looks_like_logrus(line) {
             Some(Self::Logrus)

@@ -10,6 +10,7 @@ pub mod event;
 pub mod frame;
 pub mod header;
 pub mod json;
+mod json_record;
 pub mod midline;
 pub mod other_formats;
 pub mod pairs;

@@ -1,18 +1,21 @@
-//! The formats that share a stream with klog: JSON, zap's console, logrus, capnslog and Go's own log.
+//! The text formats that share a stream with klog: zap's console, logrus, capnslog and Go's own log.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use super::clock::Reading;
 use super::header::Severity;
-use super::json::{self, Object};
+use super::json::{Members, Object};
 use super::pairs::{Pairs, Value};
 use super::record::Format;
 use super::text::{contains, digits};
 use super::time::{Dated, parse_epoch};
 
-const TIME_KEYS: [&str; 4] = ["ts", "time", "timestamp", "@timestamp"];
-const LEVEL_KEYS: [&str; 2] = ["level", "severity"];
-const MESSAGE_KEYS: [&str; 2] = ["msg", "message"];
+pub const TIME_KEYS: [&str; 4] = ["ts", "time", "timestamp", "@timestamp"];
+pub const LEVEL_KEYS: [&str; 2] = ["level", "severity"];
+pub const MESSAGE_KEYS: [&str; 2] = ["msg", "message"];
+/// Kubernetes' JSON format writes this in place of a level.
+pub const VERBOSITY_KEY: &str = "v";
 
 /// The fields of a record in one of these formats.
 #[derive(Debug, Default)]
@@ -36,7 +39,8 @@ pub enum Attrs<'a> {
     #[default]
     None,
     Pairs(Pairs<'a>),
-    Object(Object<'a>),
+    /// The members of a JSON record, which are collected when they are first asked for.
+    Json(Members<'a>, OnceCell<Object<'a>>),
     /// The object at the end of a console record. It holds none of the logger's own keys.
     Console(Object<'a>),
     /// capnslog's `etcdserver: `.
@@ -49,13 +53,14 @@ impl<'a> Parsed<'a> {
         Self { message: raw.into(), ..Self::default() }
     }
 
-    fn at(time: Option<&str>) -> Self {
+    /// A record with only its time.
+    pub fn at(time: Option<&str>) -> Self {
         let date = time.and_then(|time| Dated::parse_go(time.as_bytes()));
         Self { time: date.map(Reading::from).or_else(|| parse_time(time?)), date, ..Self::default() }
     }
 
     /// Calls `visit` with each pair that has no column of its own.
-    pub fn each_attr<'s>(&'s self, mut visit: impl FnMut(&'s str, Value<'a>)) {
+    pub fn each_attr<'s>(&'s self, mut visit: impl FnMut(&'s str, Value<'s>)) {
         let mut own = match self.format {
             Format::Audit => [&[][..]; 4],
             _ => [&TIME_KEYS[..], &LEVEL_KEYS, &MESSAGE_KEYS, &["caller"]],
@@ -63,82 +68,23 @@ impl<'a> Parsed<'a> {
         // Only the first key of each kind is the logger's. A later one is the caller's pair.
         let mut offer = |key: &'s str, value| match own.iter_mut().find(|keys| keys.contains(&key)) {
             Some(keys) => *keys = &[],
-            None => visit(key, value),
+            None => {
+                if key == VERBOSITY_KEY && self.format == Format::Json {
+                    own[1] = &[];
+                }
+                visit(key, value);
+            }
         };
         match &self.attrs {
             Attrs::None => {}
             Attrs::Pairs(pairs) => pairs.clone().for_each(|(key, value)| offer(key, value)),
-            Attrs::Object(object) => object.members().for_each(|(key, value)| offer(key, value)),
+            Attrs::Json(members, object) => {
+                object.get_or_init(|| (*members).collect()).members().for_each(|(key, value)| offer(key, value));
+            }
             Attrs::Console(object) => object.members().for_each(|(key, value)| visit(key, value)),
             Attrs::Package(package) => offer("package", Value::Bare(package)),
         }
     }
-}
-
-/// Whether a line is a logger's JSON, as opposed to an object that a klog message quotes.
-pub fn looks_like_json(line: &[u8]) -> bool {
-    let Some(members) = line.strip_prefix(b"{").map(<[u8]>::trim_ascii_start) else {
-        return false;
-    };
-    let has = |keys: &[&[u8]]| keys.iter().any(|key| contains(members, key));
-    members.starts_with(b"\"ts\":")
-        || members.starts_with(b"\"level\":")
-        || members.starts_with(b"\"")
-            && (has(&[b"\"auditID\":"])
-                || has(&[b"\"msg\":"]) && has(&[b"\"ts\":", b"\"level\":", b"\"time\":"])
-                || has(&[b"\"message\":"]) && has(&[b"\"level\":", b"\"severity\":"]))
-}
-
-/// Parses Kubernetes' JSON format, zap's, or an audit event. The record may have been cut short.
-///
-/// ```text
-/// {"ts":1930831328100.25,"caller":"sync/sync.go:51","msg":"Synced","v":2}
-/// ```
-pub fn json(raw: &str) -> Option<Parsed<'_>> {
-    let mut object = Object::parse_truncated(raw)?;
-    let is_too_deep = json::is_too_deep(raw);
-    let parsed = if object.get("auditID").is_some() && object.get("requestURI").is_some() {
-        // A client chooses the body of its request, and must not be able to hide the event with it.
-        if is_too_deep {
-            object.remove_deep_members();
-        }
-        let time = ["stageTimestamp", "requestReceivedTimestamp", "timestamp"].iter().find_map(|key| object.text(key));
-        Parsed {
-            format: Format::Audit,
-            time: time.as_deref().and_then(parse_time),
-            severity: Some(Severity::Info),
-            message: object.text("requestURI").unwrap_or_default(),
-            ..Parsed::default()
-        }
-    } else if is_too_deep {
-        return Some(Parsed { is_too_deep, ..Parsed::text(raw) });
-    } else {
-        json_logger(&object)?
-    };
-    Some(Parsed { attrs: Attrs::Object(object), is_too_deep, ..parsed })
-}
-
-fn json_logger<'a>(object: &Object<'a>) -> Option<Parsed<'a>> {
-    let first = |keys: &[&str]| object.members().find(|(key, _)| keys.contains(key)).map(|(_, value)| value.text());
-    // Kubernetes writes no level. Its errors are the records that have no verbosity.
-    let implied = || match object.get("v") {
-        Some(_) => Some(Severity::Info),
-        None if object.is_truncated() && object.get("err").is_none() => None,
-        None => object.get("ts").map(|_| Severity::Error),
-    };
-    let truncated_message = || {
-        let (_, value) = object.truncated_member().filter(|(key, _)| MESSAGE_KEYS.contains(key))?;
-        Some(Value::Quoted(value.strip_prefix('"')?).text())
-    };
-    let parsed = Parsed {
-        format: Format::Json,
-        severity: first(&LEVEL_KEYS).map_or_else(implied, |word| Severity::from_word(&word)),
-        caller: object.text("caller"),
-        message: first(&MESSAGE_KEYS).or_else(truncated_message).unwrap_or_default(),
-        ..Parsed::at(first(&TIME_KEYS).as_deref())
-    };
-    let says_nothing = parsed.time.is_none() && parsed.message.is_empty();
-    (!(object.is_truncated() && says_nothing)).then_some(parsed)
 }
 
 /// Splits off the next field of zap's console format. journalctl prints a tab as eight spaces.
@@ -287,7 +233,7 @@ pub fn go_log(raw: &str) -> Option<Parsed<'_>> {
 }
 
 /// Parses a logger's time, which is a date or a number since 1970.
-fn parse_time(text: &str) -> Option<Reading> {
+pub fn parse_time(text: &str) -> Option<Reading> {
     match Dated::parse_go(text.as_bytes()) {
         Some(dated) => Some(dated.into()),
         None => parse_epoch(text).map(Reading::Utc),

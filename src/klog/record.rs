@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::clock::{Evidence, Reading, YearSource};
+use super::event::audit_fields::Fields;
 use super::frame::{Head, find_trace_header};
 use super::header::Severity;
-use super::json::Object;
-use super::other_formats::{self, Attrs, Parsed};
+use super::json::DepthCheck;
+use super::json_record;
+use super::other_formats::{self, Parsed};
 use super::pairs::{self, Pairs, Value};
 use super::text::{between, number, real_error};
 use super::time::{Dated, MINUTE};
@@ -40,13 +42,14 @@ pub struct Record<'a> {
     pub raw: &'a str,
     head: Head,
     parsed: OnceCell<Box<Parsed<'a>>>,
+    depth_check: DepthCheck,
 }
 
 impl<'a> Record<'a> {
     /// `head` must be that of the first line of `raw`.
     #[inline]
     pub fn new(raw: &'a str, head: Head) -> Self {
-        Self { raw, head, parsed: OnceCell::new() }
+        Self { raw, head, parsed: OnceCell::new(), depth_check: DepthCheck::default() }
     }
 
     pub fn format(&self) -> Format {
@@ -117,6 +120,12 @@ impl<'a> Record<'a> {
                     pairs.for_each(|(key, value)| visit(key, value));
                 }
             }
+            // A client chooses the body of its request, and must not be able to hide the event with it.
+            _ if self.format() == Format::Audit => self.parsed().each_attr(|key, value| {
+                if self.depth_check.passes(value) {
+                    visit(key, value);
+                }
+            }),
             _ => self.parsed().each_attr(visit),
         }
     }
@@ -141,18 +150,18 @@ impl<'a> Record<'a> {
     /// Whether parsing found JSON that nests deeper than the limit. This call itself parses nothing.
     #[inline]
     pub fn was_too_deep(&self) -> bool {
-        self.parsed.get().is_some_and(|parsed| parsed.is_too_deep)
+        self.depth_check.has_failed() || self.parsed.get().is_some_and(|parsed| parsed.is_too_deep)
     }
 
-    /// The members of a JSON record or an audit event. If it was cut short, those before the cut.
-    pub fn object(&self) -> Option<&Object<'a>> {
-        match self.head {
-            Head::Json => match &self.parsed().attrs {
-                Attrs::Object(object) => Some(object),
-                _ => None,
-            },
-            _ => None,
-        }
+    /// The check that a member of this record must pass before it is shown.
+    pub fn depth_check(&self) -> &DepthCheck {
+        &self.depth_check
+    }
+
+    /// The text of a JSON record or an audit event.
+    #[inline]
+    pub fn json(&self) -> Option<&'a str> {
+        (self.head == Head::Json).then(|| self.raw.trim_ascii_end())
     }
 
     #[inline]
@@ -170,6 +179,18 @@ impl<'a> Record<'a> {
             Head::Klog(header) => header.time(self.raw).map(Reading::Yearless),
             _ => self.parsed().time,
         }
+    }
+
+    /// Both [`Self::time`] and [`Self::evidence`], for which an audit event need not be parsed in full.
+    #[inline]
+    pub fn time_and_evidence(&self) -> (Option<Reading>, Option<Evidence>) {
+        if let Some(raw) = self.json() {
+            let fields = Fields::of(raw);
+            if json_record::is_audit_event(raw, &fields) {
+                return (json_record::audit_time(&fields), None);
+            }
+        }
+        (self.time(), self.evidence())
     }
 
     /// A full date in the record that gives the year, and perhaps the zone, of the klog
@@ -230,7 +251,7 @@ impl<'a> Record<'a> {
             let text = || Parsed::text(self.raw);
             let raw = self.raw.trim_ascii_end();
             let parsed = match self.head {
-                Head::Json => other_formats::json(raw),
+                Head::Json => json_record::parse(raw),
                 Head::Console => other_formats::console(raw),
                 Head::Logrus => other_formats::logrus(raw),
                 Head::Capnslog => other_formats::capnslog(raw),

@@ -39,18 +39,27 @@ pub fn has_shape<const N: usize>(bytes: &[u8], shape: &[u8; N]) -> bool {
 }
 
 /// Like `memchr`, but inlined, which is faster when the byte is only a few positions away.
-#[inline]
+#[inline(always)]
 pub fn find_near(needle: u8, bytes: &[u8]) -> Option<usize> {
+    find_either_near(needle, needle, bytes)
+}
+
+/// Like `memchr2`, in the same way. Eight bytes are tested at a time.
+#[inline(always)]
+pub fn find_either_near(one: u8, other: u8, bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = 0x0101_0101_0101_0101;
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
-        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
-        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
-        if zeros != 0 {
-            return Some(8 * index + zeros.trailing_zeros() as usize / 8);
+        let matches = |needle: u8| {
+            let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
+            differences.wrapping_sub(ONES) & !differences
+        };
+        let found = (matches(one) | matches(other)) & (ONES << 7);
+        if found != 0 {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
         }
     }
-    rest.iter().position(|&byte| byte == needle).map(|at| 8 * words.len() + at)
+    rest.iter().position(|&byte| byte == one || byte == other).map(|at| 8 * words.len() + at)
 }
 
 /// `bytes` before and after the first `separator`.

@@ -1,5 +1,6 @@
 //! What must hold for any log, on generated ones. The seed is fixed, so a failure repeats.
 
+mod audit;
 mod kept;
 
 use std::io::Write;

@@ -18,11 +18,11 @@ use super::survey::Survey;
 use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
 use super::unparsed::UnparsedCounter;
-use super::{Sieve, component};
+use super::{Sieve, component, plain};
 use crate::error::{Context, Result};
 use crate::input::Log;
 use crate::klog::clock::Overrides;
-use crate::klog::frame::{self, Frame};
+use crate::klog::frame::Frame;
 use crate::klog::midline;
 use crate::limits::{RECORD_BYTES_MAX, SURVEY_BYTES_MAX};
 use crate::monitor::{Level, Monitor};
@@ -244,9 +244,12 @@ impl Reader {
         if let Some(text) = is_plain.then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten() {
             // A clock must see every record, and the first block is the sample of unparsed lines.
             let may_skip = !self.demand.times && !bounds.is_forced && raw.ticket > 0;
-            let needles = self.demand.sieve.needles().filter(|_| may_skip);
-            has_all_records = needles.is_none();
-            block.frames = frame_plain(bytes, position, needles, self.demand.line_numbers);
+            let texts = may_skip.then(|| plain::rarest_texts(&self.demand.sieve, bytes)).flatten();
+            has_all_records = texts.is_none();
+            block.frames = match texts {
+                Some(texts) => plain::frame_matching(bytes, position, &texts, self.demand.line_numbers),
+                None => plain::frame_all(bytes, position),
+            };
             block.text = Cow::Borrowed(text);
         } else {
             block.set_records(records.unwrap_or_else(|| {
@@ -318,30 +321,4 @@ impl Reader {
         }
         Ok(survey)
     }
-}
-
-/// Frames text that needs no unwrapping. With `needles`, only the records that hold one are framed.
-fn frame_plain(text: &[u8], position: Position, needles: Option<Vec<&str>>, counts_lines: bool) -> Vec<Frame> {
-    let Some(needles) = needles else {
-        let mut frames = Vec::with_capacity(text.len() / 128);
-        frame::frame(text, 0, text.len(), (position.id, position.line), &mut frames);
-        return frames;
-    };
-    let finders: Vec<_> = needles.iter().map(memchr::memmem::Finder::new).collect();
-    let mut hits: Vec<_> = finders.iter().map(|finder| finder.find(text)).collect();
-    let mut frames = Vec::new();
-    let mut done = 0;
-    let mut counted = 0;
-    let mut line = position.line;
-    while let Some(hit) = hits.iter().flatten().copied().min() {
-        let start = done + frame::record_start_before(&text[done..], hit - done);
-        if counts_lines {
-            line += memchr::memchr_iter(b'\n', &text[std::mem::replace(&mut counted, start)..start]).count() as i64;
-        }
-        done = frame::frame(text, start, hit, (position.id, line), &mut frames);
-        for (next, finder) in hits.iter_mut().zip(&finders).filter(|(next, _)| next.is_some_and(|at| at < done)) {
-            *next = finder.find(&text[done..]).map(|at| done + at);
-        }
-    }
-    frames
 }

@@ -11,6 +11,8 @@ use super::{Demand, Reader, Settings, Sieve};
 use crate::envelope::Envelope;
 use crate::input::{Log, Neighbours, RunDates};
 use crate::klog::clock::{Overrides, Reading, SAME_ZONE_MAX, Stamp, Start, YearSource, as_zone};
+use crate::klog::event::audit::AuditEvent;
+use crate::klog::event::request::Call;
 use crate::klog::record::Format;
 use crate::klog::time::{DAY, Micros, Yearless};
 use crate::limits::SURVEY_BYTES_MAX;
@@ -133,9 +135,10 @@ fn offset_from_audit_log(log: &Log, requests: &[(String, Yearless)]) -> Option<M
     let offset_in = |block: &Block<'_>| {
         sieve.select(block).into_iter().find_map(|index| {
             let record = block.record(&block.frames[index]);
-            let event = record.object().filter(|event| event.text("stage").as_deref() == Some("ResponseComplete"))?;
-            let id = event.text("auditID")?;
-            let (_, logged) = requests.iter().find(|(known, _)| *known == id)?;
+            let (_, logged) = AuditEvent::with(&record, |event| {
+                let has_ended = event.stage().as_deref() == Some("response_complete");
+                requests.iter().find(|(id, _)| has_ended && event.audit_id() == Some(id))
+            })??;
             let Reading::Utc(ended) = record.time()? else { return None };
             as_zone(logged.nearest(ended)?.1 - ended).filter(|offset| offset.abs() < DAY)
         })

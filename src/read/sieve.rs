@@ -2,21 +2,18 @@
 //!
 //! A sieve may pass records that the query will drop. It must never drop one that the query keeps.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use super::block::Block;
+use super::texts::Texts;
 use crate::klog::frame::Head;
 use crate::klog::header::Severity;
 use crate::klog::time::Micros;
 
-/// Up to this many texts are searched for one by one. More are found together, in a single search.
-const SEPARATE_SEARCHES_MAX: usize = 8;
 /// Searching for more bytes of text than this is slower than building every row.
 const TEXT_BYTES_MAX: usize = 8 << 10;
 
@@ -37,17 +34,9 @@ pub enum Sieve {
     Any(Vec<Sieve>),
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Texts {
-    texts: BTreeSet<String>,
-    /// The search for many texts, which is built when it is first needed.
-    #[serde(skip)]
-    automaton: Arc<OnceLock<AhoCorasick>>,
-}
-
 impl Sieve {
-    pub fn containing_any(texts: &[&str]) -> Self {
-        Self::Contains(Texts { texts: texts.iter().map(|text| (*text).to_owned()).collect(), ..Texts::default() })
+    pub fn containing_any(texts: &[impl AsRef<str>]) -> Self {
+        Self::Contains(Texts::new(texts.iter().map(|text| text.as_ref().to_owned()).collect()))
     }
 
     pub fn all(sieves: impl IntoIterator<Item = Self>) -> Self {
@@ -63,7 +52,7 @@ impl Sieve {
         {
             match sieve {
                 Self::Everything => return sieve,
-                Self::Contains(more) => texts.extend(more.texts),
+                Self::Contains(more) => texts.extend(more.set),
                 Self::Ids(more) => ids.extend(more),
                 _ if others.contains(&sieve) => {}
                 _ => others.push(sieve),
@@ -72,7 +61,7 @@ impl Sieve {
         if texts.iter().map(String::len).sum::<usize>() > TEXT_BYTES_MAX {
             return Self::Everything;
         }
-        others.extend((!texts.is_empty()).then(|| Self::Contains(Texts { texts, ..Texts::default() })));
+        others.extend((!texts.is_empty()).then(|| Self::Contains(Texts::new(texts))));
         others.extend((!ids.is_empty()).then_some(Self::Ids(ids)));
         if others.len() == 1 { others.remove(0) } else { Self::Any(others) }
     }
@@ -85,7 +74,7 @@ impl Sieve {
             (_, Self::All(others)) => others.iter().all(|other| self.implies(other)),
             (_, Self::Any(others)) if others.iter().any(|other| self.implies(other)) => true,
             (Self::All(own), _) => own.iter().any(|sieve| sieve.implies(other)),
-            (Self::Contains(own), Self::Contains(others)) => own.texts.is_subset(&others.texts),
+            (Self::Contains(own), Self::Contains(others)) => own.set.is_subset(&others.set),
             (Self::Severity(own), Self::Severity(others)) => own.iter().all(|severity| others.contains(severity)),
             (Self::Between(from, until), Self::Between(first, last)) => first <= from && until <= last,
             _ => self == other,
@@ -101,6 +90,15 @@ impl Sieve {
         }
     }
 
+    /// Whether it does nothing but search for texts.
+    pub fn is_search(&self) -> bool {
+        match self {
+            Self::Contains(_) => true,
+            Self::All(sieves) | Self::Any(sieves) => sieves.iter().all(Self::is_search),
+            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => false,
+        }
+    }
+
     pub fn needs_times(&self) -> bool {
         match self {
             Self::Between(..) => true,
@@ -109,31 +107,38 @@ impl Sieve {
         }
     }
 
-    /// A few texts of which every passing record contains at least one, if there are such texts.
-    pub fn needles(&self) -> Option<Vec<&str>> {
+    /// Sets of texts. Every record that passes contains at least one text of each set.
+    pub fn required_texts(&self) -> Vec<Cow<'_, Texts>> {
+        /// The union for `Any` is built again for each block, so it must be small.
+        const UNION_MAX: usize = 64;
         match self {
-            Self::Contains(Texts { texts, .. }) => {
-                (texts.len() <= SEPARATE_SEARCHES_MAX).then(|| texts.iter().map(String::as_str).collect())
+            Self::Contains(texts) => vec![Cow::Borrowed(texts)],
+            Self::All(sieves) => sieves.iter().flat_map(Self::required_texts).collect(),
+            Self::Any(sieves) => {
+                let mut union = BTreeSet::new();
+                for sieve in sieves {
+                    match sieve.required_texts().pop() {
+                        Some(texts) if union.len() + texts.set.len() <= UNION_MAX => union.extend(texts.set.clone()),
+                        _ => return Vec::new(),
+                    }
+                }
+                vec![Cow::Owned(Texts::new(union))]
             }
-            Self::Any(sieves) => Some(sieves.iter().map(Self::needles).collect::<Option<Vec<_>>>()?.concat()),
-            Self::All(sieves) => {
-                let longest = |needles: &Vec<&str>| needles.iter().map(|needle| needle.len()).max();
-                sieves.iter().filter_map(Self::needles).max_by_key(longest)
-            }
-            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => None,
+            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => Vec::new(),
         }
     }
 
     /// The indexes of the frames that pass.
     pub fn select(&self, block: &Block<'_>) -> Vec<usize> {
-        self.narrow(block, &Vec::from_iter(0..block.frames.len()))
+        let all = Vec::from_iter(0..block.frames.len());
+        if *self == Self::Everything { all } else { self.narrow(block, &all) }
     }
 
     fn narrow(&self, block: &Block<'_>, indexes: &[usize]) -> Vec<usize> {
         let passing = |passes: &dyn Fn(usize) -> bool| indexes.iter().copied().filter(|&index| passes(index)).collect();
         match self {
             Self::Everything => indexes.to_vec(),
-            Self::Contains(texts) => texts.narrow(block, indexes),
+            Self::Contains(texts) => containing(block, indexes, texts),
             Self::Ids(ids) => passing(&|index| ids.contains(&block.frames[index].id)),
             Self::Foreign => passing(&|index| !matches!(block.frames[index].head, Head::Klog(_))),
             Self::Severity(wanted) => {
@@ -148,37 +153,6 @@ impl Sieve {
     }
 }
 
-impl Texts {
-    fn narrow(&self, block: &Block<'_>, indexes: &[usize]) -> Vec<usize> {
-        if self.texts.len() <= SEPARATE_SEARCHES_MAX {
-            return union(self.texts.iter().map(|text| {
-                let finder = Finder::new(text);
-                containing(block, indexes, |bytes| finder.find(bytes).map(|start| start..start + text.len()))
-            }));
-        }
-        let automaton = self.automaton.get_or_init(|| {
-            let mut builder = AhoCorasick::builder();
-            builder.kind(Some(AhoCorasickKind::DFA)).match_kind(MatchKind::LeftmostFirst);
-            builder.build(&self.texts).expect("the texts are far below the automaton's limit")
-        });
-        containing(block, indexes, |bytes| automaton.find(bytes).map(|found| found.range()))
-    }
-}
-
-impl PartialEq for Texts {
-    fn eq(&self, other: &Self) -> bool {
-        self.texts == other.texts
-    }
-}
-
-impl Eq for Texts {}
-
-impl std::fmt::Debug for Texts {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.texts.fmt(formatter)
-    }
-}
-
 /// Merges sorted lists of indexes.
 fn union(lists: impl Iterator<Item = Vec<usize>>) -> Vec<usize> {
     let mut all: Vec<_> = lists.flatten().collect();
@@ -188,19 +162,24 @@ fn union(lists: impl Iterator<Item = Vec<usize>>) -> Vec<usize> {
     all
 }
 
-/// Those of `indexes` in whose records `find` has a match.
-fn containing(block: &Block<'_>, mut indexes: &[usize], find: impl Fn(&[u8]) -> Option<Range<usize>>) -> Vec<usize> {
+/// Those of `indexes` whose records contain one of `texts`.
+fn containing(block: &Block<'_>, mut indexes: &[usize], texts: &Texts) -> Vec<usize> {
     /// If the block has more bytes than this for each candidate, most of its text belongs to other records.
     const DENSE_BYTES_MAX: usize = 1000;
     let text = block.text.as_bytes();
     let bytes = |index: usize| block.frames[index].start as usize..block.frames[index].end as usize;
     if indexes.len() * DENSE_BYTES_MAX < text.len() {
-        return indexes.iter().copied().filter(|&index| find(&text[bytes(index)]).is_some()).collect();
+        return indexes
+            .iter()
+            .copied()
+            .filter(|&index| texts.search(&text[bytes(index)]).next_from(0).is_some())
+            .collect();
     }
     // One search runs across the records, from match to match.
+    let mut search = texts.search(text);
     let mut found = Vec::new();
     while let Some(from) = indexes.first().map(|&index| bytes(index).start)
-        && let Some(start) = find(&text[from..]).map(|found| from + found.start)
+        && let Some(start) = search.next_from(from)
     {
         let (passed, rest) = indexes.split_at(indexes.iter().take_while(|&&index| bytes(index).start <= start).count());
         found.extend(passed.last().filter(|&&index| start < bytes(index).end));
@@ -215,7 +194,7 @@ mod tests {
 
     #[test]
     fn rows_that_passed_one_filter_serve_only_a_narrower_one() {
-        let text = |text| Sieve::containing_any(&[text]);
+        let text = |text: &str| Sieve::containing_any(&[text]);
         let errors = Sieve::Severity(vec![Severity::Error]);
         let kept = Sieve::any([text("a"), text("b"), Sieve::all([errors.clone(), Sieve::Between(0, 10)])]);
         for narrower in

@@ -20,9 +20,9 @@ impl Ticks {
     pub fn of(block: &Block<'_>) -> Self {
         let mut ticks: Vec<(u32, Tick)> = Vec::new();
         let frames = block.frames.iter().enumerate().map(|(index, frame)| {
-            let record = block.record(frame);
+            let (time, evidence) = block.record(frame).time_and_evidence();
             let stamp = block.stamps.get(index).copied().flatten();
-            let (tick, since) = Tick::of(record.time(), stamp, record.evidence())?;
+            let (tick, since) = Tick::of(time, stamp, evidence)?;
             if ticks.last() != Some(&(frame.stream, tick)) {
                 ticks.push((frame.stream, tick));
             }

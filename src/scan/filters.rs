@@ -17,7 +17,6 @@ use crate::tables::Table;
 
 /// Returns a prefilter that passes every record whose row `filter` keeps.
 pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
-    let of_lines = |sieve: Option<Sieve>| sieve.filter(|_| table == Table::lines());
     let found = match filter {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
             Some(Sieve::all([sieve(table, left), sieve(table, right)]))
@@ -27,18 +26,18 @@ pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             let by_id = || record_id(left, right).filter(|_| *op == Operator::Eq);
-            time(left, *op, right).or_else(by_id).or_else(|| of_lines(comparison(left, *op, right)))
+            time(left, *op, right).or_else(by_id).or_else(|| comparison(table, left, *op, right))
         }
         Expr::InList(InList { expr, list, negated: false }) => {
-            let equal = |item| record_id(expr, item).or_else(|| of_lines(comparison(expr, Operator::Eq, item)));
+            let equal = |item| record_id(expr, item).or_else(|| comparison(table, expr, Operator::Eq, item));
             list.iter().map(equal).collect::<Option<Vec<_>>>().map(Sieve::any)
         }
         Expr::Like(Like { negated: false, expr, pattern, escape_char: None, case_insensitive: false }) => {
-            of_lines(text(pattern).and_then(|pattern| containing(expr, longest_literal(pattern))))
+            text(pattern).and_then(|pattern| containing(table, expr, longest_literal(pattern)))
         }
         Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
             ("contains" | "starts_with" | "ends_with", [value, part]) => {
-                of_lines(text(part).and_then(|part| containing(value, part)))
+                text(part).and_then(|part| containing(table, value, part))
             }
             _ => None,
         },
@@ -63,28 +62,22 @@ fn record_id(left: &Expr, right: &Expr) -> Option<Sieve> {
     Some(Sieve::Ids([*id].into()))
 }
 
-fn comparison(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
+fn comparison(table: &Table, left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
     let value = text(right)?;
     let severities = |equal| {
         Sieve::Severity(Severity::ALL.into_iter().filter(|severity| (severity.name() == value) == equal).collect())
     };
     match (column(left)?, op) {
-        ("severity", Operator::Eq) => Some(severities(true)),
-        ("severity", Operator::NotEq) => Some(severities(false)),
-        (_, Operator::Eq) => containing(left, value),
+        ("severity", Operator::Eq) if table == Table::lines() => Some(severities(true)),
+        ("severity", Operator::NotEq) if table == Table::lines() => Some(severities(false)),
+        (_, Operator::Eq) => containing(table, left, value),
         _ => None,
     }
 }
 
-/// The prefilter for "the column `value` contains `part`". Each line of these columns appears
-/// unchanged in the record's text unless it was escaped, so a record with a backslash always passes.
-fn containing(value: &Expr, part: &str) -> Option<Sieve> {
-    let line = part.split('\n').max_by_key(|line| line.len()).filter(|line| !line.is_empty())?;
-    match column(value)? {
-        "raw" => Some(Sieve::containing_any(&[line])),
-        "message" | "error" | "source_file" => Some(Sieve::containing_any(&[line, "\\"])),
-        _ => None,
-    }
+/// The prefilter for "the column `value` contains `part`".
+fn containing(table: &Table, value: &Expr, part: &str) -> Option<Sieve> {
+    table.columns[table.index_of(column(value)?)?].spelling?.prefilter(part)
 }
 
 /// The longest run of a LIKE pattern that has no wildcard and no escape.

@@ -89,8 +89,12 @@ impl Want {
         columns.and_then(|columns| batch.project(&columns)).expect("the batch has the columns")
     }
 
+    /// A search is not applied to the first block of a file. A search that matches nothing can then be
+    /// told from a table that is empty, which gets a hint.
     pub fn batch(&self, block: &Block<'_>) -> Option<RecordBatch> {
-        self.table.batch(block, &self.demand.sieve, &self.projection, &self.schema)
+        let is_sample = block.starts.is_some() && self.table.hint_if_empty.is_some() && self.filter.is_search();
+        let sieve = if is_sample { &self.table.sieve } else { &self.demand.sieve };
+        self.table.batch(block, sieve, &self.projection, &self.schema)
     }
 }
 

@@ -75,6 +75,7 @@ impl TableProvider for Provider {
         let dataset = self.latest.unless_in(state);
         let inputs = dataset.inputs().await?;
         let window = dataset.catalog.window;
+        let is_search = |filter| filters::sieve(self.table, filter).is_search();
         let request = Request {
             table: self.table,
             projection: projection.cloned().unwrap_or_else(|| self.table.every_column()),
@@ -82,7 +83,7 @@ impl TableProvider for Provider {
             sieve: Sieve::all(filters.iter().map(|filter| filters::sieve(self.table, filter)).chain([window.sieve()])),
             // The engine asks for file order by planning for one partition.
             in_order: state.config().target_partitions() == 1,
-            is_whole: filters.is_empty() && window.is_unbounded() && inputs.len() == 1,
+            is_whole: filters.iter().all(is_search) && window.is_unbounded() && inputs.len() == 1,
         };
         Planner { state, catalog: &dataset.catalog }.plan(&inputs, &request)
     }

@@ -3,10 +3,20 @@
 use super::column::{Column, Get, Shape, column};
 use super::record_table::RecordTable;
 use super::requests::{API_VERB, IS_DRY_RUN, OBJECT_NAME, OfCalls, api_columns, outcome_columns, subject_columns};
+use super::spelling::Spelling;
 use crate::klog::api;
 use crate::klog::event::audit::{self, AuditEvent};
+use crate::klog::event::audit_fields::Field;
 use crate::klog::event::request::Call;
 use crate::read::Entry;
+
+/// The columns whose text stands in the event, so that a search in them can skip events unread.
+#[rustfmt::skip]
+const SEARCHED: &[&str] = &[
+    "username", "url", "query", "resource", "subresource", "namespace", "object_name", "client_ip", "user_agent",
+    "agent", "audit_id", "api_group", "impersonated_user", "reason", "message", "decision", "decision_reason",
+    "request_object", "response_object",
+];
 
 pub struct AuditEvents;
 
@@ -28,6 +38,7 @@ impl RecordTable for AuditEvents {
         "One row per audit event. A request has up to three, one for each stage, so count requests in `api_calls`";
     const MARKERS: &'static [&'static str] = audit::MARKERS;
     const IS_FOREIGN: bool = true;
+    const HAS_OWN_TIMES: bool = true;
     const HINT_IF_EMPTY: Option<&'static str> =
         Some("the audit log is a file of its own (--audit-log-path); add it to the inputs");
     const BYTES_PER_ROW: usize = 1000;
@@ -43,16 +54,17 @@ impl RecordTable for AuditEvents {
         columns.extend(outcome_columns());
         columns.extend([
             column("attrs", "The annotations",
-                Of::Map(|event, put| event.annotations().members().for_each(|(key, value)| put(key, &value.text())))),
+                Of::Map(|event, put| event.annotations().for_each(|(key, value)| put(&key, &value.text())))),
             column("api_verb", API_VERB, Of::Text(|event| event.logged_verb())).one_of(api::API_VERBS),
         ]);
         columns.extend(api_columns());
         columns.extend(detail_columns());
-        columns
+        let spell = |column: Column<Self>| if SEARCHED.contains(&column.name) { column.spelt(Spelling::Encoded) } else { column };
+        columns.into_iter().map(spell).collect()
     }
 
     fn rows(entry: &Entry<'_>, emit: impl FnMut(&AuditEvent<'_>)) {
-        AuditEvent::of(&entry.record).iter().for_each(emit);
+        AuditEvent::with(&entry.record, emit);
     }
 }
 
@@ -66,7 +78,7 @@ fn detail_columns() -> Vec<Column<AuditEvents>> {
         column("groups", "The groups of `username`",
             Of::List(|event| event.groups())),
         column("source_ips", "The client's address, followed by those of any proxies",
-            Of::List(|event| event.source_ips().map(<[_]>::to_vec))),
+            Of::List(|event| event.source_ips())),
         column("user_extra", "The extras of `username`. Several values of one key are joined by commas",
             Of::Map(|event, put| event.each_extra(put))),
         column("impersonated_user", "The user whom `username` acted as",
@@ -96,8 +108,8 @@ fn detail_columns() -> Vec<Column<AuditEvents>> {
         column("auth_ms", "Time spent on authentication and authorisation",
             Of::Millis(|event| event.latency(&["authentication", "authorization"]))),
         column("request_object", "The body of the request as JSON text, from the level `request`",
-            Of::Decoded(|event| event.body("requestObject"))),
+            Of::Decoded(|event| event.body(Field::RequestObject))),
         column("response_object", "The body of the response as JSON text, at the level `request_response`",
-            Of::Decoded(|event| event.body("responseObject"))),
+            Of::Decoded(|event| event.body(Field::ResponseObject))),
     ]
 }

@@ -11,6 +11,7 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field, TimeUnit};
 
+use super::spelling::Spelling;
 use crate::klog::duration::Duration;
 use crate::klog::time::{Micros, is_plausible};
 use crate::limits::PAIRS_MAX;
@@ -29,11 +30,13 @@ pub struct ColumnInfo {
     pub data_type: DataType,
     /// Every value that the column can hold, or nothing if it can hold any value.
     pub words: &'static [&'static str],
+    /// How its text stands in the record, if a search in it can be pushed down to the record's bytes.
+    pub spelling: Option<Spelling>,
 }
 
 impl ColumnInfo {
     pub const fn new(name: &'static str, description: &'static str, data_type: DataType) -> Self {
-        Self { name, description, data_type, words: &[] }
+        Self { name, description, data_type, words: &[], spelling: None }
     }
 
     /// Declares that the column holds one of these words, or NULL.
@@ -70,6 +73,7 @@ pub struct Column<S: Shape> {
     pub description: &'static str,
     pub get: Get<S>,
     words: &'static [&'static str],
+    spelling: Option<Spelling>,
 }
 
 /// Receives the keys and values of one row of a map column.
@@ -91,7 +95,7 @@ pub enum Get<S: Shape> {
 }
 
 pub fn column<S: Shape>(name: &'static str, description: &'static str, get: Get<S>) -> Column<S> {
-    Column { name, description, get, words: &[] }
+    Column { name, description, get, words: &[], spelling: None }
 }
 
 pub fn time_type() -> DataType {
@@ -115,6 +119,11 @@ impl<S: Shape> Column<S> {
         Self { words, ..self }
     }
 
+    /// Declares how the column's text stands in its record.
+    pub fn spelt(self, spelling: Spelling) -> Self {
+        Self { spelling: Some(spelling), ..self }
+    }
+
     pub fn info(&self) -> ColumnInfo {
         let data_type = match self.get {
             Get::Text(_) | Get::Decoded(_) | Get::Written(_) => DataType::Utf8View,
@@ -130,7 +139,13 @@ impl<S: Shape> Column<S> {
                 DataType::Map(Arc::new(Field::new_struct(entry, pair, false)), false)
             }
         };
-        ColumnInfo::new(self.name, self.description, data_type).one_of(self.words)
+        ColumnInfo {
+            name: self.name,
+            description: self.description,
+            data_type,
+            words: self.words,
+            spelling: self.spelling,
+        }
     }
 
     pub fn builder(&self, rows: usize) -> Builder<S> {

@@ -18,12 +18,11 @@ use crate::read::{Block, Stream};
 /// Turns the table `tallies` into `files`.
 pub const FILES_VIEW: &str = include_str!("files.sql");
 
-pub static PERIOD: ColumnInfo = ColumnInfo {
-    name: "period",
-    description: "From 1 in each run. Streams that overlap in time, directly or through others, are in the same period",
-    data_type: DataType::Int64,
-    words: &[],
-};
+pub static PERIOD: ColumnInfo = ColumnInfo::new(
+    "period",
+    "From 1 in each run. Streams that overlap in time, directly or through others, are in the same period",
+    DataType::Int64,
+);
 
 struct Tallies;
 

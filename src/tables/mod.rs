@@ -15,6 +15,7 @@ mod findings;
 mod lines;
 mod record_table;
 mod requests;
+mod spelling;
 mod timeouts;
 mod traces;
 mod webhook_failures;
@@ -55,6 +56,8 @@ pub struct Table {
     pub origin: Origin,
     /// Every record that gives a row passes this prefilter.
     pub sieve: Sieve,
+    /// Whether its columns of times, other than `ts`, need no clock.
+    has_own_times: bool,
     /// Why a log may have no rows for this table.
     pub hint_if_empty: Option<&'static str>,
     /// Roughly how many bytes of a log give one row. The planner uses it to order joins.
@@ -90,6 +93,7 @@ impl Table {
             columns,
             origin,
             sieve: Sieve::Everything,
+            has_own_times: false,
             hint_if_empty: None,
             bytes_per_row: 1 << 20,
         }
@@ -173,7 +177,8 @@ impl Table {
 
     /// What a scan of these columns, with this filter, needs from the reader.
     pub fn demand(&self, projection: &[usize], filter: &Sieve) -> Demand {
-        let is_time = |name: &str| name == "ts" || name.ends_with("_ts") || name == "year_source";
+        let is_time =
+            |name: &str| name == "ts" || name.ends_with("_ts") && !self.has_own_times || name == "year_source";
         Demand {
             sieve: Sieve::all([self.sieve.clone(), filter.clone()]),
             line_numbers: self.names(projection).any(|name| name == "line"),

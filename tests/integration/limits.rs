@@ -59,7 +59,9 @@ fn a_deep_body_does_not_hide_its_audit_event() {
     let event = format!(
         r#"{{"auditID":"7","requestURI":"/api/v1/pods","verb":"create","requestObject":{body},"userAgent":"ferry"}}"#
     );
-    assert_eq!(on(event, "SELECT user_agent FROM audit_events").says(3, "limit of 128").rows(), ["ferry"]);
+    assert_eq!(on(&event, "SELECT user_agent FROM audit_events").rows(), ["ferry"]);
+    let with_body = on(&event, "SELECT user_agent, request_object FROM audit_events");
+    assert_eq!(with_body.says(3, "limit of 128").rows(), ["ferry,"]);
 }
 
 #[test]

@@ -3,15 +3,14 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use serde::Deserialize;
-
+use super::audit_fields::{Field, Fields};
 use super::request::Call;
-use crate::klog::api::split_address;
+use crate::klog::api::{Target, split_address, split_uri};
 use crate::klog::duration::Duration;
-use crate::klog::json::Object;
+use crate::klog::json::{self, DepthCheck, Members};
 use crate::klog::pairs::Value;
-use crate::klog::record::{Format, Record};
-use crate::klog::text::{non_empty, number};
+use crate::klog::record::Record;
+use crate::klog::text::{find_either_near, non_empty, number};
 use crate::klog::time::{Dated, Micros};
 
 pub const MARKERS: &[&str] = &["\"auditID\""];
@@ -26,97 +25,98 @@ type Text<'a> = Option<Cow<'a, str>>;
 
 #[derive(Debug)]
 pub struct AuditEvent<'a> {
-    event: &'a Object<'a>,
+    depth_check: &'a DepthCheck,
+    fields: Fields<'a>,
     verb: OnceCell<Text<'a>>,
     uri: OnceCell<Text<'a>>,
+    target: OnceCell<Option<Target<'a>>>,
     user_agent: OnceCell<Text<'a>>,
     audit_id: OnceCell<Text<'a>>,
-    source_ips: OnceCell<Option<Vec<Cow<'a, str>>>>,
-    user: OnceCell<Object<'a>>,
-    response_status: OnceCell<Object<'a>>,
-    annotations: OnceCell<Object<'a>>,
+    address: OnceCell<Text<'a>>,
 }
 
 impl<'a> AuditEvent<'a> {
-    pub fn of(record: &'a Record<'_>) -> Option<Self> {
-        Some(Self {
-            event: record.object().filter(|_| record.format() == Format::Audit)?,
+    /// Calls `visit` with the event that `record` is, if it is one. The event is too large to return cheaply.
+    #[inline]
+    pub fn with<T>(record: &'a Record<'_>, visit: impl FnOnce(&Self) -> T) -> Option<T> {
+        let event = Self {
+            depth_check: record.depth_check(),
+            fields: Fields::of(record.json()?),
             verb: OnceCell::new(),
             uri: OnceCell::new(),
+            target: OnceCell::new(),
             user_agent: OnceCell::new(),
             audit_id: OnceCell::new(),
-            source_ips: OnceCell::new(),
-            user: OnceCell::new(),
-            response_status: OnceCell::new(),
-            annotations: OnceCell::new(),
-        })
+            address: OnceCell::new(),
+        };
+        event.fields.is_event().then(|| visit(&event))
     }
 
     pub fn stage(&self) -> Text<'a> {
-        text(self.event, "stage").map(|stage| in_snake_case(&stage, STAGES))
+        self.text(Field::Stage).map(|stage| in_snake_case(&stage, STAGES))
     }
 
     pub fn level(&self) -> Text<'a> {
-        text(self.event, "level").map(|level| in_snake_case(&level, LEVELS))
+        self.text(Field::Level).map(|level| in_snake_case(&level, LEVELS))
     }
 
     pub fn username(&self) -> Text<'a> {
-        text(self.user(), "username")
+        text(self.within(Field::User).get("username"))
     }
 
     pub fn groups(&self) -> Option<Vec<Cow<'a, str>>> {
-        list(self.user().get("groups")?)
+        list(self.within(Field::User).get("groups")?)
     }
 
     /// Calls `visit` with each extra of the user. Several values are joined by commas.
     pub fn each_extra(&self, mut visit: impl FnMut(&str, &str)) {
-        for (key, value) in self.user().object("extra").unwrap_or_default().members() {
-            visit(key, &list(value).map_or_else(|| value.text(), |values| values.join(",").into()));
+        for (key, value) in Members::within(self.within(Field::User).get("extra")) {
+            visit(&key, &list(value).map_or_else(|| value.text(), |values| values.join(",").into()));
         }
     }
 
     pub fn impersonated_user(&self) -> Text<'a> {
-        text(&self.event.object("impersonatedUser")?, "username")
+        text(self.within(Field::ImpersonatedUser).get("username"))
     }
 
-    pub fn source_ips(&self) -> Option<&[Cow<'a, str>]> {
-        self.source_ips.get_or_init(|| list(self.event.get("sourceIPs")?)).as_deref()
+    pub fn source_ips(&self) -> Option<Vec<Cow<'a, str>>> {
+        list(self.fields.get(Field::SourceIps)?)
     }
 
     /// The name in the URI, or else the one that a create gave in its body.
     pub fn name(&self) -> Text<'_> {
-        self.object_name().or_else(|| text(&self.event.object("objectRef")?, "name"))
+        self.object_name().or_else(|| text(self.within(Field::ObjectRef).get("name")))
     }
 
     /// A field of the response's status, such as `reason`.
     pub fn response_status(&self, key: &str) -> Text<'a> {
-        text(self.response_status.get_or_init(|| self.member("responseStatus")), key)
+        text(self.within(Field::ResponseStatus).get(key))
     }
 
     /// A delete can ask for a dry run in its body as well as in its query.
     pub fn changed_nothing(&self) -> bool {
-        let in_body = || list(self.event.object("requestObject")?.get("dryRun")?);
+        let in_body = || list(self.within(Field::RequestObject).get("dryRun")?);
         let is_delete = self.logged_verb().is_some_and(|verb| verb.starts_with("delete"));
         self.is_dry_run() || is_delete && in_body().is_some_and(|modes| !modes.is_empty())
     }
 
-    /// The JSON text of `requestObject` or `responseObject`.
-    pub fn body(&self, key: &str) -> Text<'a> {
-        text(self.event, key)
+    /// The JSON text of the request's or the response's body, unless it nests deeper than the limit.
+    pub fn body(&self, field: Field) -> Text<'a> {
+        text(self.fields.get(field).filter(|body| self.depth_check.passes(*body)))
     }
 
-    pub fn annotations(&self) -> &Object<'a> {
-        self.annotations.get_or_init(|| self.member("annotations"))
+    pub fn annotations(&self) -> Members<'a> {
+        self.within(Field::Annotations)
     }
 
     pub fn annotation(&self, key: &str) -> Text<'a> {
-        text(self.annotations(), key)
+        text(self.annotations().get(key))
     }
 
     /// The sum of these latency annotations, or `None` if the event has none of them.
     pub fn latency(&self, parts: &[&str]) -> Option<Duration> {
         let is_wanted = |key: &str| key.strip_prefix(LATENCY_PREFIX).is_some_and(|part| parts.contains(&part));
-        let wanted = self.annotations().members().filter(|(key, _)| is_wanted(key));
+        let wanted = self.annotations().filter(|(key, _)| is_wanted(key));
         wanted.filter_map(|(_, value)| Duration::parse(&value.text())).reduce(add)
     }
 
@@ -127,26 +127,47 @@ impl<'a> AuditEvent<'a> {
         sending.into_iter().chain(self.latency(&["transform-response-object"])).reduce(add)
     }
 
-    fn user(&self) -> &Object<'a> {
-        self.user.get_or_init(|| self.member("user"))
+    #[inline]
+    fn text(&self, field: Field) -> Text<'a> {
+        text(self.fields.get(field))
     }
 
-    fn member(&self, key: &str) -> Object<'a> {
-        self.event.object(key).unwrap_or_default()
+    #[inline]
+    fn within(&self, field: Field) -> Members<'a> {
+        Members::within(self.fields.get(field))
     }
 
-    fn time(&self, key: &str) -> Option<Micros> {
-        Dated::parse(self.event.text(key)?.as_bytes())?.0.utc()
+    fn time(&self, field: Field) -> Option<Micros> {
+        Dated::parse(self.text(field)?.as_bytes())?.0.utc()
+    }
+
+    /// The path, if it has no escape. A query often has some, which then need not be decoded.
+    fn unescaped_path(&self) -> Option<&'a str> {
+        let Value::JsonString(quoted) = self.fields.get(Field::RequestUri)? else { return None };
+        let uri = non_empty(&quoted[1..quoted.len() - 1])?;
+        match find_either_near(b'?', b'\\', uri.as_bytes()) {
+            Some(end) => (uri.as_bytes()[end] == b'?').then(|| &uri[..end]),
+            None => Some(uri),
+        }
     }
 }
 
 impl Call for AuditEvent<'_> {
     fn logged_verb(&self) -> Option<&str> {
-        self.verb.get_or_init(|| text(self.event, "verb")).as_deref()
+        self.verb.get_or_init(|| self.text(Field::Verb)).as_deref()
     }
 
     fn uri(&self) -> Option<&str> {
-        self.uri.get_or_init(|| text(self.event, "requestURI")).as_deref()
+        self.uri.get_or_init(|| self.text(Field::RequestUri)).as_deref()
+    }
+
+    fn url(&self) -> Option<&str> {
+        self.unescaped_path().or_else(|| Some(split_uri(self.uri()?).0))
+    }
+
+    fn target(&self) -> Target<'_> {
+        let unescaped = self.target.get_or_init(|| self.unescaped_path().map(Target::of_path));
+        unescaped.or_else(|| self.url().map(Target::of_path)).unwrap_or_default()
     }
 
     fn status(&self) -> Option<i64> {
@@ -154,47 +175,51 @@ impl Call for AuditEvent<'_> {
     }
 
     fn start(&self) -> Option<Micros> {
-        self.time("requestReceivedTimestamp").or_else(|| self.time("timestamp"))
+        self.time(Field::RequestReceivedTimestamp).or_else(|| self.time(Field::Timestamp))
     }
 
     /// A request that was only received has no duration yet, which is not the same as 0.
     fn duration(&self) -> Option<Duration> {
-        let end = self.time("stageTimestamp").filter(|_| self.stage().as_deref() != Some(STAGES[0]))?;
+        let end = self.time(Field::StageTimestamp).filter(|_| self.stage().as_deref() != Some(STAGES[0]))?;
         Some(Duration::from_micros(end - self.start()?))
     }
 
     fn client_ip(&self) -> Option<&str> {
-        Some(split_address(self.source_ips()?.first()?).0)
+        let first = || text(json::items(self.fields.get(Field::SourceIps)?)?.next());
+        Some(split_address(self.address.get_or_init(first).as_deref()?).0)
     }
 
     fn user_agent(&self) -> Option<&str> {
-        self.user_agent.get_or_init(|| text(self.event, "userAgent")).as_deref()
+        self.user_agent.get_or_init(|| self.text(Field::UserAgent)).as_deref()
     }
 
     fn audit_id(&self) -> Option<&str> {
-        self.audit_id.get_or_init(|| text(self.event, "auditID")).as_deref()
+        self.audit_id.get_or_init(|| self.text(Field::AuditId)).as_deref()
     }
 }
 
-/// The text of a member, or `None` if it is missing, empty or `null`.
-fn text<'a>(object: &Object<'a>, key: &str) -> Text<'a> {
-    object.get(key).filter(|value| !matches!(value, Value::Bare("null"))).map(Value::text).and_then(non_empty)
+/// The text of a value, or `None` if it is missing, empty or `null`.
+#[inline]
+fn text(value: Option<Value<'_>>) -> Text<'_> {
+    value.filter(|value| !matches!(value, Value::Bare("null"))).map(Value::text).and_then(non_empty)
 }
 
 /// The items of a JSON array of strings.
 fn list(value: Value<'_>) -> Option<Vec<Cow<'_, str>>> {
-    /// A string that is borrowed unless it holds an escape.
-    #[derive(Deserialize)]
-    struct Item<'a>(#[serde(borrow)] Cow<'a, str>);
-
-    let Value::Bare(array) = value else { return None };
-    Some(serde_json::from_str::<Vec<Item<'_>>>(array).ok()?.into_iter().map(|Item(text)| text).collect())
+    json::items(value)?.map(|item| matches!(item, Value::JsonString(_)).then(|| item.text())).collect()
 }
 
 /// Spells `ResponseComplete` as the matching word of `known`. Any other word is put in lower case.
 fn in_snake_case(word: &str, known: &'static [&'static str]) -> Cow<'static, str> {
+    let usual = match word {
+        "RequestReceived" => "request_received",
+        "ResponseStarted" => "response_started",
+        "ResponseComplete" => "response_complete",
+        _ => "",
+    };
     let letters = || word.bytes().map(|byte| byte.to_ascii_lowercase());
-    let found = known.iter().find(|known| known.bytes().filter(|&byte| byte != b'_').eq(letters()));
+    let is_spelling = |known: &&&str| known.bytes().filter(|&byte| byte != b'_').eq(letters());
+    let found = known.iter().find(|known| **known == usual).or_else(|| known.iter().find(is_spelling));
     found.map_or_else(|| word.to_ascii_lowercase().into(), |known| Cow::Borrowed(*known))
 }
 

@@ -5,6 +5,7 @@
 
 pub mod allocation;
 pub mod audit;
+pub mod audit_fields;
 pub mod etcd;
 pub mod request;
 pub mod timeout;

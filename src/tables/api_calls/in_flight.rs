@@ -3,14 +3,16 @@
 //! An event that ends a request is kept at once. An earlier one is held until a later event of the
 //! same request replaces it, so memory grows with the requests in flight and not with the log.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
 use arrow::datatypes::{Int64Type, TimestampMicrosecondType};
 use arrow::error::ArrowError;
+use foldhash::{HashMap, HashSet, quality};
 
 /// The columns of `audit_events` that [`InFlight::add`] reads.
 pub const KEY_COLUMNS: [&str; 5] = ["run", "audit_id", "start_ts", "stage", "status"];
@@ -21,11 +23,12 @@ const ENDED_REMEMBERED: usize = 20_000;
 
 /// Identifies a request. The id alone does not, because a client may choose it and an aggregated
 /// API server logs it again. All the events of one request have the same start.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Request {
     run: usize,
     start: i64,
-    audit_id: Box<str>,
+    /// A hash with a random key, which only has to tell apart the requests of one microsecond.
+    audit_id: u64,
 }
 
 /// The latest event of a request that has not ended.
@@ -46,6 +49,7 @@ pub struct InFlight {
     /// The newer and the older generation of ended requests.
     ended: [HashSet<Request>; 2],
     batches: usize,
+    id_hasher: quality::RandomState,
 }
 
 impl InFlight {
@@ -63,11 +67,12 @@ impl InFlight {
         let mut begun = Vec::new();
         let mut run = 0;
         for (row, ((stage, status), start)) in stages.iter().zip(statuses).zip(starts).enumerate() {
-            if row == 0 || runs.value(row) != runs.value(row - 1) {
+            if row == 0 || runs.views()[row] != runs.views()[row - 1] {
                 let next = self.runs.len();
                 run = *self.runs.entry(runs.value(row).to_owned()).or_insert(next);
             }
-            let request = Request { run, start: start.unwrap_or_default(), audit_id: audit_ids.value(row).into() };
+            let audit_id = self.id_hasher.hash_one(audit_ids.value(row));
+            let request = Request { run, start: start.unwrap_or_default(), audit_id };
             // A request that fails to authenticate has no later stage than `response_started`.
             let has_responded = stage == Some("response_started");
             let goes_on = stage == Some("request_received") || has_responded && status != Some(401);
@@ -115,7 +120,7 @@ impl InFlight {
             return false;
         }
         let event = Held { has_responded, batch: self.batches, row, copy: None };
-        match self.held.entry(request.clone()) {
+        match self.held.entry(*request) {
             Entry::Occupied(earlier) if earlier.get().has_responded && !has_responded => false,
             Entry::Occupied(mut earlier) => earlier.insert(event).copy.is_some(),
             Entry::Vacant(place) => {

@@ -1,4 +1,5 @@
-//! Parses one level of a JSON object, and leaves its values as they were written.
+//! One level of a JSON object, checked in full and held as a list. Envelopes are read this way,
+//! because they must tell a whole entry from a damaged one.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,10 +8,9 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::pairs::Value;
-use super::quote::split_quoted;
-use super::text::offset_in;
-use crate::limits::JSON_DEPTH_MAX;
+use crate::klog::pairs::Value;
+use crate::klog::quote::split_quoted;
+use crate::klog::text::offset_in;
 
 type Member<'a> = (Cow<'a, str>, Value<'a>);
 
@@ -27,7 +27,7 @@ impl<'a> Object<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut members = Vec::with_capacity(16);
         let mut deserializer = serde_json::Deserializer::from_str(text);
-        deserializer.deserialize_map(Members(&mut members)).and_then(|()| deserializer.end()).ok()?;
+        deserializer.deserialize_map(Collector(&mut members)).and_then(|()| deserializer.end()).ok()?;
         Some(Self { members, unparsed: None })
     }
 
@@ -36,7 +36,7 @@ impl<'a> Object<'a> {
     pub fn parse_truncated(text: &'a str) -> Option<Self> {
         let inside = text.strip_prefix('{')?;
         let mut members = Vec::with_capacity(16);
-        let is_whole = serde_json::Deserializer::from_str(text).deserialize_map(Members(&mut members)).is_ok();
+        let is_whole = serde_json::Deserializer::from_str(text).deserialize_map(Collector(&mut members)).is_ok();
         let after = |members: &[Member<'a>]| match members.last() {
             Some((_, Value::Bare(value) | Value::JsonString(value))) => &text[offset_in(text, value) + value.len()..],
             _ => inside,
@@ -87,11 +87,6 @@ impl<'a> Object<'a> {
             _ => None,
         }
     }
-
-    /// Removes the members that make the object nest deeper than the limit.
-    pub fn remove_deep_members(&mut self) {
-        self.members.retain(|(_, value)| !matches!(value, Value::Bare(text) if nests_deeper(text, JSON_DEPTH_MAX - 1)));
-    }
 }
 
 impl<'a> FromIterator<Member<'a>> for Object<'a> {
@@ -106,62 +101,14 @@ impl<'a> Extend<Member<'a>> for Object<'a> {
     }
 }
 
-/// The text of a JSON string. A string with a broken escape stays as written, without its quotes.
-pub fn unquote(quoted: &str) -> Cow<'_, str> {
-    let inner = &quoted[1..quoted.len() - 1];
-    if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
-        return Cow::Borrowed(inner);
-    }
-    serde_json::from_str(quoted).map_or(Cow::Borrowed(inner), Cow::Owned)
-}
-
-/// Removes the white space between tokens, which puts indented JSON back on one line.
-pub fn compact(text: &str) -> String {
-    let mut compacted = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(quote) = rest.find('"') {
-        compacted.extend(rest[..quote].split_ascii_whitespace());
-        let end = split_quoted(&rest[quote..]).map_or(rest.len(), |(inner, _)| quote + inner.len() + 2);
-        compacted.push_str(&rest[quote..end]);
-        rest = &rest[end..];
-    }
-    compacted.extend(rest.split_ascii_whitespace());
-    compacted
-}
-
-/// Whether the brackets outside strings nest deeper than the limit.
-pub fn is_too_deep(text: &str) -> bool {
-    nests_deeper(text, JSON_DEPTH_MAX)
-}
-
-fn nests_deeper(text: &str, depth_max: usize) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).nth(depth_max).is_none() {
-        return false;
-    }
-    let mut depth = 0_usize;
-    let mut in_string = false;
-    let mut is_escaped = false;
-    text.bytes().any(|byte| {
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' => is_escaped = true,
-            b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth > depth_max
-    })
-}
-
 /// Collects members into a list that outlives a parse error.
-struct Members<'v, 'a>(&'v mut Vec<Member<'a>>);
+struct Collector<'v, 'a>(&'v mut Vec<Member<'a>>);
 
 /// A key that is borrowed unless it holds an escape. serde would always copy into a bare `Cow`.
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Members<'_, 'de> {
+impl<'de> Visitor<'de> for Collector<'_, 'de> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -191,10 +138,5 @@ mod tests {
             assert!(object.is_truncated() && object.members().count() >= commas_passed, "{length}");
             assert!(object.members().zip(whole.members()).all(|(kept, written)| kept == written), "{length}");
         }
-    }
-
-    #[test]
-    fn compacting_keeps_the_spaces_in_strings() {
-        assert_eq!(compact("{\n  \"a b\": [ 1,\n \"c \\\" d\" ]\n}"), r#"{"a b":[1,"c \" d"]}"#);
     }
 }

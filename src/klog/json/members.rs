@@ -1,0 +1,194 @@
+//! Finds the members of a JSON object one at a time, without allocating and without decoding a value.
+//!
+//! This is how records are read, because a query needs few of their members. A nested value is
+//! passed over by jumping from bracket to bracket, so its inside is not checked. What is found
+//! depends only on the text, and never on which members were asked for before.
+
+use std::borrow::Cow;
+
+use super::unquote;
+use crate::klog::pairs::Value;
+use crate::klog::text::find_either_near;
+
+/// The members of one level of an object. They end at the closing brace, or where the text was cut.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Members<'a> {
+    /// The text from the start of the next member.
+    rest: &'a str,
+}
+
+impl<'a> Members<'a> {
+    /// A text that is not an object has no members.
+    #[inline]
+    pub fn of(text: &'a str) -> Self {
+        Self::from_member(text.strip_prefix('{').unwrap_or_default())
+    }
+
+    /// The members of a value that is itself an object.
+    #[inline]
+    pub fn within(value: Option<Value<'a>>) -> Self {
+        match value {
+            Some(Value::Bare(text)) => Self::of(text),
+            _ => Self::default(),
+        }
+    }
+
+    /// Starts in the middle of an object, where `text` begins with a member's key.
+    pub fn from_member(text: &'a str) -> Self {
+        Self { rest: text }
+    }
+
+    /// The text that has not been read.
+    pub fn rest(self) -> &'a str {
+        self.rest
+    }
+
+    /// The value of the first member with this key.
+    #[inline]
+    pub fn get(mut self, key: &str) -> Option<Value<'a>> {
+        self.find_map(|(name, value)| (name == key).then_some(value))
+    }
+
+    /// Reads the value of the next member, whose key and colon the caller has found to be `length` bytes long.
+    #[inline(always)]
+    pub fn value_after(&mut self, length: usize) -> Option<Value<'a>> {
+        let (value, rest) = split_value(self.rest.get(length..)?)?;
+        self.rest = rest;
+        Some(value)
+    }
+
+    /// The key of the next member, and the length of that key with its colon.
+    #[inline(always)]
+    pub fn peek_key(self) -> Option<(Cow<'a, str>, usize)> {
+        let text = self.rest.trim_ascii_start();
+        let (key, rest) = text.split_at_checked(string_length(text.strip_prefix('"')?.as_bytes())?)?;
+        let value = rest.trim_ascii_start().strip_prefix(':')?;
+        Some((unquote(key), self.rest.len() - value.len()))
+    }
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (Cow<'a, str>, Value<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (key, length) = self.peek_key()?;
+        Some((key, self.value_after(length)?))
+    }
+}
+
+/// The items of a value that is an array, or `None` if it is anything else.
+#[inline]
+pub fn items(value: Value<'_>) -> Option<impl Iterator<Item = Value<'_>>> {
+    let Value::Bare(text) = value else { return None };
+    let mut rest = text.strip_prefix('[')?;
+    Some(std::iter::from_fn(move || {
+        let (item, after) = split_value(rest)?;
+        rest = after;
+        Some(item)
+    }))
+}
+
+/// Splits off a whole value, and the comma after it.
+#[inline(always)]
+fn split_value(text: &str) -> Option<(Value<'_>, &str)> {
+    let text = text.trim_ascii_start();
+    let bytes = text.as_bytes();
+    let length = match bytes.first()? {
+        b'"' => string_length(&bytes[1..])?,
+        b'{' => nested_length(bytes, b'{', b'}')?,
+        b'[' => nested_length(bytes, b'[', b']')?,
+        _ => scalar_length(bytes)?,
+    };
+    let (value, rest) = text.split_at_checked(length)?;
+    let rest = rest.trim_ascii_start();
+    let value = if bytes[0] == b'"' { Value::JsonString(value) } else { Value::Bare(value) };
+    Some((value, rest.strip_prefix(',').unwrap_or(rest)))
+}
+
+/// The length of a string with both its quotes, given the text after the first.
+#[inline(always)]
+fn string_length(inside: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += find_either_near(b'"', b'\\', inside.get(at..)?)?;
+        if inside[at] == b'"' {
+            return Some(at + 2);
+        }
+        at += 2;
+    }
+}
+
+/// The length of a number or a literal. One that runs into a cut may have lost digits, and gives `None`.
+fn scalar_length(bytes: &[u8]) -> Option<usize> {
+    let length = bytes.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte))?;
+    (length > 0 && matches!(bytes[length..].trim_ascii_start().first(), Some(b',' | b'}' | b']'))).then_some(length)
+}
+
+/// The length of the object or array that starts `bytes`, found by looking only at its brackets.
+///
+/// A bracket inside a string must not count. A quote that is followed by anything but a separator
+/// opens a string, so the brackets just before such a quote are outside one. Nearly all brackets
+/// can be told that way. If one cannot, the strings are followed one by one instead.
+#[inline]
+fn nested_length(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
+    let mut depth = 1_usize;
+    let mut at = 1;
+    loop {
+        at += memchr::memchr2(open, close, &bytes[at..])?;
+        let mut end = None;
+        while let Some(&byte @ (b'{' | b'}' | b'[' | b']' | b',' | b' ')) = bytes.get(at) {
+            at += 1;
+            if end.is_none() {
+                depth = depth + usize::from(byte == open) - usize::from(byte == close);
+                end = (depth == 0).then_some(at);
+            }
+        }
+        match bytes[at..] {
+            [b'"', next, ..] if next > b' ' && !matches!(next, b',' | b':' | b'}' | b']') => {}
+            _ => return nested_length_by_strings(bytes, open, close),
+        }
+        if end.is_some() {
+            return end;
+        }
+    }
+}
+
+fn nested_length_by_strings(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
+    let mut depth = 0_usize;
+    let mut at = 0;
+    loop {
+        let byte = *bytes.get(at)?;
+        at += if byte == b'"' { string_length(&bytes[at + 1..])? } else { 1 };
+        depth = depth + usize::from(byte == open) - usize::from(byte == close);
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_in_strings_do_not_end_a_value() {
+        for value in
+            [r#"{"a":"}"}"#, r#"{"a":"},","b":"{"}"#, r#"["]","[,"," ]"]"#, r#"{"a":"},\"b","":{}}"#, "[[1],[]]"]
+        {
+            let text = format!(r#"{{"first":{value},"last":7}}"#);
+            let members: Vec<_> = Members::of(&text).map(|(_, value)| value).collect();
+            assert_eq!(members, [Value::Bare(value), Value::Bare("7")]);
+        }
+    }
+
+    #[test]
+    fn a_cut_at_any_byte_keeps_only_whole_members() {
+        let text = r#"{"a":"x\"y","b":{"c":[1,2],"e":"}}"},"n":403,"d":"z"}"#;
+        let whole: Vec<_> = Members::of(text).collect();
+        for length in 1..text.len() {
+            let kept: Vec<_> = Members::of(&text[..length]).collect();
+            assert_eq!(kept, whole[..[11, 36, 45, 52].iter().filter(|&&end| end <= length).count()], "{length}");
+        }
+    }
+}

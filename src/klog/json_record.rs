@@ -1,0 +1,132 @@
+//! Records that are one JSON object: Kubernetes' JSON format, zap's, and audit events.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::clock::Reading;
+use super::event::audit;
+use super::event::audit_fields::{Field, Fields};
+use super::header::Severity;
+use super::json::{self, Members};
+use super::other_formats::{Attrs, LEVEL_KEYS, MESSAGE_KEYS, Parsed, TIME_KEYS, VERBOSITY_KEY, parse_time};
+use super::pairs::Value;
+use super::record::Format;
+use super::text::contains;
+
+/// Whether a line is a logger's JSON, as opposed to an object that a klog message quotes.
+pub fn looks_like_json(line: &[u8]) -> bool {
+    let Some(members) = line.strip_prefix(b"{").map(<[u8]>::trim_ascii_start) else {
+        return false;
+    };
+    let has = |keys: &[&[u8]]| keys.iter().any(|key| contains(members, key));
+    members.starts_with(br#""kind":"Event","apiVersion":"audit.k8s.io/"#)
+        || members.starts_with(b"\"ts\":")
+        || members.starts_with(b"\"level\":")
+        || members.starts_with(b"\"")
+            && (has(&[b"\"auditID\":"])
+                || has(&[b"\"msg\":"]) && has(&[b"\"ts\":", b"\"level\":", b"\"time\":"])
+                || has(&[b"\"message\":"]) && has(&[b"\"level\":", b"\"severity\":"]))
+}
+
+/// Parses a record, which may have been cut short.
+///
+/// ```text
+/// {"ts":1930831328100.25,"caller":"sync/sync.go:51","msg":"Synced","v":2}
+/// ```
+pub fn parse(raw: &str) -> Option<Parsed<'_>> {
+    let is_too_deep = json::is_too_deep(raw);
+    let fields = Fields::of(raw);
+    let parsed = if is_audit_event(raw, &fields) {
+        Parsed {
+            format: Format::Audit,
+            time: audit_time(&fields),
+            severity: Some(Severity::Info),
+            message: fields.get(Field::RequestUri).map(Value::text).unwrap_or_default(),
+            ..Parsed::default()
+        }
+    } else if is_too_deep {
+        return Some(Parsed { is_too_deep, ..Parsed::text(raw) });
+    } else {
+        logged(raw)?
+    };
+    Some(Parsed { attrs: Attrs::Json(Members::of(raw), OnceCell::new()), is_too_deep, ..parsed })
+}
+
+/// The search spares a logger's record from being read to its end for an id that it does not have.
+#[inline]
+pub fn is_audit_event(raw: &str, fields: &Fields<'_>) -> bool {
+    static MARKER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(audit::MARKERS[0]));
+    MARKER.find(raw.as_bytes()).is_some() && fields.is_event()
+}
+
+pub fn audit_time(fields: &Fields<'_>) -> Option<Reading> {
+    const TIMES: [Field; 3] = [Field::StageTimestamp, Field::RequestReceivedTimestamp, Field::Timestamp];
+    parse_time(&TIMES.into_iter().find_map(|field| fields.get(field))?.text())
+}
+
+/// The first value of each key that a logger writes itself.
+#[derive(Default)]
+struct OwnKeys<'a> {
+    time: Option<Cow<'a, str>>,
+    severity: Option<Option<Severity>>,
+    caller: Option<Cow<'a, str>>,
+    message: Option<Cow<'a, str>>,
+    has_ts: bool,
+    has_err: bool,
+}
+
+impl<'a> OwnKeys<'a> {
+    fn add(&mut self, key: &str, value: Value<'a>) {
+        self.has_ts |= key == "ts";
+        self.has_err |= key == "err";
+        let slot = match key {
+            "caller" => &mut self.caller,
+            _ if TIME_KEYS.contains(&key) => &mut self.time,
+            _ if MESSAGE_KEYS.contains(&key) => &mut self.message,
+            _ => {
+                let level = || LEVEL_KEYS.contains(&key).then(|| Severity::from_word(&value.text()));
+                self.severity = self.severity.or_else(level).or((key == VERBOSITY_KEY).then_some(Some(Severity::Info)));
+                return;
+            }
+        };
+        slot.get_or_insert_with(|| value.text());
+    }
+
+    fn is_complete(&self) -> bool {
+        self.time.is_some() && self.severity.is_some() && self.caller.is_some() && self.message.is_some()
+    }
+}
+
+/// A logger writes its own keys first, so the pairs after them are read only when they are asked for.
+fn logged(raw: &str) -> Option<Parsed<'_>> {
+    let mut own = OwnKeys::default();
+    let mut members = Members::of(raw);
+    while !own.is_complete()
+        && let Some((key, value)) = members.next()
+    {
+        own.add(&key, value);
+    }
+    let after_object = members.rest().trim_ascii_start().strip_prefix('}');
+    if !own.is_complete() && after_object.is_some_and(|rest| !rest.trim_matches([',', ' ']).is_empty()) {
+        return None;
+    }
+    let is_truncated = after_object.is_none();
+    // Kubernetes writes no level. Its errors are the records that have no verbosity.
+    let implied = (own.has_ts && (own.has_err || !is_truncated)).then_some(Severity::Error);
+    let truncated_message = || {
+        let (_, length) = members.peek_key().filter(|(key, _)| MESSAGE_KEYS.contains(&&**key))?;
+        Some(Value::Quoted(members.rest()[length..].trim_ascii_start().strip_prefix('"')?).text())
+    };
+    let parsed = Parsed {
+        format: Format::Json,
+        severity: own.severity.unwrap_or(implied),
+        caller: own.caller,
+        message: own.message.or_else(truncated_message).unwrap_or_default(),
+        ..Parsed::at(own.time.as_deref())
+    };
+    let says_nothing = parsed.time.is_none() && parsed.message.is_empty();
+    (!(is_truncated && says_nothing)).then_some(parsed)
+}

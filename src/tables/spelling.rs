@@ -1,0 +1,50 @@
+//! How a column's text stands in its record, which decides the prefilter for a search in that column.
+
+use std::collections::BTreeSet;
+
+use crate::read::Sieve;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spelling {
+    /// Each line of the text stands in the record unchanged.
+    Verbatim,
+    /// The text may be in a Go or JSON string, with escapes.
+    Quoted,
+    /// The text is in such a string, and may also be percent-encoded.
+    Encoded,
+}
+
+/// A shorter text than this rules out too few records to be worth a search.
+const SEARCHED_BYTES_MIN: usize = 3;
+
+impl Spelling {
+    /// A prefilter that passes every record in which a column of this spelling contains `part`.
+    pub fn prefilter(self, part: &str) -> Option<Sieve> {
+        let line = part.split('\n').max_by_key(|line| line.len()).filter(|line| !line.is_empty())?;
+        let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_.:@".contains(character);
+        let word = line.split(|character| !is_plain(character)).max_by_key(|word| word.len())?;
+        match self {
+            Self::Verbatim => Some(Sieve::containing_any(&[line])),
+            Self::Quoted => Some(Sieve::containing_any(&[line, "\\"])),
+            Self::Encoded => (word.len() >= SEARCHED_BYTES_MIN).then(|| Sieve::containing_any(&with_its_escapes(word))),
+        }
+    }
+}
+
+/// Returns `word` and the starts of the escapes that could hide it.
+///
+/// A third of all URIs have some escape, such as `\u0026` for `&`, so a search for any backslash
+/// would rule out too little. No encoder escapes these plain characters, but a client may.
+fn with_its_escapes(word: &str) -> Vec<String> {
+    let in_percent_escapes = word.bytes().flat_map(|byte| format!("%{byte:02x}{byte:02X}").into_bytes());
+    let mut texts = BTreeSet::from([word.to_owned()]);
+    for byte in word.bytes() {
+        texts.extend([format!("%{byte:02x}"), format!("%{byte:02X}")]);
+    }
+    for byte in word.bytes().chain(in_percent_escapes) {
+        // The escapes of letters are so rare that one text can stand for sixteen of them.
+        let length = if byte >= b'@' { "\\u006".len() } else { "\\u002d".len() };
+        texts.extend([format!("\\u{byte:04x}"), format!("\\u{byte:04X}")].map(|escape| escape[..length].to_owned()));
+    }
+    texts.into_iter().collect()
+}
