@@ -17,7 +17,9 @@ const OVERLAP_BYTES: usize = 512;
 impl Part {
     /// Whether it holds a record, given its sample and the layout of that.
     pub fn holds_a_record(&self, sample: &[u8], layout: &Layout) -> bool {
-        layout.is_log || sample.len() == SAMPLE_BYTES && is_text(sample) && self.has_late_record(layout.is_manifest)
+        layout.is_log
+            || self.is_failed_start(sample)
+            || sample.len() == SAMPLE_BYTES && is_text(sample) && self.has_late_record(layout.is_manifest)
     }
 
     /// Like [`Self::holds_a_record`], for a file that is not open yet.
@@ -37,6 +39,14 @@ impl Part {
     pub(super) fn text(&self) -> Box<dyn Read + Send> {
         let monitor = Arc::default();
         self.open(&monitor).map_or_else(|_| Box::new(std::io::empty()) as _, |opened| opened.into_reader(&monitor))
+    }
+
+    /// A server with a bad flag exits before it logs a record, and leaves only its usage error.
+    fn is_failed_start(&self, sample: &[u8]) -> bool {
+        let mut lines = sample.trim_ascii_end().rsplit(|&byte| byte == b'\n');
+        let is_about_a_flag = |line: &[u8]| line.starts_with(b"Flag --") || line.starts_with(b"Error: unknown flag");
+        lines.clone().any(is_about_a_flag)
+            || self.name.ends_with(".log") && lines.next().is_some_and(|last| last.starts_with(b"Error: "))
     }
 
     /// A dump of a cluster starts with megabytes of JSON, and only then turns into a log.

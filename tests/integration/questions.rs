@@ -25,12 +25,12 @@ questions! {
     ];
     how_slow_is_slow: ["trace-latency"], "SELECT floor(max_ms), over_1s FROM answer" => ["3223.0,10", "5401.0,9", "557.0,0", "1828.0,8", "570.0,0"];
     where_did_the_time_go: ["time-by-cause"], "SELECT storage_ms, response_ms, webhook_ms + other_ms FROM answer" =>
-        ["29468.0,0.0,0.0", "43994.0,0.0,0.0", "1092.0,52.0,0.0", "29446.0,0.0,0.0", "2245.0,0.0,0.0"];
+        ["29468.0,0.0,0.0", "43654.0,0.0,340.0", "1092.0,52.0,0.0", "29446.0,0.0,0.0", "1904.0,0.0,341.0"];
     which_operations: ["time-by-step"], "SELECT steps, total_ms FROM answer" =>
         ["28,48058.0", "40,40892.0", "2,9995.0", "5,3694.0", "2,1884.0", "2,1041.0", "2,681.0", "1,30.0", "1,22.0"];
     which_traces_are_unexplained: ["unexplained-traces", "-p", "limit=2"], "SELECT trace_id, floor(unaccounted_ms) FROM answer" => ["1638567734,464.0", "1865679381,20.0"];
     what_episodes_were_there: ["episodes"], "SELECT count(*), count(*) FILTER (WHERE is_stall), sum(traces) FILTER (WHERE is_stall), sum(clients) FROM answer" => ["21,15,72,67"];
-    what_happened_in_the_worst: ["episode", "-p", "episode=7"], "SELECT count(*), count(error), sum(storage_ms) FROM answer WHERE file LIKE '%001_%'" => ["13,2,36083.0"];
+    what_happened_in_the_worst: ["episode", "-p", "episode=7"], "SELECT count(*), count(error), sum(storage_ms) FROM answer WHERE file LIKE '%001_%'" => ["13,2,35743.0"];
     which_clients_were_hit: ["slow-clients"], "SELECT agent, traces, floor(worst_ms) FROM answer LIMIT 2" => ["kube-vip,15,3628.0", "kubelet,9,5401.0"],
         ["slow-clients"], "SELECT count(agent), sum(traces) FILTER (WHERE agent IS NULL) FROM answer" => ["20,3"];
     which_leases_were_at_risk: ["leases-at-risk"], "SELECT count(*), count(error), count(*) FILTER (WHERE verb = 'PUT') FROM answer" => ["14,2,5"];

@@ -287,5 +287,5 @@ fn an_export_goes_to_a_bucket_and_back() {
         Run::of(&mut bucket.command(&["export", LOG, "--to", &bucket.url, "--tables", tables])).ok();
     }
     assert_eq!(bucket.query("SELECT count(*) FROM episodes", "", &bucket.address).says(0, "").rows(), ["3"]);
-    bucket.query("FROM lines", "", &bucket.address).says(1, "left out of this export");
+    bucket.query("FROM lines", "", &bucket.address).says(0, "export the logs again");
 }
