@@ -38,8 +38,9 @@ grouped AS (
            bool_or(decision = 'forbid') AS is_forbidden,
            sum(duration_ms) AS waited_ms, sum(storage_ms) AS storage_ms, sum(webhook_ms) AS webhook_ms,
            sum(response_ms) AS response_ms, sum(auth_ms) AS auth_ms
-    FROM judged
-    JOIN slots USING (stream)
+    -- The join holds its left side in memory.
+    FROM slots
+    JOIN judged USING (stream)
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
 )
 SELECT * EXCLUDE (client_ip, harmed_ip),

@@ -59,7 +59,11 @@ fn matches_any(value: Expr, op: Operator, subquery: Subquery, null_is_false: boo
     let rows = LogicalPlanBuilder::from(subquery.subquery).project([item.alias(ITEM)])?;
     let has_row_where = |test: Expr| has_rows(Arc::new(rows.clone().filter(test)?.build()?));
     let has_match = match op {
-        Operator::Eq if value.any_column_refs() => in_subquery(value.clone(), Arc::new(rows.plan().clone())),
+        Operator::Eq if value.any_column_refs() => {
+            // The join visits every pair of equal values, so repeats on both sides would cost their product.
+            let distinct = if is_correlated(rows.plan()) { rows.clone() } else { rows.clone().distinct()? };
+            in_subquery(value.clone(), Arc::new(distinct.build()?))
+        }
         _ => has_row_where(binary_expr(from_outside(value.clone(), schema)?, op, ident(ITEM)))?,
     };
     if null_is_false || !value.nullable(schema)? && !rows.schema().field(0).is_nullable() {
