@@ -39,7 +39,7 @@ pub fn is_plain(text: &[u8]) -> bool {
 }
 
 /// Every header in `text`, with its offset.
-fn headers(text: &[u8]) -> impl DoubleEndedIterator<Item = (usize, Header)> {
+pub fn headers(text: &[u8]) -> impl DoubleEndedIterator<Item = (usize, Header)> {
     let starts = memchr::memchr_iter(b'.', text).filter_map(|dot| dot.checked_sub(DOT));
     starts.filter_map(|at| Some((at, Header::parse(&text[at..])?)))
 }

@@ -20,6 +20,8 @@ pub struct Stream {
     pub run: Arc<str>,
     pub component: Option<String>,
     pub wrapper: Option<String>,
+    /// Whether the warnings of failed webhook calls were filtered out of its file.
+    pub lacks_webhook_warnings: bool,
 }
 
 #[derive(Debug)]
@@ -54,6 +56,7 @@ pub struct Entry<'a> {
     pub record: Record<'a>,
     pub frame: &'a Frame,
     pub ts: Option<Micros>,
+    streams: &'a [Stream],
     excess: &'a RefCell<Option<(i64, String)>>,
 }
 
@@ -106,11 +109,21 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn entry(&self, index: usize) -> Entry<'_> {
         let frame = &self.frames[index];
-        Entry { record: self.record(frame), frame, ts: self.times.get(index).copied().flatten(), excess: &self.excess }
+        Entry {
+            record: self.record(frame),
+            frame,
+            ts: self.times.get(index).copied().flatten(),
+            streams: &self.streams,
+            excess: &self.excess,
+        }
     }
 }
 
 impl Entry<'_> {
+    pub fn stream(&self) -> &Stream {
+        &self.streams[self.frame.stream as usize]
+    }
+
     /// Reports it if building this record's rows met JSON that nests deeper than the limit.
     #[inline]
     pub fn check_depth(&self) {

@@ -5,6 +5,7 @@ use super::component;
 use super::part_text::PartText;
 use crate::envelope::unsupported_format;
 use crate::input::{Log, SAMPLE_BYTES};
+use crate::klog::event::webhook;
 use crate::monitor::{Level, Monitor};
 use crate::wrapper::demux::NOT_TEXT;
 use crate::wrapper::layout::Layout;
@@ -43,12 +44,14 @@ impl Opening {
         };
         let skipped = log.skipped.clone().or_else(|| (!is_log).then(not_a_log));
         let wrappers: Vec<_> = text.envelope.into_iter().chain(layout.wrapper_names()).collect();
+        let is_final = text.sample.len() >= SAMPLE_BYTES || log.parts.len() > 1;
         let stream = Stream {
             name: log.stream.clone(),
             run: if layout.is_dump && log.dump_is_run { log.stream.as_str() } else { &log.run }.into(),
             component: component::of_file(log.container.as_deref(), &first.name, &text.sample)
                 .filter(|_| is_log && !layout.is_dump),
             wrapper: (!wrappers.is_empty()).then(|| wrappers.join("+")),
+            lacks_webhook_warnings: webhook::lacks_warnings(&text.sample, !is_final),
         };
         Self {
             layout,
@@ -59,7 +62,7 @@ impl Opening {
             #[cfg(feature = "cli")]
             has_envelope: text.envelope.is_some(),
             line_bytes: text.sample.len() / (1 + memchr::memchr_iter(b'\n', text.sample.trim_ascii()).count()),
-            is_final: text.sample.len() >= SAMPLE_BYTES || log.parts.len() > 1,
+            is_final,
         }
     }
 

@@ -222,6 +222,7 @@ impl Reader {
                     run: Arc::clone(&state.streams[0].run),
                     component: Some(component::of_label(label, state.streams[0].component.as_deref())),
                     wrapper: Some(label.wrapper.clone()),
+                    lacks_webhook_warnings: state.streams[0].lacks_webhook_warnings,
                 };
                 Arc::make_mut(&mut state.streams).push(stream);
             }

@@ -44,7 +44,11 @@ impl RecordTable for WebhookFailures {
         ]
     }
 
-    fn rows(entry: &Entry<'_>, emit: impl FnMut(&WebhookFailure<'_>)) {
-        WebhookFailure::of(&entry.record).iter().for_each(emit);
+    fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&WebhookFailure<'_>)) {
+        if let Some(failure) = WebhookFailure::of(&entry.record) {
+            emit(&failure);
+        } else if entry.stream().lacks_webhook_warnings {
+            WebhookFailure::of_error(&webhook::error_text(&entry.record)).iter().for_each(emit);
+        }
     }
 }

@@ -5,14 +5,17 @@
 //!     Post "https://SERVICE.NAMESPACE.svc:443/path?timeout=10s": dial tcp 10.96.0.7:443: connect: connection refused
 //! ```
 //!
-//! A call that fails open is logged again as an error, without the first words. That twin is not
-//! read, so each call counts once.
+//! A call that fails open is logged again as an error, without the first words. That twin is read
+//! only in a log from which the warnings were filtered out, so each call counts once.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use crate::klog::api::{split_address, split_uri};
+use crate::klog::header::Severity;
+use crate::klog::midline;
 use crate::klog::record::Record;
-use crate::klog::text::{between, number};
+use crate::klog::text::{between, contains, number};
 
 pub const MARKERS: &[&str] = &[" calling webhook"];
 
@@ -58,6 +61,12 @@ impl<'a> WebhookFailure<'a> {
         Some(Self { webhook, policy, error })
     }
 
+    /// Reads the error that follows the warning of a call that failed open. `text` is from [`error_text`].
+    pub fn of_error(text: &'a str) -> Option<Self> {
+        let (webhook, _) = text.strip_prefix("failed calling webhook \"")?.split_once('"')?;
+        Some(Self { webhook, policy: "open", error: text })
+    }
+
     /// The URL that was called, without its query. Old releases do not quote it.
     pub fn url(&self) -> Option<&'a str> {
         let (_, rest) = self.error.split_once("Post ")?;
@@ -84,6 +93,24 @@ impl<'a> WebhookFailure<'a> {
     pub fn reason(&self) -> &'static str {
         REASONS.iter().find(|(text, _)| self.error.contains(text)).map_or("other", |(_, reason)| reason)
     }
+}
+
+/// The error that a record reports. From 1.31 it is in a pair, and before that it is the message.
+pub fn error_text<'a>(record: &'a Record<'_>) -> Cow<'a, str> {
+    let message = record.message();
+    (message == "Unhandled Error").then(|| record.error()).flatten().unwrap_or(message)
+}
+
+/// Whether a log that starts with `sample` lacks the warnings of failed calls. That is so if the
+/// sample has none and is the whole log, or if it has errors and nothing less severe.
+pub fn lacks_warnings(sample: &[u8], is_whole_log: bool) -> bool {
+    let severities = || midline::headers(sample).map(|(_, header)| header.severity);
+    let has_only_errors = || {
+        severities().next().is_some()
+            && severities().all(|severity| matches!(severity, Severity::Error | Severity::Fatal))
+    };
+    let has_error = || contains(sample, b"failed calling webhook");
+    !contains(sample, b" calling webhook, failing ") && (is_whole_log && has_error() || has_only_errors())
 }
 
 #[cfg(test)]
