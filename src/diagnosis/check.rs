@@ -70,12 +70,6 @@ impl Check {
     }
 
     pub fn parse(file: &str, sql: &str) -> Result<Self> {
-        let dev = std::env::var("KQ").ok().and_then(|d| {
-            ["checks", "effects", "diagnosis"]
-                .iter()
-                .find_map(|s| std::fs::read_to_string(format!("{d}/{s}/{file}.sql")).ok())
-        });
-        let sql = dev.as_deref().unwrap_or(sql); // DEV
         let id = Path::new(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut check = Self { id, file: file.to_owned(), sql: sql.to_owned(), ..Self::default() };
         let mut entries = header_entries(sql).into_iter().peekable();

@@ -40,7 +40,7 @@ pub async fn plan_scan(engine: &Engine, texts: &[&str]) -> Result<Arc<dyn Execut
     let mut state = engine.context.state();
     // One partition gives the records in file order, and still reads with every thread.
     state.config_mut().options_mut().execution.target_partitions = 1;
-    lines.scan(&state, Some(&projection), &[any_of(&tests)], None).await
+    lines.scan(&state, Some(&projection), &[col("format").not_eq(lit("audit")), any_of(&tests)], None).await
 }
 
 /// Joins `tests` with OR as a balanced tree, whose depth stays small.

@@ -32,6 +32,11 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::tables::Table;
 
+/// Has the next pass over the logs keep the records that the built-in checks look for.
+pub async fn expect_messages(engine: &Engine) -> Result<()> {
+    tables::expect_messages(engine, &Check::load_all(&[])?).await
+}
+
 /// Computes the rows of `findings`, with the user's own checks from `directories`.
 ///
 /// `engine` has a context of its own, so tables that are registered in it are not seen by the user.

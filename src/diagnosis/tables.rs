@@ -43,14 +43,14 @@ pub struct SharedTables<'a> {
 impl<'a> SharedTables<'a> {
     /// Reads the logs, and registers the shared tables in the engine's context.
     pub async fn build(engine: &'a Engine, checks: &[Check]) -> Result<Self> {
-        let parse = |(name, sql): &(&str, &str)| Check::parse(name, sql);
-        let from_logs = FROM_LOGS.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        let derived = DERIVED.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        let texts: Vec<_> = checks.iter().chain(&derived).flat_map(|check| &check.texts).map(String::as_str).collect();
+        let from_logs = parse(&FROM_LOGS)?;
+        let derived = parse(&DERIVED)?;
+        let texts = texts_of(checks, &derived);
         let statements = from_logs.iter().map(Check::statement).collect::<Result<Vec<_>>>()?;
         // The user did not ask for the tables that are read here, so an empty one needs no hint.
         Table::all().iter().for_each(|table| engine.catalog().monitor.table_was_read(table.name, None));
-        preload(engine, &statements, &texts).await?;
+        expect_messages(engine, checks).await?;
+        engine.preload(&statements).await?;
 
         let mut shared = Self { engine, tables: HashMap::new() };
         for ((name, _), statement) in FROM_LOGS.iter().zip(&statements) {
@@ -69,18 +69,6 @@ impl<'a> SharedTables<'a> {
         for name in WITH_PHASE {
             shared.register(name, phases.append_to(shared.get(name))?)?;
         }
-        if let Ok(d) = std::env::var("KD") {
-            for (name, b) in &shared.tables {
-                let mut w = parquet::arrow::ArrowWriter::try_new(
-                    std::fs::File::create(format!("{d}/{name}.parquet")).unwrap(),
-                    b.schema(),
-                    None,
-                )
-                .unwrap();
-                w.write(b).unwrap();
-                w.close().unwrap();
-            }
-        } // DEV
         for name in INTERMEDIATE {
             shared.tables.remove(name);
             engine.context.deregister_table(name).map_err(failed)?;
@@ -100,12 +88,6 @@ impl<'a> SharedTables<'a> {
             return Ok(None);
         }
         self.register("matches", matches)?;
-        if std::env::var("KT").is_ok() {
-            eprint!("{} ", check.id);
-        }
-        if std::env::var("KE").is_ok() {
-            return Ok(self.query(&check.statement()?).await.map_err(|error| eprintln!("{}", check.error(error))).ok());
-        } // DEV
         self.query(&check.statement()?).await.map(Some).map_err(|error| check.error(error))
     }
 
@@ -122,23 +104,9 @@ impl<'a> SharedTables<'a> {
     }
 
     async fn query(&self, statement: &Statement) -> Result<RecordBatch> {
-        let t = std::time::Instant::now(); // DEV
         let rows = self.engine.execute(statement).await?;
-        let p = t.elapsed(); // DEV
         let schema = rows.schema();
         let batches: Vec<_> = rows.try_collect().await.map_err(|error| statement.explain(&error))?;
-        if std::env::var("KT").is_ok() {
-            eprintln!(
-                "{p:?} {:?} rows {} {}",
-                t.elapsed(),
-                batches.iter().map(RecordBatch::num_rows).sum::<usize>(),
-                std::fs::read_to_string("/proc/self/status")
-                    .unwrap()
-                    .lines()
-                    .filter(|l| l.starts_with("VmRSS") || l.starts_with("VmHWM"))
-                    .collect::<String>()
-            );
-        } // DEV
         concat_batches(&schema, &batches).map_err(arrow_failed)
     }
 
@@ -151,14 +119,22 @@ impl<'a> SharedTables<'a> {
     }
 }
 
-async fn preload(engine: &Engine, statements: &[Statement], texts: &[&str]) -> Result<()> {
-    let scan = messages::plan_scan(engine, texts).await.map_err(failed)?;
+fn parse(definitions: &[(&str, &str)]) -> Result<Vec<Check>> {
+    definitions.iter().map(|(name, sql)| Check::parse(name, sql)).collect()
+}
+
+fn texts_of<'a>(checks: &'a [Check], derived: &'a [Check]) -> Vec<&'a str> {
+    checks.iter().chain(derived).flat_map(|check| &check.texts).map(String::as_str).collect()
+}
+
+/// Has the next pass over the logs keep the records that these checks look for.
+pub async fn expect_messages(engine: &Engine, checks: &[Check]) -> Result<()> {
+    let scan = messages::plan_scan(engine, &texts_of(checks, &parse(&DERIVED)?)).await.map_err(failed)?;
     let expect = |node: &Arc<dyn datafusion::physical_plan::ExecutionPlan>| {
         engine.dataset.expect(LogScan::of(node.as_ref()).map(|scan| scan.want.clone()));
         Ok(TreeNodeRecursion::Continue)
     };
-    scan.apply(expect).map_err(failed)?;
-    engine.preload(statements).await
+    scan.apply(expect).map(drop).map_err(failed)
 }
 
 async fn read_messages(engine: &Engine, texts: &[&str]) -> Result<RecordBatch> {

@@ -16,6 +16,7 @@ use futures::TryStreamExt;
 
 use self::staging::Staging;
 use self::writer::Writers;
+use crate::diagnosis;
 use crate::engine::{Engine, Statement, Values, no_table};
 use crate::error::{Context, Error, Result};
 use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable, remote};
@@ -95,6 +96,9 @@ async fn expect_scans(engine: &Engine, computed: &[&'static Table], direct: &[&'
     let planned = computed.iter().filter(|table| !matches!(table.origin, Origin::Diagnosis));
     let scans = engine.scans(&planned.map(|table| select_all(table)).collect::<Result<Vec<_>>>()?).await?;
     engine.dataset.expect(scans.into_iter().filter(|scan| !direct.contains(&scan.table)));
+    if computed.contains(&Table::findings()) {
+        diagnosis::expect_messages(engine).await?;
+    }
     Ok(())
 }
 

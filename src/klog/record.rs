@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::clock::{Evidence, Reading, YearSource};
-use super::event::audit_fields::Fields;
+use super::event::audit_fields::{Fields, USUAL_START};
 use super::frame::{Head, find_trace_header};
 use super::header::Severity;
 use super::json::DepthCheck;
@@ -156,6 +156,13 @@ impl<'a> Record<'a> {
     /// The check that a member of this record must pass before it is shown.
     pub fn depth_check(&self) -> &DepthCheck {
         &self.depth_check
+    }
+
+    /// Whether it is an audit event that starts as the API server writes them, which is quick to tell.
+    #[inline]
+    pub fn is_usual_audit_event(&self) -> bool {
+        self.json()
+            .is_some_and(|raw| raw.starts_with(USUAL_START) && json_record::is_audit_event(raw, &Fields::of(raw)))
     }
 
     /// The text of a JSON record or an audit event.

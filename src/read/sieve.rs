@@ -26,6 +26,8 @@ pub enum Sieve {
     Severity(Vec<Severity>),
     /// The record has no klog header.
     Foreign,
+    /// The record is not an audit event in the API server's own spelling.
+    NoAuditEvent,
     /// The time is at or after the first moment and before the second.
     Between(Micros, Micros),
     /// The record has one of these ids.
@@ -95,7 +97,12 @@ impl Sieve {
         match self {
             Self::Contains(_) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().all(Self::is_search),
-            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => false,
+            Self::Everything
+            | Self::Severity(_)
+            | Self::Foreign
+            | Self::NoAuditEvent
+            | Self::Between(..)
+            | Self::Ids(_) => false,
         }
     }
 
@@ -103,7 +110,12 @@ impl Sieve {
         match self {
             Self::Between(..) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().any(Self::needs_times),
-            Self::Everything | Self::Contains(_) | Self::Severity(_) | Self::Foreign | Self::Ids(_) => false,
+            Self::Everything
+            | Self::Contains(_)
+            | Self::Severity(_)
+            | Self::Foreign
+            | Self::NoAuditEvent
+            | Self::Ids(_) => false,
         }
     }
 
@@ -124,7 +136,12 @@ impl Sieve {
                 }
                 vec![Cow::Owned(Texts::new(union))]
             }
-            Self::Everything | Self::Severity(_) | Self::Foreign | Self::Between(..) | Self::Ids(_) => Vec::new(),
+            Self::Everything
+            | Self::Severity(_)
+            | Self::Foreign
+            | Self::NoAuditEvent
+            | Self::Between(..)
+            | Self::Ids(_) => Vec::new(),
         }
     }
 
@@ -141,6 +158,7 @@ impl Sieve {
             Self::Contains(texts) => containing(block, indexes, texts),
             Self::Ids(ids) => passing(&|index| ids.contains(&block.frames[index].id)),
             Self::Foreign => passing(&|index| !matches!(block.frames[index].head, Head::Klog(_))),
+            Self::NoAuditEvent => passing(&|index| !block.record(&block.frames[index]).is_usual_audit_event()),
             Self::Severity(wanted) => {
                 passing(&|index| block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its)))
             }

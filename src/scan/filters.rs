@@ -11,6 +11,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::input::Log;
 use crate::klog::header::Severity;
+use crate::klog::record::Format;
 use crate::klog::time::Micros;
 use crate::read::Sieve;
 use crate::tables::Table;
@@ -70,6 +71,9 @@ fn comparison(table: &Table, left: &Expr, op: Operator, right: &Expr) -> Option<
     match (column(left)?, op) {
         ("severity", Operator::Eq) if table == Table::lines() => Some(severities(true)),
         ("severity", Operator::NotEq) if table == Table::lines() => Some(severities(false)),
+        ("format", Operator::NotEq) if table == Table::lines() && value == Format::Audit.name() => {
+            Some(Sieve::NoAuditEvent)
+        }
         (_, Operator::Eq) => containing(table, left, value),
         _ => None,
     }

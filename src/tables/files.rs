@@ -11,7 +11,7 @@ use super::{Origin, Table};
 use crate::input::Part;
 use crate::klog::clock::YearSource;
 use crate::klog::frame::Frame;
-use crate::klog::record::Format;
+use crate::klog::record::{Format, Record};
 use crate::klog::time::Micros;
 use crate::read::{Block, Stream};
 
@@ -39,6 +39,19 @@ struct Tally<'a> {
     unparsed: i64,
     times: Option<(Micros, Micros)>,
     note: Option<&'a str>,
+}
+
+impl Tally<'_> {
+    /// Takes what a record shows about its stream, and returns its format.
+    fn learn_from(&mut self, record: &Record<'_>) -> Format {
+        let format = record.format();
+        self.format = self.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
+        if self.version.is_none() {
+            self.version = record.version().map(Into::into);
+        }
+        self.verbosity = self.verbosity.max(record.verbosity());
+        format
+    }
 }
 
 impl Shape for Tallies {
@@ -124,13 +137,13 @@ fn tally<'a>(block: &'a Block<'_>, counted: &[usize]) -> Vec<Tally<'a>> {
         for index in indexes.by_ref().take(run.len()) {
             let entry = block.entry(index);
             let record = &entry.record;
-            let format = record.format();
+            // An audit event names no release and no flag, so only the first needs to be parsed.
+            let format = if tally.format.is_some() && record.is_usual_audit_event() {
+                Format::Audit
+            } else {
+                tally.learn_from(record)
+            };
             entry.check_depth();
-            tally.format = tally.format.or_else(|| record.time().filter(|_| format != Format::Text).map(|_| format));
-            if tally.version.is_none() {
-                tally.version = record.version().map(Into::into);
-            }
-            tally.verbosity = tally.verbosity.max(record.verbosity());
             if counted.next_if_eq(&index).is_none() {
                 continue;
             }

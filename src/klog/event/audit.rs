@@ -33,6 +33,7 @@ pub struct AuditEvent<'a> {
     user_agent: OnceCell<Text<'a>>,
     audit_id: OnceCell<Text<'a>>,
     address: OnceCell<Text<'a>>,
+    has_latencies: OnceCell<bool>,
 }
 
 impl<'a> AuditEvent<'a> {
@@ -48,6 +49,7 @@ impl<'a> AuditEvent<'a> {
             user_agent: OnceCell::new(),
             audit_id: OnceCell::new(),
             address: OnceCell::new(),
+            has_latencies: OnceCell::new(),
         };
         event.fields.is_event().then(|| visit(&event))
     }
@@ -89,6 +91,7 @@ impl<'a> AuditEvent<'a> {
     }
 
     /// A field of the response's status, such as `reason`.
+    #[inline]
     pub fn response_status(&self, key: &str) -> Text<'a> {
         text(self.within(Field::ResponseStatus).get(key))
     }
@@ -115,6 +118,9 @@ impl<'a> AuditEvent<'a> {
 
     /// The sum of these latency annotations, or `None` if the event has none of them.
     pub fn latency(&self, parts: &[&str]) -> Option<Duration> {
+        if !self.has_latencies.get_or_init(|| self.annotations().any(|(key, _)| key.starts_with(LATENCY_PREFIX))) {
+            return None;
+        }
         let is_wanted = |key: &str| key.strip_prefix(LATENCY_PREFIX).is_some_and(|part| parts.contains(&part));
         let wanted = self.annotations().filter(|(key, _)| is_wanted(key));
         wanted.filter_map(|(_, value)| Duration::parse(&value.text())).reduce(add)
@@ -171,7 +177,7 @@ impl Call for AuditEvent<'_> {
     }
 
     fn status(&self) -> Option<i64> {
-        number(self.response_status("code")?.as_bytes())
+        number(self.within(Field::ResponseStatus).get("code")?.text().as_bytes())
     }
 
     fn start(&self) -> Option<Micros> {
@@ -211,15 +217,15 @@ fn list(value: Value<'_>) -> Option<Vec<Cow<'_, str>>> {
 
 /// Spells `ResponseComplete` as the matching word of `known`. Any other word is put in lower case.
 fn in_snake_case(word: &str, known: &'static [&'static str]) -> Cow<'static, str> {
-    let usual = match word {
-        "RequestReceived" => "request_received",
-        "ResponseStarted" => "response_started",
-        "ResponseComplete" => "response_complete",
-        _ => "",
-    };
+    match word {
+        "RequestReceived" => return STAGES[0].into(),
+        "ResponseStarted" => return STAGES[1].into(),
+        "ResponseComplete" => return STAGES[2].into(),
+        _ => {}
+    }
     let letters = || word.bytes().map(|byte| byte.to_ascii_lowercase());
     let is_spelling = |known: &&&str| known.bytes().filter(|&byte| byte != b'_').eq(letters());
-    let found = known.iter().find(|known| **known == usual).or_else(|| known.iter().find(is_spelling));
+    let found = known.iter().find(is_spelling);
     found.map_or_else(|| word.to_ascii_lowercase().into(), |known| Cow::Borrowed(*known))
 }
 

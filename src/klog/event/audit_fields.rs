@@ -50,7 +50,43 @@ const KEYS: [&str; 17] = [
     r#""timestamp":"#,
 ];
 
-const USUAL_START: &str = r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","#;
+/// A key, padded so that it is compared in two steps whatever its length, with no call of `memcmp`.
+#[derive(Clone, Copy)]
+struct Pattern {
+    bytes: [u128; 2],
+    mask: [u128; 2],
+}
+
+impl Pattern {
+    const fn of(key: &str) -> Self {
+        let mut pattern = Self { bytes: [0; 2], mask: [0; 2] };
+        let mut at = 0;
+        while at < key.len() {
+            pattern.bytes[at / 16] |= (key.as_bytes()[at] as u128) << (8 * (at % 16));
+            pattern.mask[at / 16] |= 0xff << (8 * (at % 16));
+            at += 1;
+        }
+        pattern
+    }
+
+    #[inline(always)]
+    fn starts(&self, text: &[u8; 32]) -> bool {
+        let (halves, _) = text.as_chunks::<16>();
+        (0..2).all(|half| u128::from_le_bytes(halves[half]) & self.mask[half] == self.bytes[half])
+    }
+}
+
+static PATTERNS: [Pattern; KEYS.len()] = {
+    let mut patterns = [Pattern::of(""); KEYS.len()];
+    let mut field = 0;
+    while field < KEYS.len() {
+        patterns[field] = Pattern::of(KEYS[field]);
+        field += 1;
+    }
+    patterns
+};
+
+pub const USUAL_START: &str = r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1","#;
 
 #[derive(Debug)]
 pub struct Fields<'a> {
@@ -116,8 +152,9 @@ impl<'a> Fields<'a> {
     /// Which field comes next, if it is a known one, and the length of its key.
     #[inline(always)]
     fn next_key(&self, members: Members<'a>) -> Option<(Option<usize>, usize)> {
-        let is_next = |&field: &usize| members.rest().starts_with(KEYS[field]);
-        if let Some(field) = (self.expected.get()..KEYS.len()).take(3).find(is_next) {
+        if let Some(start) = members.rest().as_bytes().first_chunk()
+            && let Some(field) = (self.expected.get()..KEYS.len()).find(|&field| PATTERNS[field].starts(start))
+        {
             return Some((Some(field), KEYS[field].len()));
         }
         let (key, length) = members.peek_key()?;

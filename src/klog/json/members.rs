@@ -44,9 +44,14 @@ impl<'a> Members<'a> {
     }
 
     /// The value of the first member with this key.
-    #[inline]
+    #[inline(always)]
     pub fn get(mut self, key: &str) -> Option<Value<'a>> {
-        self.find_map(|(name, value)| (name == key).then_some(value))
+        loop {
+            let (name, value) = self.next()?;
+            if *name == *key {
+                return Some(value);
+            }
+        }
     }
 
     /// Reads the value of the next member, whose key and colon the caller has found to be `length` bytes long.
@@ -96,6 +101,7 @@ fn split_value(text: &str) -> Option<(Value<'_>, &str)> {
     let bytes = text.as_bytes();
     let length = match bytes.first()? {
         b'"' => string_length(&bytes[1..])?,
+        b'{' if bytes.get(1) == Some(&b'}') => 2,
         b'{' => nested_length(bytes, b'{', b'}')?,
         b'[' => nested_length(bytes, b'[', b']')?,
         _ => scalar_length(bytes)?,

@@ -21,15 +21,11 @@ pub const KEY_COLUMNS: [&str; 5] = ["run", "audit_id", "start_ts", "stage", "sta
 /// deliver a request's first event after its last.
 const ENDED_REMEMBERED: usize = 20_000;
 
-/// Identifies a request. The id alone does not, because a client may choose it and an aggregated
-/// API server logs it again. All the events of one request have the same start.
+/// Identifies a request, as a hash of its run, its start and its id. The id alone does not, because a
+/// client may choose it and an aggregated API server logs it again. The hash has a random key, and is
+/// compared only with those of the requests in flight and the latest that ended.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Request {
-    run: usize,
-    start: i64,
-    /// A hash with a random key, which only has to tell apart the requests of one microsecond.
-    audit_id: u64,
-}
+struct Request(u64);
 
 /// The latest event of a request that has not ended.
 struct Held {
@@ -49,7 +45,7 @@ pub struct InFlight {
     /// The newer and the older generation of ended requests.
     ended: [HashSet<Request>; 2],
     batches: usize,
-    id_hasher: quality::RandomState,
+    hasher: quality::RandomState,
 }
 
 impl InFlight {
@@ -71,8 +67,7 @@ impl InFlight {
                 let next = self.runs.len();
                 run = *self.runs.entry(runs.value(row).to_owned()).or_insert(next);
             }
-            let audit_id = self.id_hasher.hash_one(audit_ids.value(row));
-            let request = Request { run, start: start.unwrap_or_default(), audit_id };
+            let request = Request(self.hasher.hash_one((run, start, audit_ids.value(row))));
             // A request that fails to authenticate has no later stage than `response_started`.
             let has_responded = stage == Some("response_started");
             let goes_on = stage == Some("request_received") || has_responded && status != Some(401);
