@@ -25,7 +25,7 @@ events AS (
     UNION ALL SELECT stream, CASE WHEN agent IS NULL AND client_ip IS NULL THEN 'unnamed' ELSE 'named' END
               FROM traces WHERE kind = 'request'
     UNION ALL SELECT stream, 'crash' FROM lines
-              WHERE severity = 'FATAL' OR message LIKE 'Observed a panic%' OR message LIKE 'apiserver panic''d%'
+              WHERE format <> 'audit' AND (severity = 'FATAL' OR message LIKE 'Observed a panic%' OR message LIKE 'apiserver panic''d%')
 ),
 counts AS (
     SELECT stream,

@@ -4,21 +4,21 @@
 //! only in their digits are therefore kept as one row for every few seconds.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewBuilder, TimestampMicrosecondArray};
 use datafusion::error::DataFusionError;
 use datafusion::functions::expr_fn::contains;
 use datafusion::logical_expr::{Expr, col, lit};
 use datafusion::physical_plan::ExecutionPlan;
+use foldhash::HashMap;
 
 use super::columns::{Columns, arrow_failed, text_at, value_at};
 use super::interner::Interner;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::klog::time::{Micros, SECOND};
+use crate::read::Texts;
 
 const COLUMNS: [&str; 7] = ["record_id", "run", "stream", "ts", "severity", "format", "raw"];
 /// How long repeats of a message are added to the same row.
@@ -55,10 +55,6 @@ fn any_of(tests: &[Expr]) -> Expr {
     }
 }
 
-fn searcher(texts: &[&str]) -> Result<AhoCorasick> {
-    AhoCorasick::new(texts).map_err(|error| Error::new(format!("the texts of the checks are too many: {error}")))
-}
-
 struct Row {
     stream: usize,
     record_id: i64,
@@ -78,7 +74,7 @@ struct Stream {
 
 /// Builds `messages` from the batches of [`plan_scan`].
 pub struct Messages {
-    searcher: AhoCorasick,
+    wanted: Texts,
     streams: Vec<Stream>,
     stream_numbers: HashMap<String, usize>,
     texts: Interner,
@@ -86,14 +82,14 @@ pub struct Messages {
 }
 
 impl Messages {
-    pub fn new(texts: &[&str]) -> Result<Self> {
-        Ok(Self {
-            searcher: searcher(texts)?,
+    pub fn new(texts: &[&str]) -> Self {
+        Self {
+            wanted: Texts::new(texts.iter().map(|text| (*text).to_owned()).collect()),
             streams: Vec::new(),
-            stream_numbers: HashMap::new(),
+            stream_numbers: HashMap::default(),
             texts: Interner::default(),
             rows: Vec::new(),
-        })
+        }
     }
 
     pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -107,7 +103,7 @@ impl Messages {
         let raws = columns.text("raw")?;
         for row in (0..batch.num_rows()).filter(|&row| formats.value(row) != "audit") {
             let text = text_of(raws.value(row), formats.value(row), text_at(&severities, row));
-            if self.searcher.is_match(&*text) {
+            if self.wanted.search(text.as_bytes()).next_from(0).is_some() {
                 let stream = self.stream_number(runs.value(row), streams.value(row));
                 self.add_record(stream, record_ids.value(row), value_at(&times, row), &without_middle(&text));
             }
@@ -124,7 +120,7 @@ impl Messages {
             run: run.to_owned(),
             name: name.to_owned(),
             interval: None,
-            open_rows: HashMap::new(),
+            open_rows: HashMap::default(),
         });
         self.streams.len() - 1
     }

@@ -140,7 +140,7 @@ pub async fn expect_messages(engine: &Engine, checks: &[Check]) -> Result<()> {
 async fn read_messages(engine: &Engine, texts: &[&str]) -> Result<RecordBatch> {
     let scan = messages::plan_scan(engine, texts).await.map_err(failed)?;
     let mut batches = execute_stream(scan, engine.context.task_ctx()).map_err(failed)?;
-    let mut messages = Messages::new(texts)?;
+    let mut messages = Messages::new(texts);
     while let Some(batch) = batches.try_next().await.map_err(failed)? {
         messages.add(&batch)?;
     }

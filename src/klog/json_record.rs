@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use super::clock::Reading;
 use super::event::audit;
-use super::event::audit_fields::{Field, Fields};
+use super::event::audit_fields::{Field, Fields, USUAL_START};
 use super::header::Severity;
 use super::json::{self, Members};
 use super::other_formats::{Attrs, LEVEL_KEYS, MESSAGE_KEYS, Parsed, TIME_KEYS, VERBOSITY_KEY, parse_time};
@@ -59,7 +59,7 @@ pub fn parse(raw: &str) -> Option<Parsed<'_>> {
 #[inline]
 pub fn is_audit_event(raw: &str, fields: &Fields<'_>) -> bool {
     static MARKER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(audit::MARKERS[0]));
-    MARKER.find(raw.as_bytes()).is_some() && fields.is_event()
+    raw.starts_with(USUAL_START) || MARKER.find(raw.as_bytes()).is_some() && fields.is_event()
 }
 
 pub fn audit_time(fields: &Fields<'_>) -> Option<Reading> {

@@ -63,6 +63,7 @@ impl<'a> Record<'a> {
     pub fn severity(&self) -> Option<Severity> {
         match self.head {
             Head::Klog(header) => Some(header.severity),
+            _ if self.is_usual_audit_event() => Some(Severity::Info),
             _ => self.parsed().severity,
         }
     }
@@ -161,8 +162,7 @@ impl<'a> Record<'a> {
     /// Whether it is an audit event that starts as the API server writes them, which is quick to tell.
     #[inline]
     pub fn is_usual_audit_event(&self) -> bool {
-        self.json()
-            .is_some_and(|raw| raw.starts_with(USUAL_START) && json_record::is_audit_event(raw, &Fields::of(raw)))
+        self.head == Head::Json && self.raw.starts_with(USUAL_START)
     }
 
     /// The text of a JSON record or an audit event.

@@ -152,23 +152,27 @@ impl Sieve {
     }
 
     fn narrow(&self, block: &Block<'_>, indexes: &[usize]) -> Vec<usize> {
-        let passing = |passes: &dyn Fn(usize) -> bool| indexes.iter().copied().filter(|&index| passes(index)).collect();
         match self {
             Self::Everything => indexes.to_vec(),
             Self::Contains(texts) => containing(block, indexes, texts),
-            Self::Ids(ids) => passing(&|index| ids.contains(&block.frames[index].id)),
-            Self::Foreign => passing(&|index| !matches!(block.frames[index].head, Head::Klog(_))),
-            Self::NoAuditEvent => passing(&|index| !block.record(&block.frames[index]).is_usual_audit_event()),
-            Self::Severity(wanted) => {
-                passing(&|index| block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its)))
-            }
+            Self::Ids(ids) => passing(indexes, |index| ids.contains(&block.frames[index].id)),
+            Self::Foreign => passing(indexes, |index| !matches!(block.frames[index].head, Head::Klog(_))),
+            Self::NoAuditEvent if block.frames.iter().all(|frame| frame.head != Head::Json) => indexes.to_vec(),
+            Self::NoAuditEvent => passing(indexes, |index| !block.record(&block.frames[index]).is_usual_audit_event()),
+            Self::Severity(wanted) => passing(indexes, |index| {
+                block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its))
+            }),
             Self::Between(from, until) => {
-                passing(&|index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)))
+                passing(indexes, |index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)))
             }
             Self::All(sieves) => sieves.iter().fold(indexes.to_vec(), |indexes, sieve| sieve.narrow(block, &indexes)),
             Self::Any(sieves) => union(sieves.iter().map(|sieve| sieve.narrow(block, indexes))),
         }
     }
+}
+
+fn passing(indexes: &[usize], passes: impl Fn(usize) -> bool) -> Vec<usize> {
+    indexes.iter().copied().filter(|&index| passes(index)).collect()
 }
 
 /// Merges sorted lists of indexes.

@@ -56,14 +56,14 @@ fn matches_any(value: Expr, op: Operator, subquery: Subquery, null_is_false: boo
         return Ok(if has_having(&rows) { matches.and(has_rows(rows)?) } else { matches });
     }
     let item = Expr::Column(subquery.subquery.schema().qualified_field(0).into());
-    let rows = LogicalPlanBuilder::from(subquery.subquery).project([item.alias(ITEM)])?;
+    let source = LogicalPlanBuilder::from(subquery.subquery);
+    let rows = source.clone().project([item.clone().alias(ITEM)])?;
+    // The join visits every pair of equal values, so repeats on both sides would cost their product.
+    let without_repeats =
+        if is_correlated(source.plan()) { source } else { source.distinct()? }.project([item.alias(ITEM)])?;
     let has_row_where = |test: Expr| has_rows(Arc::new(rows.clone().filter(test)?.build()?));
     let has_match = match op {
-        Operator::Eq if value.any_column_refs() => {
-            // The join visits every pair of equal values, so repeats on both sides would cost their product.
-            let distinct = if is_correlated(rows.plan()) { rows.clone() } else { rows.clone().distinct()? };
-            in_subquery(value.clone(), Arc::new(distinct.build()?))
-        }
+        Operator::Eq if value.any_column_refs() => in_subquery(value.clone(), Arc::new(without_repeats.build()?)),
         _ => has_row_where(binary_expr(from_outside(value.clone(), schema)?, op, ident(ITEM)))?,
     };
     if null_is_false || !value.nullable(schema)? && !rows.schema().field(0).is_nullable() {

@@ -38,6 +38,7 @@ impl RecordTable for AuditEvents {
         "One row per audit event. A request has up to three, one for each stage, so count requests in `api_calls`";
     const MARKERS: &'static [&'static str] = audit::MARKERS;
     const IS_FOREIGN: bool = true;
+    const READS_AUDIT_EVENTS: bool = true;
     const HAS_OWN_TIMES: bool = true;
     const HINT_IF_EMPTY: Option<&'static str> =
         Some("the audit log is a file of its own (--audit-log-path); add it to the inputs");

@@ -18,6 +18,7 @@ impl RecordTable for Lines {
     const NAME: &'static str = "lines";
     const DESCRIPTION: &'static str = "One row per record. Text that is not understood is a row too";
     const MARKERS: &'static [&'static str] = &[];
+    const READS_AUDIT_EVENTS: bool = true;
     const BYTES_PER_ROW: usize = 150;
 
     #[rustfmt::skip]

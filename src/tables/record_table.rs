@@ -25,6 +25,8 @@ pub trait RecordTable: Shape + Sized {
     const MARKERS: &'static [&'static str];
     /// Whether only records without a klog header give rows.
     const IS_FOREIGN: bool = false;
+    /// Whether audit events give rows.
+    const READS_AUDIT_EVENTS: bool = false;
     /// Whether its columns of times, other than `ts`, are written in full and so need no clock.
     const HAS_OWN_TIMES: bool = false;
     /// Why a log may have no rows for this table.
@@ -106,8 +108,9 @@ pub fn table<T: RecordTable>() -> Table {
         (projection.iter().filter_map(array).collect(), rows.len())
     };
     let marked = (!T::MARKERS.is_empty()).then(|| Sieve::containing_any(T::MARKERS));
+    let unaudited = (!T::READS_AUDIT_EVENTS).then_some(Sieve::NoAuditEvent);
     Table {
-        sieve: Sieve::all([T::IS_FOREIGN.then_some(Sieve::Foreign), marked].into_iter().flatten()),
+        sieve: Sieve::all([T::IS_FOREIGN.then_some(Sieve::Foreign), unaudited, marked].into_iter().flatten()),
         has_own_times: T::HAS_OWN_TIMES,
         hint_if_empty: T::HINT_IF_EMPTY,
         bytes_per_row: T::BYTES_PER_ROW,

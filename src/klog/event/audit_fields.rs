@@ -114,7 +114,8 @@ impl<'a> Fields<'a> {
     /// Whether the text is an audit event, as opposed to some other JSON.
     #[inline]
     pub fn is_event(&self) -> bool {
-        self.get(Field::RequestUri).is_some() && self.get(Field::AuditId).is_some()
+        self.text.starts_with(USUAL_START)
+            || self.get(Field::RequestUri).is_some() && self.get(Field::AuditId).is_some()
     }
 
     #[inline]
