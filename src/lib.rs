@@ -34,6 +34,9 @@
 //! | `remote` | yes | Inputs and exports in S3, Google Cloud Storage and over HTTP |
 //! | `cluster` | no | `klogq worker` and `--workers` |
 
+#![cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the lower layers have items that only the command uses"))]
+#![cfg_attr(not(feature = "remote"), allow(unreachable_code, reason = "a remote object is then a type with no values"))]
+
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/disabled.rs")]
