@@ -1,6 +1,6 @@
--- The figures of each stream, with the verdict of its run at the time that the stream covers, worst first.
+-- A verdict for each stream, worst first, with the figures behind it.
 --
--- `verdicts` explains the four verdicts. Logs of one run that do not overlap in time are judged apart.
+-- The verdict is that of its run, as `verdicts` explains. Logs of one run that do not overlap in time are judged apart.
 -- A stream that is not an API server's gets NULL in place of OK or UNKNOWN.
 WITH streams AS (
     SELECT run, stream, max(period) AS period, max(component) AS component, max(format) AS format,

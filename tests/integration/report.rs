@@ -31,11 +31,12 @@ fn the_ci_logs_get_their_verdicts_and_figures() {
         "6 stalls, 6.3s in all (0.8% of the log)",
         "29.5s summed, median 814ms: storage 29.4s",
         "3 00:53:25.491 2674ms 16 14 1828ms",
-        "monitoring/kube-prometheus-stack-operator, allocated 170ms earlier",
         "68 records: 36 of webhook calls, 32 harmless",
         "etcd-slow",
     ];
     assert_has(&klogq(&["report", "--all", &ci_log(3)]).ok(), &parts);
+    let unclipped = klogq(&["report", "--all", "-f", "markdown", &ci_log(3)]).ok();
+    assert_has(&unclipped, &["monitoring/kube-prometheus-stack-operator, allocated 170ms earlier"]);
 }
 
 #[test]
