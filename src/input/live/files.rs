@@ -51,9 +51,9 @@ impl Files {
         self.listing.as_ref().map_or(0, HashMap::len)
     }
 
-    /// Copies what the logs have gained.
-    pub fn poll(&mut self, shared: &Shared) -> Result<()> {
-        for (name, tail) in &mut self.tails {
+    /// Copies what the logs have gained. Unless `is_thorough`, it passes over those that seem idle.
+    pub fn poll(&mut self, shared: &Shared, is_thorough: bool) -> Result<()> {
+        for (name, tail) in self.tails.iter_mut().filter(|(_, tail)| is_thorough || !tail.seems_idle()) {
             let damage = match tail.poll() {
                 Ok(true) => continue,
                 Ok(false) => {

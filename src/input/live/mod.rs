@@ -35,8 +35,9 @@ use crate::monitor::{Level, Monitor};
 /// How often the files are looked at. Each further [`FILES_A_POLL`] files add as much, which bounds the cost of waiting.
 pub const POLL: Duration = Duration::from_millis(100);
 const FILES_A_POLL: usize = 200;
-/// New files are looked for at every so many polls.
+/// New files are looked for at every so many polls, and one poll later for each [`FILES_A_SEARCH`] files.
 const POLLS_A_SEARCH: usize = 3;
+const FILES_A_SEARCH: usize = 25;
 
 pub struct Live {
     shared: Arc<Shared>,
@@ -213,9 +214,11 @@ fn now() -> Micros {
 fn follow_files(mut files: Files, shared: &Shared) -> Result<()> {
     let mut polls = 0;
     while shared.pause(1 + files.len() / FILES_A_POLL) {
-        files.poll(shared)?;
-        polls += 1;
-        if polls % POLLS_A_SEARCH == 0 {
+        polls += 1 + files.len() / FILES_A_POLL;
+        let searches = polls >= POLLS_A_SEARCH + files.len() / FILES_A_SEARCH;
+        files.poll(shared, searches)?;
+        if searches {
+            polls = 0;
             files.look_for_new(shared)?;
         }
     }

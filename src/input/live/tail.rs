@@ -7,10 +7,10 @@
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::generation::{self, Generation, HEAD_BYTES};
 use crate::input::discover::modified;
@@ -22,7 +22,7 @@ const READ_BYTES: usize = 256 << 10;
 const COPIED_START_BYTES_MAX: u64 = 16 << 20;
 /// How often the start tries to list the files without their being rotated meanwhile.
 const LISTINGS_MAX: usize = 100;
-/// Two changes within this time may leave a file with the same modification time.
+/// Two changes within this time may leave a file with the same time.
 const CLOCK_STEP: Duration = Duration::from_millis(50);
 
 pub struct Tail {
@@ -53,7 +53,8 @@ struct Place {
 struct Version {
     identity: (u64, u64),
     length: u64,
-    modified: SystemTime,
+    /// When it last changed in any way, which includes its name.
+    changed: SystemTime,
 }
 
 impl Tail {
@@ -83,6 +84,13 @@ impl Tail {
         let is_open = self.open_identity() == Some(identity(metadata));
         let has_its_name = path.as_os_str().as_encoded_bytes().starts_with(self.path.as_os_str().as_encoded_bytes());
         is_open || has_its_name && (self.finished.contains(&fingerprint(head)) || self.place.starts_like(head))
+    }
+
+    /// Whether the open file is the newest, and has not been written to, renamed or deleted since the
+    /// last poll. It costs a third of a poll, but would miss a newer file under a name of its own.
+    pub fn seems_idle(&self) -> bool {
+        let open = self.file.as_ref().and_then(|file| Version::of(file.metadata()));
+        open.is_some() && self.seen[1..] == [open; 2]
     }
 
     /// Copies what is new. Returns false if some text may have been removed before it could be copied.
@@ -267,11 +275,13 @@ impl Place {
 impl Version {
     fn of(metadata: io::Result<Metadata>) -> Option<Self> {
         let metadata = metadata.ok()?;
-        Some(Self { identity: identity(&metadata), length: metadata.len(), modified: metadata.modified().ok()? })
+        let changed =
+            UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
+        Some(Self { identity: identity(&metadata), length: metadata.len(), changed })
     }
 
     /// Whether any later change will give another version.
     fn is_settled(&self) -> bool {
-        self.modified.elapsed().is_err() || self.modified.elapsed().is_ok_and(|age| age > CLOCK_STEP)
+        !self.changed.elapsed().is_ok_and(|age| age <= CLOCK_STEP)
     }
 }
