@@ -5,7 +5,7 @@ use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::Shared;
 use super::generation::HEAD_BYTES;
@@ -91,6 +91,7 @@ impl Files {
     }
 
     fn search(&mut self, shared: &Shared, is_first: bool) -> Result<()> {
+        let began = SystemTime::now();
         let found = if is_first {
             super::checked(self.inputs.snapshot(&shared.monitor)?, &self.output)?
         } else {
@@ -102,10 +103,11 @@ impl Files {
             if self.known.contains(&base) || !self.is_wanted(log) {
                 continue;
             }
-            match self.adopt(Log::clone(log), shared, is_first) {
+            match self.adopt(Log::clone(log), shared, is_first, began) {
                 Ok(true) => drop(self.known.insert(base)),
                 // The file was rotated while it was being opened, or is still being written.
                 Ok(false) => self.listing = None,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => self.listing = None,
                 Err(error) if is_fatal(&error) || is_first => return Err(error).about(&log.stream),
                 Err(_) => self.listing = None,
             }
@@ -139,7 +141,7 @@ impl Files {
     }
 
     /// Returns false if it has to be tried again later.
-    fn adopt(&mut self, mut log: Log, shared: &Shared, is_first: bool) -> io::Result<bool> {
+    fn adopt(&mut self, mut log: Log, shared: &Shared, is_first: bool, found: SystemTime) -> io::Result<bool> {
         let Location::File { path, .. } = log.last_part().location.clone() else {
             shared.add(log, None);
             return Ok(true);
@@ -171,7 +173,7 @@ impl Files {
             return Ok(true);
         }
         let is_alone = log.is_named && is_old(&path);
-        let tail = Tail::new(file, fs::canonicalize(&path)?, is_alone)?;
+        let Some(tail) = Tail::new(file, fs::canonicalize(&path)?, is_alone, found)? else { return Ok(false) };
         let name = part.name.clone();
         shared.add(log, Some(Arc::clone(&tail.growing)));
         self.tails.push((name, tail));

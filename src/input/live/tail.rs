@@ -20,8 +20,6 @@ use crate::input::location::{Region, fingerprint, identity};
 const READ_BYTES: usize = 256 << 10;
 /// The text of a longer file is read from where it is, and only what is added later is copied.
 const COPIED_START_BYTES_MAX: u64 = 16 << 20;
-/// How often the start tries to list the files without their being rotated meanwhile.
-const LISTINGS_MAX: usize = 100;
 /// Two changes within this time may leave a file with the same time.
 const CLOCK_STEP: Duration = Duration::from_millis(50);
 
@@ -58,25 +56,24 @@ struct Version {
 }
 
 impl Tail {
-    /// Starts on `file`, which was opened at `path`, an absolute path without links.
-    pub fn new(file: Arc<File>, path: PathBuf, is_alone: bool) -> io::Result<Self> {
+    /// Starts on `file`, which was opened at `path`, an absolute path without links. Returns `None` if the
+    /// log has been rotated since the search that found it began, as some text could then be in neither.
+    pub fn new(file: Arc<File>, path: PathBuf, is_alone: bool, found: SystemTime) -> io::Result<Option<Self>> {
         let metadata = file.metadata()?;
         let place = if metadata.len() > COPIED_START_BYTES_MAX { Place::near_end(&file)? } else { Place::default() };
         let start = (place.offset > 0).then(|| Region::guarded(Arc::clone(&file), place.offset)).transpose()?;
-        let all = (0..LISTINGS_MAX).find_map(|_| generation::open_all(&path, is_alone).transpose());
-        let all = all.unwrap_or_else(|| Err(io::Error::other("its rotated files keep changing; try again")))?;
-        let older = all.into_iter().take_while(|older| identity(&older.metadata) != identity(&metadata));
-        let mut tail = Self {
-            growing: Growing::starting_with(start, modified(&metadata)),
-            finished: older.map(|older| fingerprint(&older.head)).collect(),
-            path,
-            is_alone,
-            file: Some(file),
-            place,
-            seen: [None; 3],
-        };
+        let growing = Growing::starting_with(start, modified(&metadata));
+        let mut tail =
+            Self { growing, finished: HashSet::new(), path, is_alone, file: Some(file), place, seen: [None; 3] };
         tail.copy_open_file(false)?;
-        Ok(tail)
+        let Some(generations) = generation::open_all(&tail.path, is_alone)? else { return Ok(None) };
+        for older in generations.into_iter().take_while(|generation| generation.path != tail.path) {
+            if Version::of(Ok(older.metadata)).is_some_and(|version| version.has_changed_since(found)) {
+                return Ok(None);
+            }
+            tail.finished.insert(fingerprint(&older.head));
+        }
+        Ok(Some(tail))
     }
 
     /// Whether a file at `path` that starts with `head` is this log's, under a name that is not known for rotation.
@@ -172,7 +169,7 @@ impl Tail {
             if !is_intact && self.place.offset > 0 && self.is_in_first_file() {
                 self.growing.move_start(&generation.file)?;
             }
-            if !is_intact || generation.is_live {
+            if !is_intact || generation.is_live || self.file.is_none() {
                 self.file = Some(Arc::clone(&generation.file));
             }
             self.copy_open_file(false)?;
@@ -280,8 +277,13 @@ impl Version {
         Some(Self { identity: identity(&metadata), length: metadata.len(), changed })
     }
 
+    /// A time in the future is from another machine's clock, and tells nothing.
+    fn has_changed_since(&self, moment: SystemTime) -> bool {
+        (moment - CLOCK_STEP..=SystemTime::now()).contains(&self.changed)
+    }
+
     /// Whether any later change will give another version.
     fn is_settled(&self) -> bool {
-        !self.changed.elapsed().is_ok_and(|age| age <= CLOCK_STEP)
+        !self.has_changed_since(SystemTime::now())
     }
 }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -78,7 +79,9 @@ impl Writer {
     }
 
     fn tail(&self) -> Tail {
-        Tail::new(Arc::new(File::open(&self.path).unwrap()), self.path.clone(), false).unwrap()
+        // The files were all made just now, which must not count as a rotation during the search.
+        let found = SystemTime::now() + Duration::from_secs(1);
+        Tail::new(Arc::new(File::open(&self.path).unwrap()), self.path.clone(), false, found).unwrap().unwrap()
     }
 }
 
@@ -144,6 +147,35 @@ fn truncation_with_no_copy_is_reported_once_and_the_new_text_is_read() {
     fs::write(&writer.path, "the same start\nnew and longer\n").unwrap();
     assert_eq!([tail.poll().unwrap(), tail.poll().unwrap()], [false, true]);
     assert_eq!(text(&tail), "the same start\nold\nthe same start\nnew and longer\n");
+}
+
+#[test]
+fn a_writer_that_rotates_during_the_looks_loses_no_line_and_repeats_none() {
+    for _ in 0..20 {
+        let directory = tempfile::tempdir().unwrap();
+        let mut writer = Writer::new(directory.path().join("a.log"));
+        let mut tail = writer.tail();
+        std::thread::scope(|scope| {
+            let writing = scope.spawn(|| {
+                for round in 0..30 {
+                    writer.write(500 * round);
+                    writer.end_line();
+                    let rotated = writer.path.with_extension(format!("log.20310309-{round:06}"));
+                    match round % 3 {
+                        0 => fs::rename(&writer.path, rotated).map(|()| writer.reopen()).unwrap(),
+                        _ => fs::copy(&writer.path, rotated).and_then(|_| writer.file.set_len(0)).unwrap(),
+                    }
+                    std::thread::sleep(Duration::from_micros(100 * round as u64));
+                }
+            });
+            while !writing.is_finished() {
+                assert!(tail.poll().unwrap());
+            }
+        });
+        assert!(tail.poll().unwrap());
+        assert_eq!(text(&tail).len(), writer.written.len());
+        assert!(text(&tail).as_bytes() == writer.written);
+    }
 }
 
 #[test]
