@@ -46,6 +46,9 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         root @ (DataFusionError::SchemaError(..) | DataFusionError::Plan(_)) if is_from_optimiser(first) => {
             format!("{UNOPTIMISED} ({})", root.message())
         }
+        DataFusionError::Execution(text) if text.starts_with("Expects PARTITION BY") => {
+            format!("{UNOPTIMISED} ({text})")
+        }
         DataFusionError::External(inner) if inner.is::<Error>() => {
             return inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(""));
         }

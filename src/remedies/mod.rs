@@ -12,6 +12,7 @@ mod order;
 mod overflow;
 mod simplifier;
 mod subqueries;
+mod totals;
 
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     options.sql_parser.enable_subquery_sort_elimination = false;
     // It moves `attrs['key']` down the plan, and leaves plans with missing or repeated columns.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    // It fails on the DISTINCT of a text under a LIMIT, as in a subquery of EXISTS.
+    options.optimizer.enable_distinct_aggregation_soft_limit = false;
     // It refuses valid plans in which a rewrite has found that a column is never NULL.
     options.execution.skip_physical_aggregate_schema_check = true;
 
@@ -54,6 +57,7 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     let mut physical_rules = PhysicalOptimizer::new().rules;
     // The first rule protects the outermost sort in the same way.
     physical_rules.insert(1, Arc::new(order::KeepSorts));
+    physical_rules.insert(1, Arc::new(order::SortAboveLimits));
     builder.with_analyzer_rules(analyzer_rules).with_physical_optimizer_rules(physical_rules)
 }
 
@@ -72,6 +76,7 @@ impl AnalyzerRule for AfterCoercion {
             let node = simplifier::remedy(node)?;
             let node = rewrite_expressions(node, overflow::check_arithmetic)?;
             let node = overflow::check_sums(node)?;
+            let node = node.map_children(|input| totals::shield_from_filters(input).map(Transformed::yes))?.data;
             joins::remedy(node).map(Transformed::yes)
         };
         plan.transform_up_with_subqueries(remedy).data()

@@ -5,7 +5,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{
-    BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, Operator, TryCast, binary_expr, cast, lit,
+    BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, Operator, TryCast, binary_expr, cast, lit, when,
 };
 
 use super::functions::Internal::{IntervalLength, Opaque};
@@ -41,6 +41,12 @@ fn remedy_part(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::ScalarFunction(mut call) if call.name() == "regexp_like" && call.args.len() > 1 => {
             call.args[1] = keep_as_regex(std::mem::take(&mut call.args[1]), schema)?;
             Ok(Expr::ScalarFunction(call))
+        }
+        // The simplifier turns a search in a constant list into IN, which is NULL if the list has a NULL.
+        Expr::ScalarFunction(ref call)
+            if call.name() == "array_has" && call.args.len() == 2 && !call.args[0].any_column_refs() =>
+        {
+            when(call.args[0].clone().is_not_null().and(call.args[1].clone().is_not_null()), expr.is_true()).end()
         }
         // The simplifier takes `-x` for the bitwise complement of `x`.
         Expr::BinaryExpr(BinaryExpr { op: BitwiseAnd | BitwiseOr, .. }) => {

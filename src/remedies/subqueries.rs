@@ -136,7 +136,7 @@ fn has_rows(rows: Arc<LogicalPlan>) -> Result<Expr> {
     }
 }
 
-fn is_correlated(plan: &LogicalPlan) -> bool {
+pub fn is_correlated(plan: &LogicalPlan) -> bool {
     !plan.all_out_ref_exprs().is_empty()
 }
 
