@@ -11,6 +11,7 @@ mod joins;
 mod order;
 mod overflow;
 mod simplifier;
+mod sorts;
 mod subqueries;
 mod totals;
 
@@ -56,8 +57,8 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     analyzer_rules.push(Arc::new(AfterCoercion));
     let mut physical_rules = PhysicalOptimizer::new().rules;
     // The first rule protects the outermost sort in the same way.
-    physical_rules.insert(1, Arc::new(order::KeepSorts));
-    physical_rules.insert(1, Arc::new(order::SortAboveLimits));
+    physical_rules.insert(1, Arc::new(sorts::KeepSorts));
+    physical_rules.insert(1, Arc::new(sorts::SortAboveLimits));
     builder.with_analyzer_rules(analyzer_rules).with_physical_optimizer_rules(physical_rules)
 }
 

@@ -7,21 +7,13 @@
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::execution::SessionState;
 use datafusion::functions_window::row_number::row_number;
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
-    DdlStatement, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Union, WindowFrameUnits, ident, lit,
+    Aggregate, DdlStatement, Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Union, WindowFrameUnits, ident, lit,
 };
-use datafusion::physical_expr::{Distribution, expressions};
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::output_requirements::OutputRequirementExec;
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::filter::FilterExec;
-use datafusion::physical_plan::limit::GlobalLimitExec;
-use datafusion::physical_plan::sorts::sort::SortExec;
 
 const POSITION: &str = "__position";
 const BRANCH: &str = "__branch";
@@ -67,6 +59,7 @@ impl Keeper {
         };
         match plan.map_children(|input| self.visit(input, input_matters).map(Transformed::yes))?.data {
             LogicalPlan::Union(union) if matters => one_after_another(union),
+            LogicalPlan::Aggregate(aggregate) if input_matters && sorts_its_input(&aggregate) => by_position(aggregate),
             plan if matters && has_subquery_join(&plan)? && has_order(&plan) => sorted_back(plan),
             plan => Ok(plan),
         }
@@ -150,6 +143,28 @@ fn numbered(plan: LogicalPlan) -> Result<LogicalPlanBuilder> {
     LogicalPlanBuilder::from(plan).window([row_number().alias(POSITION)])
 }
 
+fn sorts_its_input(aggregate: &Aggregate) -> bool {
+    let is_ordered = |call: &Expr| matches!(call.clone().unalias(), Expr::AggregateFunction(call) if !call.params.order_by.is_empty());
+    aggregate.aggr_expr.iter().any(is_ordered) && has_order(&aggregate.input)
+}
+
+/// One call with an ORDER BY sorts the input of all the others, so `first` has to name its own order.
+fn by_position(aggregate: Aggregate) -> Result<LogicalPlan> {
+    let in_input_order = |call: Expr| {
+        let name = call.schema_name().to_string();
+        match call.clone().unalias() {
+            Expr::AggregateFunction(mut function) if takes_input_order(&call) && !function.params.distinct => {
+                function.params.order_by.push(ident(POSITION).sort(true, false));
+                Expr::AggregateFunction(function).alias(name)
+            }
+            _ => call,
+        }
+    };
+    let input = Arc::new(numbered(Arc::unwrap_or_clone(aggregate.input))?.build()?);
+    let calls = aggregate.aggr_expr.into_iter().map(in_input_order).collect();
+    Aggregate::try_new(input, aggregate.group_expr, calls).map(LogicalPlan::Aggregate)
+}
+
 /// The branches of a UNION ALL run at the same time, so their rows would interleave.
 fn one_after_another(union: Union) -> Result<LogicalPlan> {
     let output = union.schema.columns();
@@ -192,70 +207,4 @@ fn sorted_back(plan: LogicalPlan) -> Result<LogicalPlan> {
         _ => return Ok(plan),
     };
     builder.sort_by([ident(POSITION)])?.project(output)?.build()
-}
-
-/// Stops the physical optimiser from removing a sort that no operator says it requires. The sorts
-/// that do not matter are gone by then.
-#[derive(Debug)]
-pub struct KeepSorts;
-
-impl PhysicalOptimizerRule for KeepSorts {
-    fn name(&self) -> &str {
-        "KeepSorts"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
-
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
-        let require_order = |node: Arc<dyn ExecutionPlan>| {
-            let Some(sort) = node.downcast_ref::<SortExec>() else { return Ok(Transformed::no(node)) };
-            let order = Some(sort.expr().clone().into());
-            let fetch = sort.fetch();
-            Ok(Transformed::yes(
-                Arc::new(OutputRequirementExec::new(node, order, Distribution::SinglePartition, fetch)) as _,
-            ))
-        };
-        let in_children = |node: Arc<dyn ExecutionPlan>| match node.downcast_ref::<OutputRequirementExec>() {
-            Some(_) if node.required_input_ordering()[0].is_some() => Ok(Transformed::no(node)),
-            _ => node.map_children(require_order),
-        };
-        plan.transform_up(in_children).data()
-    }
-}
-
-/// DataFusion moves the sort that a window or a later step needs below a LIMIT whose input has no
-/// declared order. The limit then keeps the least rows in place of the first. No sort moves past a
-/// filter, so one that passes every row is put above each such limit.
-#[derive(Debug)]
-pub struct SortAboveLimits;
-
-impl PhysicalOptimizerRule for SortAboveLimits {
-    fn name(&self) -> &str {
-        "SortAboveLimits"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
-
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
-        let shield = |node: Arc<dyn ExecutionPlan>| {
-            if !node.is::<GlobalLimitExec>() || node.properties().output_ordering().is_some() {
-                return Ok(Transformed::no(node));
-            }
-            // A filter on the literal `true` would be removed.
-            let always = expressions::not(expressions::lit(false))?;
-            Ok(Transformed::yes(Arc::new(FilterExec::try_new(always, node)?) as _))
-        };
-        let under_sorts = |node: Arc<dyn ExecutionPlan>| {
-            if node.is::<SortExec>() || node.required_input_ordering().iter().any(Option::is_some) {
-                let shielded = node.transform_up(shield).data()?;
-                return Ok(Transformed::new(shielded, true, TreeNodeRecursion::Jump));
-            }
-            Ok(Transformed::no(node))
-        };
-        plan.transform_down(under_sorts).data()
-    }
 }
