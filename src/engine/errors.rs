@@ -44,7 +44,9 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
     let mut place = diagnosed_place(first);
     let message = match first.find_root() {
         root @ (DataFusionError::SchemaError(..) | DataFusionError::Plan(_)) if is_from_optimiser(first) => {
-            format!("{UNOPTIMISED} ({})", root.message())
+            let cause = root.message();
+            // The check of a physical plan quotes all of it.
+            if cause.starts_with("Plan: [") { UNOPTIMISED.to_owned() } else { format!("{UNOPTIMISED} ({cause})") }
         }
         DataFusionError::Execution(text) if text.starts_with("Expects PARTITION BY") => {
             format!("{UNOPTIMISED} ({text})")
@@ -80,7 +82,7 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
 
 /// Such a statement was valid until a rule rewrote it. The simplifier also reports the user's mistakes in constants.
 fn is_from_optimiser(error: &DataFusionError) -> bool {
-    matches!(error, DataFusionError::Context(rule, _) if rule.starts_with("Optimizer rule") && !rule.contains("simplify"))
+    matches!(error, DataFusionError::Context(rule, _) if rule.starts_with("Optimizer rule") && !rule.contains("simplify") || rule == "SanityCheckPlan")
 }
 
 fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
@@ -110,6 +112,10 @@ fn planning_error(text: &str) -> String {
     }
     if let Some(name) = between(text, "unique expression names but the expression \"", "\" at position") {
         return format!("not supported: two columns named like `{name}`; {RENAME}");
+    }
+    if text == "Mismatch between schema and batches" {
+        return "not supported: storing a column that the planner wrongly takes for never NULL; put it in a CASE"
+            .to_owned();
     }
     let innermost = text.rsplit("Error during planning: ").next().unwrap_or(text);
     innermost.split("This issue was likely caused").next().unwrap_or(innermost).trim_end().to_owned()

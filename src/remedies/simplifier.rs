@@ -56,6 +56,15 @@ fn remedy_part(expr: Expr, schema: &DFSchema) -> Result<Expr> {
             };
             Ok(Opaque.call([map_operands(expr, &hide_negation)?]))
         }
+        // Of `x <= 5 AND 5 > x` it would keep the first. It chooses rightly if constants are on the right.
+        Expr::BinaryExpr(BinaryExpr { left, op, right })
+            if is_comparison(op)
+                && !left.any_column_refs()
+                && right.any_column_refs()
+                && let Some(op) = op.swap() =>
+        {
+            Ok(binary_expr(by_length(*right, schema), op, by_length(*left, schema)))
+        }
         Expr::BinaryExpr(BinaryExpr { op, .. }) if is_comparison(op) => {
             map_operands(expr, &|side| by_length(side, schema))
         }
