@@ -15,6 +15,7 @@ pub fn remedy(node: LogicalPlan) -> Result<LogicalPlan> {
     let is_condition = matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
     let is_sort = matches!(node, LogicalPlan::Sort(_));
     let place = if is_condition { Place::Conjunct } else { Place::Value };
+    let node = rewrite_expressions(node, |expr, _| Ok(spell_out_computed_list(expr)))?;
     let node = map_expressions(node, |expr, schema| {
         let expr = hide_lists(expr, place)?;
         Ok(if is_sort { by_length(expr, schema) } else { expr })
@@ -118,6 +119,19 @@ fn by_length(expr: Expr, schema: &DFSchema) -> Expr {
     match expr.get_type(schema) {
         Ok(DataType::Interval(IntervalUnit::MonthDayNano)) => IntervalLength.call([expr]),
         _ => expr,
+    }
+}
+
+/// DataFusion takes a list for constant if it gives one value on no rows, which a CASE does. So a
+/// list with an item that is computed from columns becomes a chain of comparisons.
+fn spell_out_computed_list(expr: Expr) -> Expr {
+    let is_computed = |item: &Expr| item.any_column_refs() && item.try_as_col().is_none();
+    match expr {
+        Expr::InList(InList { expr: value, list, negated }) if list.iter().any(is_computed) => {
+            let any = list.into_iter().map(|item| (*value).clone().eq(item)).fold(lit(false), Expr::or);
+            if negated { !any } else { any }
+        }
+        other => other,
     }
 }
 
