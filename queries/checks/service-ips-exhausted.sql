@@ -13,4 +13,5 @@ WITH creators AS (
 SELECT matches.*, culprit
 FROM matches
 LEFT JOIN creators ON creators.run = matches.run
-WHERE text LIKE '%range is full%';
+-- The allocator also says so just after a start, before it has read the addresses in use.
+WHERE text LIKE '%range is full%' AND phase <> 'startup';
