@@ -67,6 +67,8 @@ mod present;
 mod property_tests;
 mod query;
 mod read;
+#[cfg(feature = "cli")]
+mod redact;
 mod remedies;
 #[cfg(feature = "cli")]
 mod repl;

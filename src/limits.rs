@@ -24,6 +24,12 @@ pub const ARCHIVE_MEMBERS_MAX: usize = 200_000;
 pub const UNPACKED_BYTES_MAX: u64 = 64 << 30;
 /// How far into a log the search for its year goes.
 pub const SURVEY_BYTES_MAX: u64 = 64 << 20;
+/// Distinct names that one redaction replaces.
+#[cfg(feature = "cli")]
+pub const NAMES_MAX: usize = 1_000_000;
+/// A longer name is removed, and gets no stand-in.
+#[cfg(feature = "cli")]
+pub const NAME_BYTES_MAX: usize = 512;
 /// Brackets and subqueries inside one another in SQL.
 pub const SQL_DEPTH_MAX: usize = 50;
 /// Values that one PIVOT finds for its columns.

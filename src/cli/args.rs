@@ -100,6 +100,21 @@ pub enum Command {
         #[command(flatten)]
         following: Following,
     },
+    /// Write the logs again with stand-ins for their names, and without their secrets
+    #[command(after_help = "Example:\n  klogq redact kind-logs/ --to public/ --map names.jsonl --also acme")]
+    Redact {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// A directory that is empty or does not exist yet
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        to: PathBuf,
+        /// Keep the names and their stand-ins in this file, and reuse those that it has
+        #[arg(long, value_name = "FILE")]
+        map: Option<PathBuf>,
+        /// Replace this word too, wherever it stands; give it once for each
+        #[arg(long, value_name = "WORD")]
+        also: Vec<String>,
+    },
     /// Say what differs between two runs
     #[command(after_help = "Example:\n  klogq diff good.log bad.log")]
     Diff {

@@ -19,6 +19,7 @@ use crate::options::Options;
 use crate::output::{Expanded, GuardCopiedFormulas, escape};
 use crate::present::{Diff, Side, Style};
 use crate::query::Query;
+use crate::redact;
 use crate::repl;
 use crate::report::Verdict;
 use crate::session::Session;
@@ -73,6 +74,13 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
                 .extend(own_file.filter(|_| inputs.paths.is_empty() && cli.inputs.is_empty()).map(PathBuf::from));
             let console = cli.console(&inputs.paths).await?;
             console.show(&target, context).await?;
+            console
+        }
+        Some(Command::Redact { inputs, to, map, also }) => {
+            let console = cli.console(&inputs.paths).await?;
+            let request = redact::Request { directory: to, map, also };
+            let summary = console.work(async |engine| redact::write(engine, request).await).await?;
+            summary.sentences().iter().for_each(|sentence| console.watcher.tell(sentence));
             console
         }
         Some(Command::Diff { base, other }) => diff(&cli, base, other).await?,

@@ -68,7 +68,7 @@ struct Stream {
     name: String,
     /// The interval of length [`ROW_SPAN`] that the stream's latest record is in.
     interval: Option<Micros>,
-    /// The rows of that interval, by their text with every digit made a zero.
+    /// The rows of that interval, by their text [`without_numbers`].
     open_rows: HashMap<Vec<u8>, usize>,
 }
 
@@ -132,7 +132,7 @@ impl Messages {
             stream.interval = interval;
             stream.open_rows.clear();
         }
-        let key = text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+        let key = without_numbers(text);
         let index = *stream.open_rows.entry(key).or_insert_with(|| {
             let times = time.map(|time| (time, time));
             self.rows.push(Row { stream: number, record_id, times, records: 0, text: self.texts.get(text) });
@@ -180,6 +180,21 @@ impl Messages {
             latest[stream] = Some(end);
         }
     }
+}
+
+/// `text` with its digits made zeros. The number that ends a name stays, since `webhook-1` and
+/// `webhook-2` are different culprits.
+fn without_numbers(text: &str) -> Vec<u8> {
+    let bytes = text.as_bytes();
+    let mut key = Vec::with_capacity(bytes.len());
+    for run in bytes.chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
+        // Letters that are not all hexadecimal tell a name from an id.
+        let is_word = |end: &[u8; 3]| end.iter().all(u8::is_ascii_lowercase) && !end.iter().all(u8::is_ascii_hexdigit);
+        let name = bytes[..key.len()].strip_suffix(b"-").and_then(<[u8]>::last_chunk::<3>);
+        let is_kept = !run[0].is_ascii_digit() || name.is_some_and(is_word);
+        key.extend(run.iter().map(|&byte| if is_kept { byte } else { b'0' }));
+    }
+    key
 }
 
 fn texts<'a>(values: impl Iterator<Item = &'a str>) -> ArrayRef {

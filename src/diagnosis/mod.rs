@@ -37,6 +37,12 @@ pub async fn expect_messages(engine: &Engine) -> Result<()> {
     tables::expect_messages(engine, &Check::load_all(&[])?).await
 }
 
+/// The texts that the built-in checks look for in messages.
+#[cfg(feature = "cli")]
+pub fn texts() -> Result<Vec<String>> {
+    Ok(Check::load_all(&[])?.into_iter().flat_map(|check| check.texts).collect())
+}
+
 /// Computes the rows of `findings`, with the user's own checks from `directories`.
 ///
 /// `engine` has a context of its own, so tables that are registered in it are not seen by the user.

@@ -15,8 +15,11 @@ pub enum RunBy {
     Input,
 }
 
-/// Files in the top directory of `kind export logs`, must-gather and `cluster-info dump`.
-const ROOT_MARKERS: [&str; 4] = ["kind-version.txt", "must-gather.logs", "event-filter.html", "nodes.json"];
+/// The file that `klogq redact` puts in the top directory of a run that has directories below it.
+pub const REDACTED_MARKER: &str = "klogq-redacted.txt";
+/// Files in the top directory of `kind export logs`, must-gather, `cluster-info dump` and `klogq redact`.
+const ROOT_MARKERS: [&str; 5] =
+    ["kind-version.txt", "must-gather.logs", "event-filter.html", "nodes.json", REDACTED_MARKER];
 /// Directories in the top directory of a must-gather.
 const ROOT_DIRECTORIES: [&str; 4] = ["namespaces", "static-pods", "audit_logs", "host_service_logs"];
 /// Directories that `talosctl support` writes below the directory of each node.

@@ -32,6 +32,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "cli")]
+pub use self::bundle::REDACTED_MARKER;
 pub use self::bundle::RunBy;
 use self::copies::Repeats;
 pub use self::decode::FailedReader;

@@ -23,6 +23,8 @@ mod public;
 mod queries;
 mod questions;
 mod recordings;
+mod redact;
+mod redact_planted;
 mod remote;
 mod report;
 mod runbook;

@@ -1,0 +1,222 @@
+//! Puts the stand-ins into a text, and finds any name that is left in one.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use foldhash::fast::RandomState;
+
+use super::decoded::Decoded;
+use super::find::{Found, Syntax, What, find};
+use super::kind::{Certainty, Kind, Removal, Removals};
+use super::search::Search;
+use super::stand_ins::Entry;
+use super::vocabulary::is_everyday;
+use crate::error::{Error, Result};
+
+/// A word of `--also` of this length is replaced even inside another word.
+const INSIDE_BYTES_MIN: usize = 4;
+/// No stand-in is longer than this.
+const STAND_IN_BYTES_MAX: usize = 80;
+
+pub struct Rewriter<'e> {
+    entries: &'e [Entry],
+    ids: HashMap<&'e str, u32, RandomState>,
+    /// The names that are replaced wherever they stand.
+    anywhere: Search,
+    /// The longer words of `--also`, with the id of each.
+    inside: Option<(AhoCorasick, Vec<u32>)>,
+    /// Built only if the output seems to have a name left in it.
+    stand_ins: OnceLock<Search>,
+    is_used: Vec<AtomicBool>,
+}
+
+enum Edit {
+    Remove(Removal, &'static str),
+    Replace(u32),
+}
+
+impl<'e> Rewriter<'e> {
+    pub fn new(entries: &'e [Entry], also: &[String]) -> Result<Self> {
+        let numbered = || (0..).zip(entries);
+        let is_also = |entry: &Entry| entry.kind == Kind::Also || also.iter().any(|word| *word == *entry.name);
+        let is_telling = |entry: &Entry| is_also(entry) || entry.kind == Kind::Address || !is_everyday(&entry.name);
+        let (inside_ids, words): (Vec<_>, Vec<_>) = numbered()
+            .filter(|(_, entry)| is_also(entry) && entry.name.len() >= INSIDE_BYTES_MIN)
+            .map(|(id, entry)| (id, &*entry.name))
+            .unzip();
+        let searcher =
+            AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(words);
+        let searcher = searcher.map_err(|error| Error::usage(format!("the words of --also are too many: {error}")))?;
+        Ok(Self {
+            entries,
+            ids: numbered().map(|(id, entry)| (&*entry.name, id)).collect(),
+            anywhere: Search::new(
+                numbered().filter(|(_, entry)| is_telling(entry)).map(|(id, entry)| (id, &*entry.name)),
+            ),
+            inside: (!inside_ids.is_empty()).then_some((searcher, inside_ids)),
+            stand_ins: OnceLock::new(),
+            is_used: entries.iter().map(|_| AtomicBool::new(false)).collect(),
+        })
+    }
+
+    /// Redacts `raw`. What is not replaced keeps its escapes as they were written.
+    pub fn rewrite(&self, raw: &str, syntax: Syntax, removals: &mut Removals) -> String {
+        let mut output = String::with_capacity(raw.len());
+        let decoded = Decoded::new(raw);
+        let text = &*decoded.text;
+        let mut edits: Vec<_> = find(&decoded, syntax).into_iter().filter_map(|found| self.edit(text, found)).collect();
+        let typed = edits.len();
+        self.each_name(text, |range, id| {
+            if !edits[..typed.min(32)].iter().any(|(found, _)| *found == range) {
+                let exact = self.ids.get(&text[range.clone()]);
+                edits.push((range, Edit::Replace(*exact.unwrap_or(&id))));
+            }
+        });
+        edits.sort_by_key(|(range, edit)| (range.start, Reverse(range.end), matches!(edit, Edit::Replace(_))));
+        let mut done = 0;
+        for (range, edit) in edits {
+            if range.end <= done {
+                continue;
+            }
+            // Where two overlap, the second replaces what the first left of it.
+            output.push_str(&raw[decoded.raw_offset(done)..decoded.raw_offset(range.start.max(done))]);
+            done = range.end;
+            match edit {
+                Edit::Remove(removal, with) => {
+                    removals.count(removal);
+                    output.push_str(with);
+                }
+                Edit::Replace(id) => self.push_stand_in(id, &text[done..], &mut output, removals),
+            }
+        }
+        output + &raw[decoded.raw_offset(done)..]
+    }
+
+    pub fn rewritten(&self, raw: &str, syntax: Syntax) -> String {
+        self.rewrite(raw, syntax, &mut Removals::default())
+    }
+
+    fn edit(&self, text: &str, Found { range, what }: Found) -> Option<(Range<usize>, Edit)> {
+        let (kind, certainty) = match what {
+            What::Removed(removal, with) => return Some((range, Edit::Remove(removal, with))),
+            What::Name(kind, certainty) => (kind, certainty),
+        };
+        let name = &text[range.clone()];
+        let id = *self.ids.get(name)?;
+        // With a namespace called `etcd`, the check that is named `etcd` is still Kubernetes' own.
+        let is_same_kind = || (self.entries[id as usize].kind == Kind::Namespace) == (kind == Kind::Namespace);
+        (certainty == Certainty::Sure || is_same_kind() || !is_everyday(name)).then_some((range, Edit::Replace(id)))
+    }
+
+    fn push_stand_in(&self, id: u32, after: &str, output: &mut String, removals: &mut Removals) {
+        let (entry, is_used) = (&self.entries[id as usize], &self.is_used[id as usize]);
+        if entry.kind == Kind::Secret {
+            removals.count(Removal::Secret);
+        } else if !is_used.load(Relaxed) {
+            is_used.store(true, Relaxed);
+        }
+        output.push_str(&entry.stand_in);
+        // A digit that follows must not read as part of the stand-in's number.
+        if after.starts_with(|next: char| next.is_ascii_digit()) {
+            output.push('-');
+        }
+    }
+
+    /// Calls `visit` with each name that is replaced wherever it stands, but not in a source file's name.
+    fn each_name(&self, text: &str, mut visit: impl FnMut(Range<usize>, u32)) {
+        self.anywhere.each(text, |range, id| {
+            let rest = text.as_bytes()[range.end..].iter().take(64);
+            let file_end = range.end + rest.take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+            if !text[file_end..].starts_with(".go:") && !text[range.clone()].contains('\n') {
+                visit(range, id);
+            }
+        });
+        if let Some((searcher, ids)) = &self.inside {
+            searcher.find_iter(text).for_each(|found| visit(found.range(), ids[found.pattern()]));
+        }
+    }
+
+    /// The first name that is left in text that was redacted.
+    pub fn find_left(&self, raw: &str) -> Option<&'e Entry> {
+        let text = Decoded::new(raw).text;
+        let mut left = None;
+        self.each_name(&text, |range, id| {
+            if left.is_none() && !self.overlaps_stand_in(&text, range) {
+                left = Some(&self.entries[id as usize]);
+            }
+        });
+        left
+    }
+
+    /// A stand-in and the text beside it can spell a name by chance, as `etcd-node-3` does `etcd-node`.
+    fn overlaps_stand_in(&self, text: &str, name: Range<usize>) -> bool {
+        let stand_ins =
+            self.stand_ins.get_or_init(|| Search::new(self.entries.iter().map(|entry| (0, &*entry.stand_in))));
+        let start = text.floor_char_boundary(name.start.saturating_sub(STAND_IN_BYTES_MAX));
+        let around = &text[start..text.floor_char_boundary(name.end + STAND_IN_BYTES_MAX)];
+        let mut overlaps = false;
+        stand_ins.each(around, |range, _| overlaps |= start + range.start < name.end && name.start < start + range.end);
+        overlaps
+    }
+
+    /// The kind of each name that was replaced at least once.
+    pub fn used(&self) -> impl Iterator<Item = Kind> {
+        self.entries.iter().zip(&self.is_used).filter(|(_, is_used)| is_used.load(Relaxed)).map(|(entry, _)| entry.kind)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::redact::learnt::Learnt;
+    use crate::redact::stand_ins::assign;
+
+    /// Text made of the keys, quotes, escapes and brackets that the finder reacts to.
+    fn awkward_text() -> impl Strategy<Value = String> {
+        const PARTS: &str = "token= password: user=\" name: key:/ value= Body: data:map[ &v1.Pod{TypeMeta: --secret \
+            https:// /api/v1/namespaces/ /registry/ ?command= &x= system:node: arn:aws:iam:: -----BEGIN pod_ns( \
+            globex é.com 10.1.2.3 fd00:: a@ % %2F %22 %C3 \\ \\\" \\u00 \" ' { } [ ] ( ) , : / . _ =<";
+        let parts: Vec<_> = PARTS.split(' ').chain([" ", "\n"]).collect();
+        prop::collection::vec(prop::sample::select(parts), 0..12).prop_map(|parts| parts.concat())
+    }
+
+    fn redacted(text: &str, syntax: Syntax) -> String {
+        let mut learnt = Learnt::default();
+        learnt.add_text(text, syntax, 0, 0);
+        let mut entries = Vec::new();
+        assign(&mut entries, learnt.finish().unwrap()).unwrap();
+        let rewriter = Rewriter::new(&entries, &[]).unwrap();
+        let output = rewriter.rewritten(text, syntax);
+        assert!(rewriter.find_left(&output).is_none(), "{output}");
+        output
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_is_redacted_and_json_stays_json(text in awkward_text()) {
+            for syntax in [Syntax::Message, Syntax::Unknown(0), Syntax::Json, Syntax::Label, Syntax::FilePath] {
+                redacted(&text, syntax);
+            }
+            let record = serde_json::json!({"msg": text, "user": text, "obj": {text.clone(): [text]}, "v": 2});
+            let output = redacted(&record.to_string(), Syntax::Json);
+            let parsed = serde_json::from_str::<serde_json::Value>(&output);
+            prop_assert!(parsed.is_ok_and(|parsed| parsed["v"] == 2), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_is_left_is_found_in_any_spelling_but_not_in_a_stand_in() {
+        let entry =
+            |name: &str, stand_in: &str| Entry { kind: Kind::Node, name: name.into(), stand_in: stand_in.into() };
+        let entries = [entry("jo@acme.io", "node-1"), entry("etcd-node", "node-2")];
+        let rewriter = Rewriter::new(&entries, &[]).unwrap();
+        assert_eq!(&*rewriter.find_left("GET /?who=JO%40acme.io").unwrap().stand_in, "node-1");
+        assert!(rewriter.find_left("pod etcd-node-1").is_none());
+    }
+}
