@@ -17,6 +17,7 @@ use envelope::order::{TraceJoiner, ties_are_reversed};
 use envelope::{Envelope, Line};
 use klog::clock::{Clock, Overrides, Stamp, Start, Tick, YearSource};
 use klog::duration::Duration;
+use klog::event::request::Call;
 use klog::event::{allocation, audit, etcd, request, timeout, webhook};
 use klog::frame::{self, Frame};
 use klog::pairs::Pairs;
@@ -145,7 +146,7 @@ fn read(record: &Record<'_>, stamp: Option<Stamp>) {
     record.trace().iter().for_each(read_trace);
     allocation::each(record, |_| {});
     let _ = request::Request::of(record, ts).map(|request| (request.verb().is_some(), request.client_ip().is_some()));
-    let _ = audit::AuditEvent::of(record).map(|event| (event.username(), event.status(), event.stage()));
+    let _ = audit::AuditEvent::with(record, |event| (event.duration(), event.status(), event.name().is_some()));
     let _ = (etcd::EtcdEvent::of(record), timeout::Timeout::of(record));
     let _ = webhook::WebhookFailure::of(record).map(|failure| (failure.service(), failure.dial(), failure.reason()));
 }
