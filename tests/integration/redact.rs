@@ -95,7 +95,7 @@ fn every_recording_tells_the_same_story_when_redacted() {
 
     assert_eq!(figures(&[&out]), figures(&inputs));
     let (original, redacted) = (story(&inputs), story(&[&out]));
-    for name in ["system:serviceaccount:platform:", "127.0.1.14"] {
+    for name in ["system:serviceaccount:ingress-nginx:", "127.0.1.13"] {
         assert!(original.contains(name) && !redacted.contains(name), "{name}");
     }
     let restored = with_real_names(&redacted, &map);
