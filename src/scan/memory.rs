@@ -26,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::input::Region;
 use crate::tables::Table;
 
-const RESIDENT_BYTES_MAX: usize = 8 << 20;
+const RESIDENT_BYTES_MAX: usize = 48 << 20;
 /// A scan gives a small batch for each block. They are joined up to these sizes.
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 4 << 20;
