@@ -27,6 +27,11 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// Whether it was written with no text. This decodes nothing.
+    pub fn is_empty(self) -> bool {
+        matches!(self, Self::Bare("") | Self::Quoted("") | Self::Block("") | Self::JsonString("\"\""))
+    }
+
     #[inline]
     pub fn text(self) -> Cow<'a, str> {
         match self {

@@ -2,6 +2,7 @@
 
 use super::column::{Column, Get, Put, Shape, column};
 use super::record_table::RecordTable;
+use super::spelling::Spelling;
 use crate::klog::api;
 use crate::klog::event::request::{self, Call, Request};
 use crate::read::Entry;
@@ -9,6 +10,13 @@ use crate::read::Entry;
 pub const OBJECT_NAME: &str = "The object's name, also where a list or a watch selects one by name";
 pub const API_VERB: &str = "Kubernetes' own verb, as RBAC spells it";
 pub const IS_DRY_RUN: &str = "Whether the request was a dry run, which changes nothing";
+
+/// The columns whose text stands in the line, so that a search in them can skip lines unread.
+#[rustfmt::skip]
+const SEARCHED: &[&str] = &[
+    "url", "query", "resource", "subresource", "namespace", "object_name", "client_ip", "user_agent", "agent",
+    "audit_id", "api_group", "priority_level", "flow_schema",
+];
 
 /// A table in which each row describes an API request.
 pub trait OfCalls: Shape {
@@ -101,9 +109,9 @@ impl RecordTable for Requests {
         columns.extend(outcome_columns());
         columns.extend([
             column("priority_level", "Its priority level in API Priority and Fairness",
-                Get::<Self>::Text(|row| row.request.priority_level.as_deref())),
+                Get::<Self>::Text(|row| row.request.priority_level())),
             column("flow_schema", "The flow schema that matched",
-                Get::<Self>::Text(|row| row.request.flow_schema.as_deref())),
+                Get::<Self>::Text(|row| row.request.flow_schema())),
             column("attrs", "All the keys and values of the line, as logged",
                 Get::<Self>::Map(|row, put| (row.each_attr)(put))),
             column("api_verb", API_VERB,
@@ -111,7 +119,8 @@ impl RecordTable for Requests {
         ]);
         columns.extend(api_columns());
         columns.push(column("is_dry_run", IS_DRY_RUN, Get::<Self>::Flag(|row| row.request.is_dry_run())));
-        columns
+        let spell = |column: Column<Self>| if SEARCHED.contains(&column.name) { column.spelt(Spelling::QuotedUri) } else { column };
+        columns.into_iter().map(spell).collect()
     }
 
     fn rows(entry: &Entry<'_>, mut emit: impl FnMut(&RequestRow<'_>)) {

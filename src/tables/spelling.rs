@@ -11,6 +11,8 @@ pub enum Spelling {
     /// The text may be in a Go or JSON string, with escapes.
     Quoted,
     /// The text is in such a string, and may also be percent-encoded.
+    QuotedUri,
+    /// Likewise, but the string is JSON, and many records have an escape.
     Encoded,
 }
 
@@ -26,9 +28,16 @@ impl Spelling {
         match self {
             Self::Verbatim => Some(Sieve::containing_any(&[line])),
             Self::Quoted => Some(Sieve::containing_any(&[line, "\\"])),
-            Self::Encoded => (word.len() >= SEARCHED_BYTES_MIN).then(|| Sieve::containing_any(&with_its_escapes(word))),
+            _ if word.len() < SEARCHED_BYTES_MIN => None,
+            Self::QuotedUri => Some(Sieve::containing_any(&Vec::from_iter(in_a_uri(word).chain(["\\".to_owned()])))),
+            Self::Encoded => Some(Sieve::containing_any(&with_its_escapes(word))),
         }
     }
+}
+
+/// Returns `word` and the percent escapes of its characters.
+fn in_a_uri(word: &str) -> impl Iterator<Item = String> {
+    word.bytes().flat_map(|byte| [format!("%{byte:02x}"), format!("%{byte:02X}")]).chain([word.to_owned()])
 }
 
 /// Returns `word` and the starts of the escapes that could hide it.
@@ -37,10 +46,7 @@ impl Spelling {
 /// would rule out too little. No encoder escapes these plain characters, but a client may.
 fn with_its_escapes(word: &str) -> Vec<String> {
     let in_percent_escapes = word.bytes().flat_map(|byte| format!("%{byte:02x}{byte:02X}").into_bytes());
-    let mut texts = BTreeSet::from([word.to_owned()]);
-    for byte in word.bytes() {
-        texts.extend([format!("%{byte:02x}"), format!("%{byte:02X}")]);
-    }
+    let mut texts: BTreeSet<_> = in_a_uri(word).collect();
     for byte in word.bytes().chain(in_percent_escapes) {
         // The escapes of letters are so rare that one text can stand for sixteen of them.
         let length = if byte >= b'@' { "\\u006".len() } else { "\\u002d".len() };

@@ -7,54 +7,101 @@
 //! ```
 
 use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
 
 use crate::klog::api::{self, Target, split_address, split_uri};
 use crate::klog::duration::Duration;
 use crate::klog::pairs::{Pairs, Value};
-use crate::klog::record::Record;
+use crate::klog::record::{Format, Record};
 use crate::klog::text::{digits, non_empty, number};
 use crate::klog::time::Micros;
 
 /// The source file `httplog.go` cannot serve as a marker, since `panic.go` logs an aborted request.
 pub const MARKERS: &[&str] = &["\"HTTP\"", "verb=\"", ": ("];
 
-/// The fields of a request that the request log gives.
+/// The keys that have columns of their own.
+#[derive(Clone, Copy)]
+enum Key {
+    Verb,
+    Uri,
+    Latency,
+    UserAgent,
+    AuditId,
+    Address,
+    PriorityLevel,
+    FlowSchema,
+    Status,
+}
+
+impl Key {
+    const COUNT: usize = Self::Status as usize + 1;
+
+    #[inline]
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "verb" => Self::Verb,
+            "URI" => Self::Uri,
+            "latency" => Self::Latency,
+            "userAgent" | "UserAgent" => Self::UserAgent,
+            "audit-ID" | "auditID" => Self::AuditId,
+            "srcIP" => Self::Address,
+            "apf_pl" => Self::PriorityLevel,
+            "apf_fs" => Self::FlowSchema,
+            "resp" => Self::Status,
+            _ => return None,
+        })
+    }
+}
+
+/// A line of the request log. Its pairs are read only as far as the last one that is asked for.
 #[derive(Debug, Default)]
 pub struct Request<'a> {
-    pub logged_verb: Option<Cow<'a, str>>,
-    pub uri: Option<Cow<'a, str>>,
-    pub status: Option<i64>,
-    pub start: Option<Micros>,
-    pub duration: Option<Duration>,
-    pub address: Option<Cow<'a, str>>,
-    pub user_agent: Option<Cow<'a, str>>,
-    pub audit_id: Option<Cow<'a, str>>,
-    pub priority_level: Option<Cow<'a, str>>,
-    pub flow_schema: Option<Cow<'a, str>>,
+    logged: Option<Micros>,
+    /// The first value of each key among the pairs that have been read.
+    values: [OnceCell<Value<'a>>; Key::COUNT],
+    texts: [OnceCell<Option<Cow<'a, str>>>; Key::COUNT],
+    unread: RefCell<Pairs<'a>>,
 }
 
 impl<'a> Request<'a> {
-    /// Parses a record that was logged at the time `logged`. Returns `None` if it is not a request line.
+    /// Starts on a record that was logged at the time `logged`. Returns `None` if it is not a request line.
+    #[inline]
     pub fn of(record: &'a Record<'_>, logged: Option<Micros>) -> Option<Self> {
-        let mut request = Self::default();
-        each_attr(record, |key, value| {
-            let slot = match key {
-                "verb" => &mut request.logged_verb,
-                "URI" => &mut request.uri,
-                "srcIP" => &mut request.address,
-                "userAgent" | "UserAgent" => &mut request.user_agent,
-                "audit-ID" | "auditID" => &mut request.audit_id,
-                "apf_pl" => &mut request.priority_level,
-                "apf_fs" => &mut request.flow_schema,
-                "latency" => return request.duration = Duration::parse(&value.text()),
-                // 0 is what is logged when no status was set.
-                "resp" => return request.status = number(value.text().as_bytes()).filter(|&status| status != 0),
-                _ => return,
-            };
-            *slot = non_empty(value.text());
-        });
-        request.start = logged.zip(request.duration).map(|(end, duration)| end - duration.micros());
-        (request.logged_verb.is_some() && request.uri.is_some()).then_some(request)
+        let request = Self { logged, ..Self::default() };
+        match record.body().strip_prefix("\"HTTP\" ").filter(|_| record.format() == Format::Klog) {
+            Some(pairs) => *request.unread.borrow_mut() = Pairs::new(pairs),
+            None => each_attr(record, |name, value| request.keep(name, value)),
+        }
+        let has = |key| request.value(key).is_some_and(|value| !value.is_empty());
+        (has(Key::Verb) && has(Key::Uri)).then_some(request)
+    }
+
+    pub fn priority_level(&self) -> Option<&str> {
+        self.text(Key::PriorityLevel)
+    }
+
+    pub fn flow_schema(&self) -> Option<&str> {
+        self.text(Key::FlowSchema)
+    }
+
+    #[inline]
+    fn keep(&self, name: &str, value: Value<'a>) {
+        if let Some(key) = Key::named(name) {
+            self.values[key as usize].get_or_init(|| value);
+        }
+    }
+
+    fn value(&self, key: Key) -> Option<Value<'a>> {
+        let mut unread = self.unread.borrow_mut();
+        while self.values[key as usize].get().is_none() {
+            let (name, value) = unread.next()?;
+            self.keep(name, value);
+        }
+        self.values[key as usize].get().copied()
+    }
+
+    fn text(&self, key: Key) -> Option<&str> {
+        self.texts[key as usize].get_or_init(|| non_empty(self.value(key)?.text())).as_deref()
     }
 }
 
@@ -100,35 +147,36 @@ pub trait Call {
 
 impl Call for Request<'_> {
     fn logged_verb(&self) -> Option<&str> {
-        self.logged_verb.as_deref()
+        self.text(Key::Verb)
     }
 
     fn uri(&self) -> Option<&str> {
-        self.uri.as_deref()
+        self.text(Key::Uri)
     }
 
+    /// 0 is what is logged when no status was set.
     fn status(&self) -> Option<i64> {
-        self.status
+        number(self.text(Key::Status)?.as_bytes()).filter(|&status| status != 0)
     }
 
     fn start(&self) -> Option<Micros> {
-        self.start
+        Some(self.logged? - self.duration()?.micros())
     }
 
     fn duration(&self) -> Option<Duration> {
-        self.duration
+        Duration::parse(self.text(Key::Latency)?)
     }
 
     fn client_ip(&self) -> Option<&str> {
-        Some(split_address(self.address.as_deref()?).0)
+        Some(split_address(self.text(Key::Address)?).0)
     }
 
     fn user_agent(&self) -> Option<&str> {
-        self.user_agent.as_deref()
+        self.text(Key::UserAgent)
     }
 
     fn audit_id(&self) -> Option<&str> {
-        self.audit_id.as_deref()
+        self.text(Key::AuditId)
     }
 }
 
