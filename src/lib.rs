@@ -31,7 +31,7 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `cli` | yes | The `klogq` command and its shell |
-//! | `remote` | yes | Inputs and exports in S3, Google Cloud Storage and over HTTP |
+//! | `remote` | yes | Inputs and exports in S3, Google Cloud Storage, Azure and over HTTP |
 //! | `cluster` | no | `klogq worker` and `--workers` |
 
 #![cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the lower layers have items that only the command uses"))]
@@ -61,6 +61,7 @@ mod options;
 #[cfg(feature = "cli")]
 mod output;
 mod parquet_format;
+mod platform;
 #[cfg(feature = "cli")]
 mod present;
 #[cfg(all(test, feature = "cli"))]
@@ -85,7 +86,7 @@ pub use datafusion;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use self::cli::main;
+pub use self::cli::{main, main_with};
 pub use self::engine::Value;
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::monitor::Notice;

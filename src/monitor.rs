@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// Something that the user should know about an answer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -14,7 +15,7 @@ pub struct Notice {
     message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Level {
     Hint,
     Warning,
@@ -43,7 +44,6 @@ impl fmt::Display for Notice {
 #[derive(Debug, Default)]
 pub(crate) struct Monitor {
     notices: Mutex<Notices>,
-    guessed_year: AtomicBool,
     bytes_read: AtomicU64,
     bytes_planned: AtomicU64,
     pipe: Mutex<Pipe>,
@@ -53,10 +53,21 @@ pub(crate) struct Monitor {
 struct Notices {
     waiting: Vec<Notice>,
     seen: HashSet<Notice>,
+    /// The notice about the first file whose year was guessed.
+    guessed_year: Option<String>,
     /// The tables and columns that a statement read and an export lacks, by export.
     missing: BTreeMap<String, BTreeSet<String>>,
     /// For each table that was scanned, the hint to give. It is `None` once any scan has found a row.
     empty_tables: BTreeMap<&'static str, Option<&'static str>>,
+}
+
+/// The notices that a worker passes on to its coordinator.
+#[cfg(feature = "cluster")]
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Relayed {
+    notices: Vec<(Level, String)>,
+    guessed_year: Option<String>,
+    missing: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -89,10 +100,35 @@ impl Monitor {
 
     /// Notes that a year was guessed. This is reported once a session, for the first such file.
     pub fn guessed_year(&self, file: &str, year: i32) {
-        if !self.guessed_year.swap(true, Relaxed) {
-            let message =
-                format!("{file} does not say its year; guessed {year} from the file's time (set it with --year)");
-            self.notify(Level::Hint, message);
+        self.notify_of_guess(format!(
+            "{file} does not say its year; guessed {year} from the file's time (set it with --year)"
+        ));
+    }
+
+    fn notify_of_guess(&self, message: String) {
+        let first = self.notices.lock().guessed_year.get_or_insert(message).clone();
+        self.notify(Level::Hint, first);
+    }
+
+    /// A copy of the notices so far, if there are any. A table that is empty here may have rows on
+    /// another worker, so those hints are left out.
+    #[cfg(feature = "cluster")]
+    pub fn for_relay(&self) -> Option<Relayed> {
+        let Notices { waiting, guessed_year, missing, .. } = &*self.notices.lock();
+        let others = waiting.iter().filter(|notice| Some(&notice.message) != guessed_year.as_ref());
+        (!waiting.is_empty() || !missing.is_empty()).then(|| Relayed {
+            notices: others.map(|notice| (notice.level, notice.message.clone())).collect(),
+            guessed_year: guessed_year.clone(),
+            missing: missing.clone(),
+        })
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn relay(&self, Relayed { notices, guessed_year, missing }: Relayed) {
+        notices.into_iter().for_each(|(level, message)| self.notify(level, message));
+        guessed_year.into_iter().for_each(|message| self.notify_of_guess(message));
+        for (export, names) in missing {
+            names.into_iter().for_each(|name| self.export_lacks(&export, name));
         }
     }
 

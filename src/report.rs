@@ -5,19 +5,21 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::datasource::empty::EmptyTable;
 use serde::{Deserialize, Serialize};
 
+use crate::diagnosis;
 use crate::engine::{Engine, Statement};
 use crate::error::Result;
 use crate::query::Query;
 use crate::rows::all_typed;
 use crate::tables::Table;
 
-pub(crate) const ALL_FINDINGS: &str = "SELECT * FROM findings ORDER BY run, rank";
+const ALL_FINDINGS: &str = "SELECT * FROM findings ORDER BY run, rank";
 
 /// What went wrong in the inputs, as [`Session::report`](crate::Session::report) returns it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The worst verdict of any run, or `Unknown` if the inputs have no run.
@@ -41,7 +43,7 @@ pub enum Verdict {
 }
 
 /// The diagnosis of one cluster's logs.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Run {
     /// The value of `run` in the tables.
@@ -62,12 +64,12 @@ pub struct Run {
     /// The time of the last record.
     pub last_ts: Option<DateTime<Utc>>,
     /// The findings, in order of rank.
-    #[serde(skip)]
+    #[serde(skip_deserializing)]
     pub findings: Vec<Finding>,
 }
 
 /// A row of the table `findings`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The run that it was found in.
@@ -92,6 +94,8 @@ pub struct Finding {
     pub clients: Option<i64>,
     /// For an effect, the rank of its cause. It is `None` if the cause is not in these logs.
     pub explained_by: Option<i64>,
+    /// `stated` if a message names it, or `inferred` if it follows from timings and counts.
+    pub basis: String,
     /// What happened, with its figures.
     #[serde(default)]
     pub summary: String,
@@ -103,7 +107,7 @@ pub struct Finding {
 }
 
 /// The part that a finding plays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
@@ -126,15 +130,33 @@ impl fmt::Display for Verdict {
     }
 }
 
-impl Report {
-    /// Runs the diagnosis. The same pass over the logs keeps the rows for the queries in `later`.
-    pub(crate) async fn of(engine: &Engine, mut later: Vec<Statement>) -> Result<Self> {
-        let verdicts = Query::saved("verdicts")?.statement()?;
-        later.push(verdicts.clone());
-        expect_scans(engine, &later).await?;
-        let findings: Vec<Finding> = all_typed(&engine.collect(&Query::new(ALL_FINDINGS)?.statement()?).await?)?;
+/// The results that a [`Report`] is made from, with all their columns.
+pub(crate) struct Rows {
+    pub findings: Vec<RecordBatch>,
+    pub verdicts: Vec<RecordBatch>,
+}
 
-        let mut runs: Vec<Run> = all_typed(&engine.collect(&verdicts).await?)?;
+impl Rows {
+    /// Runs the diagnosis. Unless that is divided, its pass over the logs keeps the rows for the queries in `later`.
+    pub async fn of(engine: &Engine, mut later: Vec<Statement>) -> Result<Self> {
+        let verdicts = Query::saved("verdicts")?.statement()?;
+        if !diagnosis::is_divided(&engine.dataset).await? {
+            later.push(verdicts.clone());
+            expect_scans(engine, &later).await?;
+        }
+        let findings = engine.collect(&Query::new(ALL_FINDINGS)?.statement()?).await?;
+        Ok(Self { findings, verdicts: engine.collect(&verdicts).await? })
+    }
+}
+
+impl Report {
+    pub(crate) async fn of(engine: &Engine, later: Vec<Statement>) -> Result<Self> {
+        Self::from_rows(&Rows::of(engine, later).await?)
+    }
+
+    pub(crate) fn from_rows(rows: &Rows) -> Result<Self> {
+        let findings: Vec<Finding> = all_typed(&rows.findings)?;
+        let mut runs: Vec<Run> = all_typed(&rows.verdicts)?;
         let mut by_run: HashMap<_, Vec<_>> = HashMap::new();
         for finding in findings {
             by_run.entry(finding.run.clone()).or_default().push(finding);

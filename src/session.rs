@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::catalog::TableProvider;
+use datafusion::common::TableReference;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::SessionContext;
 use parking_lot::Mutex;
@@ -46,22 +48,18 @@ impl Session {
             .into_iter()
             .try_for_each(|input| named.add(input.as_ref()))
             .map_err(|error| error.or_kind(ErrorKind::Io))?;
-        let cluster = workers.map(Cluster::new).transpose()?;
-        let uses_workers = cluster.is_some();
+        let monitor = Arc::default();
+        let worker_count = workers.as_ref().map_or(0, |workers| workers.addresses.len());
+        let cluster = workers.map(|workers| Cluster::new(workers, &monitor)).transpose()?;
+        named.lister = cluster.as_ref().map(Cluster::as_lister);
         let mut resources = Resources::new(memory_limit, cluster)?;
-        let kept =
-            (!is_one_shot && !uses_workers).then(|| Kept::new(Arc::clone(&resources.environment.memory_pool), window));
+        let kept = (!is_one_shot && worker_count == 0)
+            .then(|| Kept::new(Arc::clone(&resources.environment.memory_pool), window));
         if let Some(kept) = &kept {
             resources.environment = kept.share(&resources.environment)?;
         }
-        let catalog = Catalog {
-            inputs: Arc::new(Mutex::new(named)),
-            settings,
-            window,
-            uses_workers,
-            monitor: Arc::default(),
-            kept,
-        };
+        let catalog =
+            Catalog { inputs: Arc::new(Mutex::new(named)), settings, window, workers: worker_count, monitor, kept };
         let dataset = Dataset::new(Arc::new(catalog));
 
         let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
@@ -110,7 +108,31 @@ impl Session {
     /// If an input cannot be read, the directory cannot be written, or it holds a file of a
     /// table's name that klogq did not write.
     pub async fn export(&self, directory: impl AsRef<Path>) -> Result<()> {
-        export::write(&self.begin(), directory.as_ref(), &[]).await.map(drop)
+        self.export_tables(directory, &[]).await
+    }
+
+    /// Like [`Self::export`], but writes only the tables of these names, unless there are none.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::export`], and if a name is not that of a table.
+    pub async fn export_tables(&self, directory: impl AsRef<Path>, tables: &[String]) -> Result<()> {
+        export::write(&self.begin(), directory.as_ref(), tables).await.map(drop)
+    }
+
+    /// Lets later SQL read `table` as `name`, in place of any table that was added under that name.
+    ///
+    /// # Errors
+    ///
+    /// If the name is that of one of klogq's own tables.
+    pub fn add_table(&self, name: &str, table: Arc<dyn TableProvider>) -> Result<()> {
+        let name = TableReference::from(name);
+        if Table::named(name.table()).is_some() {
+            return Err(Error::usage(format!("`{name}` is one of klogq's own tables; choose another name")));
+        }
+        let context = &self.engine.context;
+        let added = context.deregister_table(name.clone()).and_then(|_| context.register_table(name, table));
+        added.map(drop).map_err(|error| Error::from(error).or_kind(ErrorKind::Usage))
     }
 
     /// Adds the tables and klogq's functions to a context of the caller's own.

@@ -40,6 +40,9 @@ pub struct Cli {
     pub showing: Showing,
     #[command(flatten)]
     pub running: Running,
+    /// Whether it was started as `kubectl klogq`.
+    #[arg(skip)]
+    pub is_plugin: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -76,7 +79,7 @@ pub enum Command {
     Export {
         #[command(flatten)]
         inputs: Inputs,
-        /// A directory, or an s3:// or gs:// prefix
+        /// A directory, or an s3://, gs:// or az:// prefix
         #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
         to: PathBuf,
         /// Write only these tables
@@ -218,7 +221,7 @@ pub struct Reading {
     /// Add the checks in this directory to the diagnosis
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub checks: Vec<PathBuf>,
-    /// Let s3:// and gs:// ask the machine's metadata service for credentials
+    /// Let the clients of buckets ask the machine's metadata service for credentials
     #[arg(long, global = true)]
     pub instance_credentials: bool,
 }

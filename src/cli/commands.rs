@@ -4,13 +4,11 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
 use clap::CommandFactory;
 
 use super::Status;
 use super::args::{Cli, Command, FailOn, Following, Querying};
-use super::values::Moment;
-use crate::cluster::{self, WorkerSettings, Workers};
+use crate::cluster::{self, WorkerSettings};
 use crate::console::{self, Console, Display, Sink, Watcher, find_query};
 use crate::engine::Resources;
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -139,7 +137,7 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
                 instance_credentials: cli.reading.instance_credentials,
             };
             let resources = Resources::new(cli.running.memory_limit, None)?;
-            return cluster::serve(settings, &resources.environment, |address| {
+            return cluster::serve(settings, &resources.environment, crate::diagnosis::on_worker, |address| {
                 Watcher::new(cli.showing.quiet).tell(&format!("listening on {address}"))
             })
             .await;
@@ -185,7 +183,7 @@ impl Cli {
 
     async fn console_for(&self, inputs: &[PathBuf], options: Options) -> Result<Console> {
         let mut inputs = [&self.inputs[..], inputs].concat();
-        inputs.extend((inputs.is_empty() && is_plugin()).then(|| kubernetes::SCHEME.into()));
+        inputs.extend((inputs.is_empty() && self.is_plugin).then(|| kubernetes::SCHEME.into()));
         inputs.extend((inputs.is_empty() && !io::stdin().is_terminal()).then(|| "-".into()));
         let display = Display {
             format: self.showing.format,
@@ -205,30 +203,8 @@ impl Cli {
     }
 
     fn options(&self) -> Options {
-        let Self { reading, running, .. } = self;
-        let mut options = Options {
-            run_by: reading.run_by,
-            memory_limit: running.memory_limit,
-            instance_credentials: reading.instance_credentials,
-            workers: (!running.workers.is_empty())
-                .then(|| Workers { addresses: running.workers.clone(), authority: running.tls_ca.clone() }),
-            is_one_shot: true,
-            ..Options::default()
-        };
-        options.settings.overrides.zone = reading.tz;
-        options.window.span = if let Some(Moment::Ago(span)) = reading.since { Some(span) } else { None };
-        let now = Utc::now().timestamp_micros();
-        let time = |moment: Moment| DateTime::from_timestamp_micros(moment.resolve(reading.tz, now));
-        let options = reading.year.into_iter().fold(options, Options::year);
-        let options = reading.since.and_then(time).into_iter().fold(options, Options::since);
-        let options = reading.until.and_then(time).into_iter().fold(options, Options::until);
-        reading.checks.iter().fold(options, Options::checks)
+        Options { is_one_shot: true, ..super::options::of(&self.reading, &self.running) }
     }
-}
-
-/// Whether it was started as `kubectl klogq`.
-fn is_plugin() -> bool {
-    std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with("kubectl-klogq"))
 }
 
 fn is_sql(path: &Path) -> bool {

@@ -2,15 +2,17 @@
 
 mod args;
 mod commands;
+mod options;
 #[cfg(test)]
 mod reference;
 mod values;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 
 use self::args::Cli;
@@ -33,10 +35,16 @@ enum Status {
 
 /// The whole program. It is public only so that the binary can call it.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    main_with(std::env::args_os().collect()).into()
+}
+
+/// The same on these arguments, of which the first is the program's name, for the Python package.
+/// It returns the exit status, and the process must then end.
+pub fn main_with(arguments: Vec<OsString>) -> u8 {
+    let is_plugin = arguments.first().is_some_and(|program| Path::new(program).ends_with("kubectl-klogq"));
+    let cli = Cli { is_plugin, ..Cli::parse_from(arguments) };
     // Spill files have no names and so must stay open, which can take many descriptors.
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    crate::platform::raise_limit_on_open_files();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(cli)).about("a thread");
     let status = thread.and_then(|thread| thread.join().unwrap_or(Ok(Status::Failed))).unwrap_or_else(|error| {
         let status = match error.kind() {
@@ -48,7 +56,7 @@ pub fn main() -> ExitCode {
         say_error(&error);
         status
     });
-    ExitCode::from(status as u8)
+    status as u8
 }
 
 fn run(cli: Cli) -> Result<Status> {

@@ -1,5 +1,5 @@
 //! Connections to workers, which send the token, detect a worker that falls silent, and add the
-//! worker's name to every error.
+//! worker's name to every error. They also hand on the workers' notices.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -26,11 +26,16 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 use url::Url;
 
 use crate::error::{Context, Error, Result};
+use crate::monitor::Monitor;
+use crate::scan::receive_notices;
 
 pub const TOKEN_VARIABLE: &str = "KLOGQ_CLUSTER_TOKEN";
 pub const TOKEN_HEADER: &str = "authorization";
 pub const VERSION_HEADER: &str = "x-klogq-version";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The words by which a worker's refusal of another version is recognised.
+pub const OTHER_VERSION: &str = "it is klogq";
+pub const CONNECTION_LOST: &str = "the connection failed, broke or fell silent";
 
 const PING_EVERY: Duration = Duration::from_secs(2);
 /// How long to wait for a connection, or for the answer to a ping or to the first check.
@@ -52,20 +57,30 @@ pub struct Channels {
     token: HeaderValue,
     authority: Option<Certificate>,
     open: Arc<Mutex<HashMap<Url, Channel>>>,
+    monitor: Arc<Monitor>,
+}
+
+pub enum Answer {
+    Ready,
+    Lost(Error),
 }
 
 impl Channels {
-    pub fn new(authority: Option<&Path>) -> Result<Self> {
+    pub fn new(authority: Option<&Path>, monitor: Arc<Monitor>) -> Result<Self> {
         let authority = authority.map(|path| std::fs::read(path).about(path.display())).transpose()?;
-        Ok(Self { token: token()?, authority: authority.map(Certificate::from_pem), open: Arc::default() })
+        Ok(Self { token: token()?, authority: authority.map(Certificate::from_pem), open: Arc::default(), monitor })
     }
 
-    pub async fn check(&self, url: &Url) -> Result<()> {
+    /// Asks whether a worker is there. It fails if the worker refuses this caller.
+    pub async fn check(&self, url: &Url) -> Result<Answer> {
         let mut worker = self.worker(url)?;
-        match tokio::time::timeout(ANSWER_WITHIN, worker.get_worker_info(GetWorkerInfoRequest {})).await {
-            Ok(answer) => Ok(answer.map(drop)?),
-            Err(_) => Err(Error::new(format!("worker {}: no answer in {} s", worker.name, ANSWER_WITHIN.as_secs()))),
-        }
+        let error = match tokio::time::timeout(ANSWER_WITHIN, worker.get_worker_info(GetWorkerInfoRequest {})).await {
+            Ok(Ok(_)) => return Ok(Answer::Ready),
+            Ok(Err(error)) => Error::from(error),
+            Err(_) => Error::new(format!("worker {}: no answer in {} s", worker.name, ANSWER_WITHIN.as_secs())),
+        };
+        let is_refusal = [TOKEN_VARIABLE, OTHER_VERSION].iter().any(|words| error.to_string().contains(words));
+        if is_refusal { Err(error) } else { Ok(Answer::Lost(error)) }
     }
 
     fn worker(&self, url: &Url) -> Result<Named> {
@@ -93,7 +108,11 @@ impl Channels {
             open.insert(url.clone(), endpoint.connect_lazy());
         }
         let channel = Signed { channel: open[url].clone(), token: self.token.clone() };
-        Ok(Named { inner: create_worker_client(BoxCloneSyncChannel::new(channel)), name })
+        Ok(Named {
+            inner: create_worker_client(BoxCloneSyncChannel::new(channel)),
+            name,
+            monitor: Arc::clone(&self.monitor),
+        })
     }
 }
 
@@ -130,6 +149,7 @@ impl Service<Request<tonic::body::Body>> for Signed {
 struct Named {
     inner: Box<dyn WorkerChannel>,
     name: Arc<str>,
+    monitor: Arc<Monitor>,
 }
 
 impl Named {
@@ -141,7 +161,7 @@ impl Named {
             let text = text.split_once("message: \"").and_then(|(_, rest)| rest.split('"').next()).unwrap_or(&text);
             let is_lost =
                 ["h2 protocol error", "http2 error", "transport error"].iter().any(|start| text.starts_with(start));
-            let text = if is_lost { &format!("the connection failed, broke or fell silent ({text})") } else { text };
+            let text = if is_lost { &format!("{CONNECTION_LOST} ({text})") } else { text };
             // An error that one worker passes on from another already has the right name.
             Error::new(
                 text.find("worker ")
@@ -164,7 +184,15 @@ impl WorkerChannel for Named {
         context: &Arc<TaskContext>,
     ) -> DataFusionResult<BoxStream<'static, DataFusionResult<WorkerToCoordinatorMsg>>> {
         let replies = self.inner.coordinator_channel(headers, request, messages, metrics, context).await;
-        Ok(replies.map_err(self.namer())?.map_err(self.namer()).boxed())
+        let monitor = Arc::clone(&self.monitor);
+        let take_notices = move |reply: DataFusionResult<WorkerToCoordinatorMsg>| {
+            if let Ok(WorkerToCoordinatorMsg::TaskMetrics(task)) = &reply {
+                let received = task.pre_order_plan_metrics.iter().try_for_each(|node| receive_notices(node, &monitor));
+                received.map_err(|error| Error::new(format!("its notices cannot be read: {error}")))?;
+            }
+            reply
+        };
+        Ok(replies.map_err(self.namer())?.map(take_notices).map_err(self.namer()).boxed())
     }
 
     async fn execute_task(

@@ -1,5 +1,6 @@
 //! Encoding klogq's own plan nodes as JSON, to send them to workers.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::common::{Result, exec_datafusion_err, not_impl_err};
@@ -9,18 +10,67 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use serde::{Deserialize, Serialize};
 
 use super::roots::Roots;
-use crate::scan::{LogScan, OrderedExec, ScanSpec, Step};
+use crate::input::Log;
+use crate::scan::{Diagnose, JobScan, Jobs, LogScan, OrderedExec, Performer, ScanSpec, Step};
 
 #[derive(Debug)]
-pub struct Codec {
-    /// What a decoded scan may read. It is `None` on the coordinator, which is never sent a scan.
-    pub roots: Option<Arc<Roots>>,
+pub enum Codec {
+    /// It only sends plans.
+    OnCoordinator,
+    /// `roots` is what a decoded plan may read.
+    OnWorker { roots: Arc<Roots>, diagnose: Diagnose },
 }
 
 #[derive(Serialize, Deserialize)]
 enum Node {
     Scan(ScanSpec),
+    Jobs(Jobs, usize),
     Ordered(Step),
+}
+
+impl Node {
+    fn lists_of_logs(&mut self) -> Vec<&mut [Arc<Log>]> {
+        match self {
+            Self::Scan(spec) => vec![&mut spec.logs],
+            Self::Jobs(Jobs::Read { shares, .. }, _) => shares.iter_mut().map(|share| &mut share.logs[..]).collect(),
+            Self::Jobs(Jobs::List(_), _) | Self::Ordered(_) => Vec::new(),
+        }
+    }
+
+    /// Fails unless all the files that it names are under the roots.
+    fn confine(&mut self, roots: &Roots) -> crate::error::Result<()> {
+        for logs in self.lists_of_logs() {
+            logs.iter_mut().try_for_each(|log| roots.confine_log(Arc::make_mut(log)))?;
+        }
+        match self {
+            Self::Jobs(Jobs::List(archives), _) => {
+                archives.iter_mut().try_for_each(|(_, archive)| roots.confine(&mut archive.part))
+            }
+            Self::Jobs(Jobs::Read { shares, .. }, _) => {
+                let exports = shares.iter_mut().flat_map(|share| &mut share.exports);
+                let mut tables = exports.flat_map(|(export, _)| Arc::make_mut(export).tables.values_mut());
+                tables.try_for_each(|table| roots.confine(&mut table.part))
+            }
+            Self::Scan(_) | Self::Ordered(_) => Ok(()),
+        }
+    }
+}
+
+/// The logs of a run share their neighbours, so only the first is sent with them.
+fn send_neighbours_once(logs: &mut [Arc<Log>]) {
+    let mut runs = HashSet::new();
+    for log in logs {
+        if log.neighbours.is_some() && !runs.insert(log.run.clone()) {
+            Arc::make_mut(log).neighbours = None;
+        }
+    }
+}
+
+fn share_neighbours_again(logs: &mut [Arc<Log>]) {
+    let known: HashMap<_, _> = logs.iter().filter_map(|log| Some((log.run.clone(), log.neighbours.clone()?))).collect();
+    for log in logs {
+        Arc::make_mut(log).neighbours = known.get(&log.run).cloned();
+    }
 }
 
 impl PhysicalExtensionCodec for Codec {
@@ -31,16 +81,20 @@ impl PhysicalExtensionCodec for Codec {
         _: &TaskContext,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        match (
-            serde_json::from_slice(bytes).map_err(|error| exec_datafusion_err!("unreadable plan: {error}"))?,
-            &self.roots,
-        ) {
-            (Node::Ordered(step), _) => OrderedExec::plan(step, inputs.to_vec(), None),
-            (Node::Scan(mut spec), Some(roots)) => {
-                spec.logs.iter_mut().try_for_each(|log| roots.confine(Arc::make_mut(log)))?;
-                Ok(LogScan::on_worker(spec)?.into_plan())
+        let Self::OnWorker { roots, diagnose } = self else { return not_impl_err!("only a worker is sent plans") };
+        let mut node: Node =
+            serde_json::from_slice(bytes).map_err(|error| exec_datafusion_err!("unreadable plan: {error}"))?;
+        node.confine(roots)?;
+        node.lists_of_logs().into_iter().for_each(share_neighbours_again);
+        match node {
+            Node::Ordered(step) => OrderedExec::plan(step, inputs.to_vec(), None),
+            Node::Scan(spec) => Ok(LogScan::on_worker(spec)?.into_plan()),
+            Node::Jobs(jobs, partitions) => {
+                let mut scan = JobScan::new(jobs, partitions)?;
+                let shelf = Arc::clone(&roots.shelf);
+                scan.performer = Some(Performer { diagnose: *diagnose, shelf, monitor: Arc::default() });
+                Ok(scan.into_plan())
             }
-            (Node::Scan(_), None) => not_impl_err!("only a worker is sent scans"),
         }
     }
 
@@ -50,11 +104,16 @@ impl PhysicalExtensionCodec for Codec {
         bytes: &mut Vec<u8>,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
-        let node = match (LogScan::of(plan.as_ref()), plan.downcast_ref::<OrderedExec>()) {
-            (Some(scan), _) => Node::Scan(scan.spec.clone()),
-            (None, Some(ordered)) => Node::Ordered(ordered.step.clone()),
-            (None, None) => return not_impl_err!("{} cannot be sent to a worker", plan.name()),
+        let mut node = if let Some(scan) = LogScan::of(plan.as_ref()) {
+            Node::Scan(scan.spec.clone())
+        } else if let Some(scan) = JobScan::of(plan.as_ref()) {
+            Node::Jobs(scan.jobs.clone(), scan.partitions)
+        } else if let Some(ordered) = plan.downcast_ref::<OrderedExec>() {
+            Node::Ordered(ordered.step.clone())
+        } else {
+            return not_impl_err!("{} cannot be sent to a worker", plan.name());
         };
+        node.lists_of_logs().into_iter().for_each(send_neighbours_once);
         serde_json::to_writer(bytes, &node)
             .map_err(|error| exec_datafusion_err!("the scan cannot be sent to a worker: {error}"))
     }

@@ -1,5 +1,8 @@
 //! What stands in for cluster mode in a build without the `cluster` feature.
 
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 
@@ -10,6 +13,9 @@ mod settings;
 pub use self::settings::WorkerSettings;
 pub use self::settings::Workers;
 use crate::error::{Error, Result};
+use crate::input::Lister;
+use crate::monitor::Monitor;
+use crate::scan::Jobs;
 
 /// It has no values, so its methods are never called.
 #[derive(Clone)]
@@ -20,7 +26,7 @@ fn absent() -> Error {
 }
 
 impl Cluster {
-    pub fn new(_: Workers) -> Result<Self> {
+    pub fn new(_: Workers, _: &Arc<Monitor>) -> Result<Self> {
         Err(absent())
     }
 
@@ -35,12 +41,25 @@ impl Cluster {
     pub async fn adapt(&self, _: &SessionState, _: LogicalPlan) -> datafusion::common::Result<LogicalPlan> {
         match *self {}
     }
+
+    pub async fn surviving<T, F: Future<Output = Result<T>>>(&self, _: impl Fn() -> F) -> Result<T> {
+        match *self {}
+    }
+
+    pub async fn run(&self, _: Jobs) -> Result<Vec<RecordBatch>> {
+        match *self {}
+    }
+
+    pub fn as_lister(&self) -> Arc<dyn Lister> {
+        match *self {}
+    }
 }
 
 #[cfg(feature = "cli")]
 pub async fn serve(
     _: WorkerSettings,
     _: &datafusion::execution::runtime_env::RuntimeEnv,
+    _: crate::scan::Diagnose,
     _: impl FnOnce(std::net::SocketAddr),
 ) -> Result<()> {
     Err(absent())

@@ -1,54 +1,57 @@
 //! Cluster mode, on datafusion-distributed, which stages the plan and shuffles the rows.
 //!
-//! klogq adds only what is its own: how a scan is encoded and divided, who may call a worker, and
-//! what a worker may read.
+//! klogq adds only what is its own: how a leaf of a plan is encoded and divided, who may call a
+//! worker, what a worker may read, and what happens when one is lost.
 
 mod channels;
 mod codec;
 mod gaps;
 mod roots;
+mod roster;
 mod settings;
+mod shares;
 mod worker;
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::datatypes::UInt64Type;
 use datafusion::common::Result as DataFusionResult;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_distributed::{
     DesiredTaskCountEvent, DesiredTaskCountEventResponse, DistributedConfig, DistributedExt, DistributedLeafExec,
-    ScaleUpLeafNodeEvent, ScaleUpLeafNodeEventResponse, SessionStateBuilderExt, WorkerResolver,
+    ScaleUpLeafNodeEvent, ScaleUpLeafNodeEventResponse, SessionStateBuilderExt,
 };
 use url::Url;
 
 use self::channels::Channels;
 use self::codec::Codec;
+use self::roster::Roster;
 pub use self::settings::{WorkerSettings, Workers};
 pub use self::worker::serve;
 use crate::error::{Error, Result};
-use crate::input::Log;
-use crate::scan::{LogScan, ScanSpec};
-
-/// Opening a file costs about as much as reading this many bytes.
-const BYTES_PER_FILE: u64 = 64 << 10;
+use crate::input::{Found, Lister, Listing};
+use crate::monitor::Monitor;
+use crate::scan::{JobScan, Jobs};
 
 /// The coordinator's side.
 #[derive(Clone)]
 pub struct Cluster {
-    urls: Vec<Url>,
-    channels: Channels,
+    roster: Roster,
 }
 
 impl Cluster {
-    pub fn new(workers: Workers) -> Result<Self> {
+    /// The workers' notices go to `monitor`.
+    pub fn new(workers: Workers, monitor: &Arc<Monitor>) -> Result<Self> {
         let parse = |address: &String| {
             let url = if address.contains("://") { address.clone() } else { format!("http://{address}") };
             Url::parse(&url).map_err(|error| Error::usage(format!("--workers: `{address}` is not HOST:PORT: {error}")))
         };
-        Ok(Self {
-            urls: workers.addresses.iter().map(parse).collect::<Result<_>>()?,
-            channels: Channels::new(workers.authority.as_deref())?,
-        })
+        let urls = workers.addresses.iter().map(parse).collect::<Result<_>>()?;
+        let channels = Channels::new(workers.authority.as_deref(), Arc::clone(monitor))?;
+        Ok(Self { roster: Roster::new(urls, channels, Arc::clone(monitor)) })
     }
 
     pub fn plan_with(&self, mut builder: SessionStateBuilder) -> SessionStateBuilder {
@@ -58,64 +61,79 @@ impl Cluster {
             *partitions = (*partitions).max(2);
             config.options_mut().extensions.insert(DistributedConfig::default());
         }
-        let tasks = self.urls.len().max(2);
+        let roster = self.roster.clone();
         let task_count = move |event: DesiredTaskCountEvent<'_>| {
-            LogScan::of(event.plan.as_ref()).map(|_| Ok(DesiredTaskCountEventResponse::desired(tasks)))
+            let tasks = || Ok(DesiredTaskCountEventResponse::desired(roster.present().len().max(2)));
+            shares::is_divisible(event.plan.as_ref()).then(tasks)
         };
         builder
             .with_physical_optimizer_rule(Arc::new(gaps::SpellOutWindowOrder))
-            .with_distributed_worker_resolver(self.clone())
-            .with_distributed_channel_resolver(self.channels.clone())
-            .with_distributed_user_codec(Codec { roots: None })
+            .with_distributed_worker_resolver(self.roster.clone())
+            .with_distributed_channel_resolver(self.roster.channels.clone())
+            .with_distributed_user_codec(Codec::OnCoordinator)
             .with_distributed_desired_task_count_handler(task_count)
             .with_distributed_scale_up_leaf_node_handler(divide)
             .with_distributed_planner()
     }
 
-    /// Fails if workers would answer the plan wrongly. It also fails, naming the worker, if one
-    /// cannot be reached, refuses the token or runs another version.
+    /// Fails if workers would answer the plan wrongly. It also fails, naming a worker, if none can be
+    /// reached, or if one refuses the token or runs another version.
     pub async fn check(&self, plan: &LogicalPlan) -> Result<()> {
         gaps::refuse(plan)?;
-        futures::future::try_join_all(self.urls.iter().map(|url| self.channels.check(url))).await.map(drop)
+        self.roster.call().await
     }
 
     /// Rewrites `plan` so that it gives the same rows on workers as it would in one process.
     pub async fn adapt(&self, state: &SessionState, plan: LogicalPlan) -> DataFusionResult<LogicalPlan> {
         gaps::settle_subqueries(state, plan).await
     }
-}
 
-impl WorkerResolver for Cluster {
-    /// A stage of one task would run on the coordinator, so a lone worker is given two.
-    fn get_urls(&self) -> DataFusionResult<Vec<Url>> {
-        Ok(self.urls.iter().cycle().take(self.urls.len().max(2)).cloned().collect())
+    /// Runs `attempt`, and runs it again on the other workers whenever one is lost.
+    pub async fn surviving<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+        self.roster.surviving(attempt).await
+    }
+
+    /// Has the workers do `jobs`, and returns all their rows in any order.
+    pub async fn run(&self, jobs: Jobs) -> Result<Vec<RecordBatch>> {
+        let jobs = Arc::new(JobScan::new(jobs, 1)?);
+        let attempt = || async {
+            self.roster.call().await?;
+            let config = SessionConfig::new().with_round_robin_repartition(false);
+            let state = self.plan_with(SessionStateBuilder::new().with_config(config)).build();
+            Ok(SessionContext::new_with_state(state).read_table(jobs.clone())?.collect().await?)
+        };
+        self.surviving(attempt).await
+    }
+
+    pub fn as_lister(&self) -> Arc<dyn Lister> {
+        Arc::new(self.clone())
     }
 }
 
-/// Gives each task of a scan its own logs.
-fn divide(event: ScaleUpLeafNodeEvent<'_>) -> Option<DataFusionResult<ScaleUpLeafNodeEventResponse>> {
-    let spec = &LogScan::of(event.plan.as_ref())?.spec;
-    let scans = share_out(&spec.logs, event.task_count)
-        .into_iter()
-        .map(|logs| Ok(LogScan::on_worker(ScanSpec { logs, ..spec.clone() })?.into_plan()));
-    let leaf = scans
-        .collect::<DataFusionResult<Vec<_>>>()
-        .and_then(|scans| DistributedLeafExec::try_new(Arc::clone(event.plan), scans));
-    Some(leaf.map(|leaf| ScaleUpLeafNodeEventResponse::new(Arc::new(leaf))))
-}
-
-/// Divides the logs into `count` shares of similar size. Each log, from the largest down, goes to the
-/// share that is smallest so far. Each share is in file order.
-fn share_out(logs: &[Arc<Log>], count: usize) -> Vec<Vec<Arc<Log>>> {
-    let mut by_size: Vec<_> = logs.iter().collect();
-    by_size.sort_by_key(|log| std::cmp::Reverse(log.bytes()));
-    let mut shares = vec![(0, Vec::new()); count];
-    for log in by_size {
-        if let Some((bytes, share)) = shares.iter_mut().min_by_key(|(bytes, _)| *bytes) {
-            *bytes += log.bytes() + BYTES_PER_FILE;
-            share.push(Arc::clone(log));
+impl Lister for Cluster {
+    fn list(&self, archives: &[Found]) -> Result<Vec<Listing>> {
+        let jobs = Jobs::List((0..).zip(archives.iter().cloned()).collect());
+        let mut listings = Vec::new();
+        for rows in tokio::runtime::Handle::current().block_on(self.run(jobs))? {
+            let places = rows["place"].as_primitive::<UInt64Type>().values();
+            for (place, text) in places.iter().zip(rows["listing"].as_string::<i64>().iter().flatten()) {
+                let unreadable = |error| Error::new(format!("a worker's list of members cannot be read: {error}"));
+                listings.push((*place, serde_json::from_str(text).map_err(unreadable)?));
+            }
         }
+        listings.sort_by_key(|(place, _)| *place);
+        Ok(listings.into_iter().map(|(_, listing)| listing).collect())
     }
-    shares.iter_mut().for_each(|(_, share)| share.sort_by_key(|log| log.parts[0].number));
-    shares.into_iter().map(|(_, share)| share).collect()
+}
+
+impl std::fmt::Debug for Cluster {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Cluster").finish_non_exhaustive()
+    }
+}
+
+fn divide(event: ScaleUpLeafNodeEvent<'_>) -> Option<DataFusionResult<ScaleUpLeafNodeEventResponse>> {
+    let plans = shares::divide(event.plan.as_ref(), event.task_count)?;
+    let leaf = plans.and_then(|plans| DistributedLeafExec::try_new(Arc::clone(event.plan), plans));
+    Some(leaf.map(|leaf| ScaleUpLeafNodeEventResponse::new(Arc::new(leaf))))
 }

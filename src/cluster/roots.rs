@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::{Context, Error, Result};
-use crate::input::{Location, Log, remote};
+use crate::input::{Location, Log, Part, Shelf, remote};
 
 #[derive(Debug, Default)]
 pub struct Roots {
@@ -13,6 +13,8 @@ pub struct Roots {
     /// URL prefixes, each ending in a slash.
     prefixes: Vec<String>,
     instance_credentials: bool,
+    /// The archives that this worker has unpacked.
+    pub shelf: Arc<Shelf>,
 }
 
 impl Roots {
@@ -28,32 +30,38 @@ impl Roots {
         Ok(all)
     }
 
-    /// Fails unless every file of `log` is under a root, and replaces each path by its canonical form.
-    /// A file that is not there gets the same error as one outside, so a caller cannot learn what exists.
-    pub fn confine(&self, log: &mut Log) -> Result<()> {
-        for part in &mut log.parts {
-            let is_allowed = match &mut part.location {
-                Location::File { path, .. } => std::fs::canonicalize(&*path).is_ok_and(|real| {
-                    *path = real;
-                    self.directories.iter().any(|directory| path.starts_with(directory))
-                }),
-                Location::Remote(object) => {
-                    object.bucket.instance_credentials = self.instance_credentials;
-                    let url = format!("{}/{}/", remote::display(object.bucket.url.as_ref()), object.key);
-                    object.bucket.is_plain()
-                        && object.path().is_ok()
-                        && self.prefixes.iter().any(|prefix| url.starts_with(prefix))
-                }
-                Location::Spooled(_) => false,
-                Location::Nowhere => true,
-            };
-            if !is_allowed {
-                return Err(Error::new(format!("{}: not under a --root of this worker", part.name)));
-            }
-        }
+    pub fn confine_log(&self, log: &mut Log) -> Result<()> {
+        log.parts.iter_mut().try_for_each(|part| self.confine(part))?;
         if let Some(neighbours) = &mut log.neighbours {
-            Arc::make_mut(neighbours).logs.iter_mut().try_for_each(|neighbour| self.confine(neighbour))?;
+            Arc::make_mut(neighbours).logs.iter_mut().try_for_each(|neighbour| self.confine_log(neighbour))?;
         }
         if log.parts.is_empty() { Err(Error::new("a log with no file")) } else { Ok(()) }
+    }
+
+    /// Fails unless the file is under a root, and replaces its path by the canonical form.
+    /// A file that is not there gets the same error as one outside, so a caller cannot learn what exists.
+    pub fn confine(&self, part: &mut Part) -> Result<()> {
+        let is_allowed = match &mut part.location {
+            Location::File { path, .. } => std::fs::canonicalize(&*path).is_ok_and(|real| {
+                *path = real;
+                self.directories.iter().any(|directory| path.starts_with(directory))
+            }),
+            Location::Remote(object) => {
+                object.bucket.instance_credentials = self.instance_credentials;
+                let url = format!("{}/{}/", remote::display(object.bucket.url.as_ref()), object.key);
+                object.bucket.is_plain()
+                    && object.path().is_ok()
+                    && self.prefixes.iter().any(|prefix| url.starts_with(prefix))
+            }
+            Location::Member(member) => {
+                member.shelf = Arc::clone(&self.shelf);
+                self.confine(Arc::make_mut(&mut member.archive))?;
+                // An archive that was a member itself would wait for its own unpacking.
+                !matches!(member.archive.location, Location::Member(_))
+            }
+            Location::Spooled(_) => false,
+            Location::Nowhere => true,
+        };
+        if is_allowed { Ok(()) } else { Err(Error::new(format!("{}: not under a --root of this worker", part.name))) }
     }
 }

@@ -22,24 +22,27 @@ use tonic::{Request, Status};
 use url::Url;
 
 use super::WorkerSettings;
-use super::channels::{self, Channels, TOKEN_HEADER, TOKEN_VARIABLE, VERSION, VERSION_HEADER};
+use super::channels::{self, Channels, OTHER_VERSION, TOKEN_HEADER, TOKEN_VARIABLE, VERSION, VERSION_HEADER};
 use super::codec::Codec;
 use super::roots::Roots;
 use crate::error::{Context, Error, Result};
 use crate::functions;
 use crate::network::{self, run_on};
+use crate::scan::Diagnose;
 
 /// Serves until it fails. `on_ready` is told where it listens.
 pub async fn serve(
     settings: WorkerSettings,
     environment: &RuntimeEnv,
+    diagnose: Diagnose,
     on_ready: impl FnOnce(SocketAddr),
 ) -> Result<()> {
     let token = channels::token()?;
-    let channels = Channels::new(settings.authority.as_deref())?;
+    let channels = Channels::new(settings.authority.as_deref(), Arc::default())?;
     let roots = Arc::new(Roots::new(&settings.roots, settings.instance_credentials)?);
     let session = move |query: WorkerQueryContext| {
-        let builder = query.builder.with_distributed_user_codec(Codec { roots: Some(Arc::clone(&roots)) });
+        let builder =
+            query.builder.with_distributed_user_codec(Codec::OnWorker { roots: Arc::clone(&roots), diagnose });
         let mut state = builder.with_distributed_channel_resolver(channels.clone()).build();
         std::future::ready(functions::register(&mut state).map(|()| state))
     };
@@ -102,7 +105,7 @@ fn admit(request: Request<()>, token: &HeaderValue) -> Result<Request<()>, Statu
     }
     if header(VERSION_HEADER) != VERSION.as_bytes() {
         return Err(Status::failed_precondition(format!(
-            "it is klogq {VERSION}, and the caller is {}",
+            "{OTHER_VERSION} {VERSION}, and the caller is {}",
             header(VERSION_HEADER).escape_ascii()
         )));
     }

@@ -131,7 +131,7 @@ impl Console {
         }
         let html = html.or(page);
         let streams = is_full || html.is_some() || format == Some(present::Style::Json);
-        let extent = Extent { streams, charts: html.is_some() };
+        let extent = Extent { streams, charts: html.is_some(), every_stream: format == Some(present::Style::Json) };
         let report = self.work(async |engine| Presentation::of(engine, extent).await).await?;
         if let Some(path) = html {
             self.session.begin().protect_inputs(path).await?;

@@ -19,6 +19,20 @@ use crate::query::header;
 const BUILT_IN: [&[(&str, &str)]; 2] =
     [include!(concat!(env!("OUT_DIR"), "/checks.rs")), include!(concat!(env!("OUT_DIR"), "/effects.rs"))];
 
+/// The name and the text of each file of the user's own checks.
+pub type OwnChecks = Vec<(String, String)>;
+
+pub fn read_own(directories: &[PathBuf]) -> Result<OwnChecks> {
+    let mut checks = Vec::new();
+    for directory in directories {
+        for path in sql_files(directory)? {
+            let bytes = std::fs::read(&path).about(path.display())?;
+            checks.push((path.to_string_lossy().into_owned(), encoding_rs::UTF_8.decode(&bytes).0.into_owned()));
+        }
+    }
+    Ok(checks)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Check {
     /// The id of its cause, which is the name of its file.
@@ -46,20 +60,17 @@ pub struct Check {
 }
 
 impl Check {
-    /// Loads the built-in checks and those in `directories`, in the order of their ids.
+    /// Loads the built-in checks and the user's own, in the order of their ids.
     /// A user's check takes the place of an earlier one with the same id.
-    pub fn load_all(directories: &[PathBuf]) -> Result<Vec<Self>> {
+    pub fn load_all(own: &[(String, String)]) -> Result<Vec<Self>> {
         let mut by_id = std::collections::BTreeMap::new();
         for (file, sql) in BUILT_IN.concat() {
             let check = Self { is_built_in: true, ..Self::parse(file, sql)? };
             by_id.insert(check.id.clone(), check);
         }
-        for directory in directories {
-            for path in sql_files(directory)? {
-                let bytes = std::fs::read(&path).about(path.display())?;
-                let check = Self::parse(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes).0)?;
-                by_id.insert(check.id.clone(), check);
-            }
+        for (file, sql) in own {
+            let check = Self::parse(file, sql)?;
+            by_id.insert(check.id.clone(), check);
         }
         for check in by_id.values() {
             if let Some(unknown) = check.explains.iter().chain(&check.replaces).find(|id| !by_id.contains_key(*id)) {

@@ -2,7 +2,9 @@
 //!
 //! [`tables`] reduces the logs to a few small tables. Each [`check`] is a query on those, whose
 //! rows are [`observation`]s. [`ranking`] decides what explains what, and [`finding`] words the result.
+//! [`batches`] does all that for a few runs at a time.
 
+mod batches;
 mod check;
 mod columns;
 mod finding;
@@ -19,17 +21,19 @@ mod summary;
 mod tables;
 mod terms;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 
-use self::check::Check;
+pub use self::batches::is_divided;
+use self::check::{Check, OwnChecks};
 use self::observation::Observations;
 use self::period::Period;
 pub use self::provider::Findings;
 use self::tables::SharedTables;
-use crate::engine::Engine;
+use crate::engine::{Engine, Resources};
 use crate::error::Result;
+use crate::scan::Dataset;
 use crate::tables::Table;
 
 /// Has the next pass over the logs keep the records that the built-in checks look for.
@@ -43,11 +47,21 @@ pub fn texts() -> Result<Vec<String>> {
     Ok(Check::load_all(&[])?.into_iter().flat_map(|check| check.texts).collect())
 }
 
-/// Computes the rows of `findings`, with the user's own checks from `directories`.
-///
-/// `engine` has a context of its own, so tables that are registered in it are not seen by the user.
-async fn diagnose(engine: &Engine, directories: &[PathBuf]) -> Result<Vec<RecordBatch>> {
-    let checks = Check::load_all(directories)?;
+/// Diagnoses the runs that a worker is sent.
+#[cfg(feature = "cli")]
+pub fn on_worker(
+    dataset: Arc<Dataset>,
+    checks: OwnChecks,
+    environment: Arc<datafusion::execution::runtime_env::RuntimeEnv>,
+) -> futures::future::BoxFuture<'static, Result<Vec<RecordBatch>>> {
+    Box::pin(diagnose(Resources::of_worker(environment), dataset, checks))
+}
+
+/// Computes the rows of `findings` for all the runs of `dataset` together.
+async fn diagnose(resources: Resources, dataset: Arc<Dataset>, own: OwnChecks) -> Result<Vec<RecordBatch>> {
+    // The engine has a context of its own, so the user does not see the tables that are registered in it.
+    let engine = &Engine::new(resources, dataset).await?;
+    let checks = Check::load_all(&own)?;
     let mut tables = SharedTables::build(engine, &checks).await?;
     let mut observations = Observations::default();
     for (number, check) in checks.iter().enumerate() {

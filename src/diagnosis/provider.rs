@@ -11,7 +11,8 @@ use datafusion::datasource::MemTable;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 
-use crate::engine::{Engine, Resources};
+use super::{batches, check};
+use crate::engine::Resources;
 use crate::scan::{LatestDataset, Provider};
 use crate::tables::Table;
 
@@ -52,10 +53,8 @@ impl TableProvider for Findings {
         if self.checks.is_empty() && dataset.catalog.window.is_unbounded() && dataset.has_stored(table).await? {
             return Provider { table, latest: self.latest.clone() }.scan(state, projection, &[], limit).await;
         }
-        let diagnose = || async {
-            let engine = Engine::new(self.resources.clone(), Arc::clone(&dataset)).await?;
-            super::diagnose(&engine, &self.checks).await
-        };
+        let diagnose =
+            || async { batches::diagnose_all(&self.resources, &dataset, check::read_own(&self.checks)?).await };
         let rows = dataset.findings.get_or_try_init(diagnose).await?.clone();
         MemTable::try_new(self.schema(), vec![rows])?.scan(state, projection, &[], limit).await
     }

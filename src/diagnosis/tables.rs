@@ -20,7 +20,6 @@ use super::phases::Phases;
 use crate::engine::{Engine, Statement};
 use crate::error::Result;
 use crate::scan::LogScan;
-use crate::tables::Table;
 
 macro_rules! definitions {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../queries/diagnosis/", $name, ".sql")))),*] };
@@ -47,8 +46,6 @@ impl<'a> SharedTables<'a> {
         let derived = parse(&DERIVED)?;
         let texts = texts_of(checks, &derived);
         let statements = from_logs.iter().map(Check::statement).collect::<Result<Vec<_>>>()?;
-        // The user did not ask for the tables that are read here, so an empty one needs no hint.
-        Table::all().iter().for_each(|table| engine.catalog().monitor.table_was_read(table.name, None));
         expect_messages(engine, checks).await?;
         engine.preload(&statements).await?;
 

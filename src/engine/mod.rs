@@ -21,7 +21,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::physical_plan::execute_stream;
-use datafusion::physical_plan::stream::RecordBatchReceiverStream;
+use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
 
@@ -42,13 +42,23 @@ use crate::{functions, remedies};
 pub(crate) struct Resources {
     memory_limit: usize,
     pub environment: Arc<RuntimeEnv>,
-    cluster: Option<Cluster>,
+    pub cluster: Option<Cluster>,
+    /// Whether SQL may name a CSV, JSON or Parquet file as a table.
+    reads_user_files: bool,
 }
 
 impl Resources {
     pub fn new(memory_limit: Option<usize>, cluster: Option<Cluster>) -> Result<Self> {
         let memory_limit = runtime::memory_limit(memory_limit);
-        Ok(Self { memory_limit, environment: runtime::environment(memory_limit)?, cluster })
+        Ok(Self { memory_limit, environment: runtime::environment(memory_limit)?, cluster, reads_user_files: true })
+    }
+
+    /// For the SQL that a worker is sent, which may read only the logs that come with it.
+    #[cfg(feature = "cli")]
+    pub fn of_worker(environment: Arc<RuntimeEnv>) -> Self {
+        use datafusion::execution::memory_pool::MemoryLimit::Finite;
+        let memory_limit = if let Finite(limit) = environment.memory_pool.memory_limit() { limit } else { usize::MAX };
+        Self { memory_limit, environment, cluster: None, reads_user_files: false }
     }
 }
 
@@ -73,7 +83,8 @@ impl Engine {
             // Workers could not decode the node that this rule adds.
             None => builder.with_physical_optimizer_rule(Arc::new(remedies::YieldInJoins)),
         };
-        let mut context = SessionContext::new_with_state(user_files::enable(builder.build()));
+        let state = if resources.reads_user_files { user_files::enable(builder.build()) } else { builder.build() };
+        let mut context = SessionContext::new_with_state(state);
         dialect::register(&mut context)?;
         Self::register(&context, &LatestDataset::new(Arc::clone(&dataset))).await?;
         Ok(Self { context, dataset, resources })
@@ -90,7 +101,25 @@ impl Engine {
     }
 
     /// Starts a statement. One that has no result, such as CREATE VIEW, gives a stream with no columns.
+    ///
+    /// If a worker is lost before the first row, the statement starts again. A COPY does not, since
+    /// it may have written rows by then.
     pub async fn execute(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
+        match &self.resources.cluster {
+            Some(cluster) if !statement.is_copy() => cluster.surviving(|| self.run_to_first_row(statement)).await,
+            _ => self.start(statement).await,
+        }
+    }
+
+    async fn run_to_first_row(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
+        let batches = self.start(statement).await?;
+        let schema = batches.schema();
+        let mut batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0)).fuse();
+        let first = batches.try_next().await.map_err(|error| statement.explain(&error))?;
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, futures::stream::iter(first.map(Ok)).chain(batches))))
+    }
+
+    async fn start(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
         let (plan, state) = self.plan(statement).await?;
         let context = state.task_ctx();
         let mut rows = RecordBatchReceiverStream::builder(plan.schema(), 2);
@@ -122,7 +151,7 @@ impl Engine {
     /// since they read the logs themselves.
     pub async fn scans(&self, queries: &[Statement]) -> Result<Vec<Want>> {
         let mut wants = Vec::new();
-        for query in if self.catalog().uses_workers { &[] } else { queries } {
+        for query in if self.catalog().uses_workers() { &[] } else { queries } {
             self.plan_with_advice(query, &Monitor::default()).await?.0.apply(|node| {
                 wants.extend(LogScan::of(node.as_ref()).map(|scan| scan.want.clone()));
                 Ok(TreeNodeRecursion::Continue)

@@ -13,21 +13,17 @@ use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::spill_file::{SpillFile, SpillWriter, TempFileFactory};
 use datafusion::prelude::SessionConfig;
 use futures::Stream;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::input::Region;
+use crate::platform;
 
 const PARTITION_BYTES_MIN: usize = 512 << 20;
 const SPILL_READ_BYTES: u64 = 128 << 10;
 
 /// The limit that was given, or half of the machine's or the container's memory.
 pub fn memory_limit(given: Option<usize>) -> usize {
-    given.unwrap_or_else(|| {
-        let system =
-            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
-        let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-        usize::try_from(total / 2).ok().filter(|&half| half > 0).unwrap_or(usize::MAX)
-    })
+    let half_of_all = || usize::try_from(platform::memory_bytes() / 2).ok().filter(|&half| half > 0);
+    given.or_else(half_of_all).unwrap_or(usize::MAX)
 }
 
 pub fn config(memory_limit: usize) -> SessionConfig {

@@ -84,6 +84,10 @@ impl Statement {
         }
     }
 
+    pub fn is_copy(&self) -> bool {
+        matches!(self.ast, parser::Statement::CopyTo(_))
+    }
+
     /// The query and the target of a `COPY ... TO` with no options, which klogq writes itself.
     pub fn as_plain_copy(&self) -> Option<(Self, PathBuf)> {
         let parser::Statement::CopyTo(copy) = &self.ast else { return None };

@@ -71,7 +71,7 @@ async fn fill(
     // The files that this export writes stand in for the logs, but only while it lasts.
     let engine = &Engine { dataset: engine.dataset.fork().await?, ..engine.clone() };
     let mut writers = Writers::new(directory, info, label, &engine.catalog().monitor);
-    let reads_logs_here = engine.dataset.snapshot().await?.exports.is_empty() && !engine.catalog().uses_workers;
+    let reads_logs_here = engine.dataset.snapshot().await?.exports.is_empty() && !engine.catalog().uses_workers();
     let (direct, computed): (Vec<_>, Vec<_>) =
         tables.iter().copied().partition(|table| reads_logs_here && matches!(table.origin, Origin::Records(_)));
     if !direct.is_empty() {
@@ -96,7 +96,7 @@ async fn expect_scans(engine: &Engine, computed: &[&'static Table], direct: &[&'
     let planned = computed.iter().filter(|table| !matches!(table.origin, Origin::Diagnosis));
     let scans = engine.scans(&planned.map(|table| select_all(table)).collect::<Result<Vec<_>>>()?).await?;
     engine.dataset.expect(scans.into_iter().filter(|scan| !direct.contains(&scan.table)));
-    if computed.contains(&Table::findings()) {
+    if computed.contains(&Table::findings()) && !diagnosis::is_divided(&engine.dataset).await? {
         diagnosis::expect_messages(engine).await?;
     }
     Ok(())

@@ -11,8 +11,6 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-
 use super::format::file_name;
 use crate::error::{Context, Error, Result};
 use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY};
@@ -106,7 +104,7 @@ impl Staging {
         if fs::rename(&self.path, &sibling).is_err() {
             return Ok(false);
         }
-        match renameat_with(CWD, &sibling, CWD, &self.target, RenameFlags::EXCHANGE) {
+        match crate::platform::exchange(&sibling, &self.target) {
             Ok(()) => remove_tables(&sibling).map(|()| true),
             Err(_) => fs::rename(&sibling, &self.path).map(|()| false),
         }

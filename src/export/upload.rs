@@ -35,7 +35,7 @@ impl Destination {
     pub async fn check(url: &str, snapshot: &Snapshot, instance_credentials: bool) -> Result<Self> {
         let (bucket, prefix) = Bucket::parse(url, instance_credentials);
         if bucket.is_http() {
-            return Err(Error::usage("an export goes to a directory, or to an s3:// or gs:// prefix"));
+            return Err(Error::usage("an export goes to a directory, or to an s3://, gs:// or az:// prefix"));
         }
         if snapshot.exports.iter().any(|(export, _)| export.name == url.trim_end_matches('/')) {
             return Err(Error::new(format!("{url}: not written, since it is an input")));

@@ -4,7 +4,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::location::{Location, Region, fingerprint, is_fatal};
+use super::location::{HEAD_BYTES, Location, Region, fingerprint, is_fatal};
 use super::spool::Spool;
 use super::{Found, decode, streamed_zip};
 use crate::error::describe;
@@ -29,23 +29,32 @@ impl Kind {
 
 /// The members of `found`, sorted by name, or `None` if it is not an archive. Damage becomes a member that
 /// has no bytes, so that `files` shows it and every scan reports it.
-pub fn unpack(found: &Found, head: &[u8]) -> io::Result<Option<Vec<Found>>> {
-    if kind_of(found, head)?.is_none() {
-        return Ok(None);
+pub fn unpack(found: &Found) -> io::Result<Option<Vec<Found>>> {
+    let (head, reader) = decode::unpacked(found.part.location.stream(found.part.bytes)?);
+    if Kind::of(&head).is_none() {
+        // A failure to fetch the first bytes must not pass for a file that is no archive.
+        let error = reader.take(HEAD_BYTES as u64).read_to_end(&mut Vec::new()).err();
+        return error.filter(is_fatal).map_or(Ok(None), Err);
     }
-    let archive = found.part.name.as_str().into();
-    let mut unpacker = Unpacker { spool: Spool::new()?, members: Vec::new(), archive, bytes_max: UNPACKED_BYTES_MAX };
-    unpacker.archive(found, 1)?;
+    let mut unpacker = Unpacker::new(found, UNPACKED_BYTES_MAX)?;
+    unpacker.archive(found, &head, reader, 1)?;
     unpacker.limit_compressed_members()?;
-    unpacker.members.sort_by(|left, right| left.part.name.split('/').cmp(right.part.name.split('/')));
-    Ok(Some(unpacker.members))
+    Ok(Some(unpacker.finish()))
 }
 
-fn kind_of(found: &Found, head: &[u8]) -> io::Result<Option<Kind>> {
+/// The members of an archive that has been through [`unpack`], in the same order. They are not measured again.
+pub fn unpack_again(found: &Found) -> io::Result<Vec<Found>> {
+    let mut unpacker = Unpacker::new(found, UNPACKED_BYTES_MAX)?;
+    unpacker.open(found, 1)?;
+    Ok(unpacker.finish())
+}
+
+/// `head` is the start of its bytes as stored.
+pub fn is_archive(found: &Found, head: &[u8]) -> io::Result<bool> {
     if !decode::is_compressed(head) {
-        return Ok(Kind::of(head));
+        return Ok(Kind::of(head).is_some());
     }
-    Ok(Kind::of(&decode::unpacked(found.part.location.stream(found.part.bytes)?).0))
+    Ok(Kind::of(&decode::unpacked(found.part.location.stream(found.part.bytes)?).0).is_some())
 }
 
 struct Unpacker {
@@ -56,10 +65,23 @@ struct Unpacker {
 }
 
 impl Unpacker {
-    fn archive(&mut self, archive: &Found, depth: usize) -> io::Result<()> {
+    fn new(archive: &Found, bytes_max: u64) -> io::Result<Self> {
+        Ok(Self { spool: Spool::new()?, members: Vec::new(), archive: archive.part.name.as_str().into(), bytes_max })
+    }
+
+    fn finish(mut self) -> Vec<Found> {
+        self.members.sort_by(|left, right| left.part.name.split('/').cmp(right.part.name.split('/')));
+        self.members
+    }
+
+    fn open(&mut self, archive: &Found, depth: usize) -> io::Result<()> {
         let (head, reader) = decode::unpacked(archive.part.location.stream(archive.part.bytes)?);
+        self.archive(archive, &head, reader, depth)
+    }
+
+    fn archive(&mut self, archive: &Found, head: &[u8], reader: impl Read, depth: usize) -> io::Result<()> {
         let before = self.members.len();
-        let outcome = match Kind::of(&head) {
+        let outcome = match Kind::of(head) {
             _ if depth > ARCHIVE_DEPTH_MAX => {
                 Err(io::Error::other(format!("nested deeper than the limit of {ARCHIVE_DEPTH_MAX} archives")))
             }
@@ -190,11 +212,10 @@ impl Unpacker {
             modified.unwrap_or(archive.part.modified),
         );
         member.fingerprint = fingerprint(&head);
-        member.part.identity = archive.part.identity;
         member.part.damage =
             outcome.as_ref().err().map(|error| format!("damaged after {bytes} bytes ({})", describe(error)));
-        if kind_of(&member, &head)?.is_some() {
-            self.archive(&member, depth + 1)?;
+        if is_archive(&member, &head)? {
+            self.open(&member, depth + 1)?;
         } else {
             self.push(member);
         }
@@ -305,9 +326,8 @@ mod tests {
         }
         let (region, _) = Spool::new().unwrap().append(&tar.into_inner().unwrap()[..]);
         let archive = Found::new("t".into(), &"t".into(), Location::Spooled(region.clone()), region.len(), 0);
-        let mut unpacker =
-            Unpacker { spool: Spool::new().unwrap(), members: Vec::new(), archive: "t".into(), bytes_max: 1000 };
-        unpacker.archive(&archive, 1).and_then(|()| unpacker.limit_compressed_members()).unwrap();
+        let mut unpacker = Unpacker::new(&archive, 1000).unwrap();
+        unpacker.open(&archive, 1).and_then(|()| unpacker.limit_compressed_members()).unwrap();
         let names_limit = |damage: &String| damage.contains("unpacks to more than the limit");
         unpacker
             .members

@@ -34,7 +34,14 @@ impl Repeats {
 pub fn skip(files: &mut Vec<Found>) {
     skip_same_files(files);
     skip_container_copies(files);
-    skip_excerpts(files);
+    skip_excerpts(files, |file| file.archive.is_none());
+}
+
+/// Does the same for the members of one archive while it is unpacked, so that [`skip`] need not read them.
+pub fn skip_among_members(members: &mut Vec<Found>) {
+    skip_same_files(members);
+    skip_container_copies(members);
+    skip_excerpts(members, |_| true);
 }
 
 /// If the text of one file is the start of the other's, leaves the longer in `kept` and skips `other`.
@@ -108,13 +115,15 @@ fn skip_container_copies(files: &mut [Found]) {
 /// klog's WARNING file repeats part of its INFO file, and kind's `kubelet.log` part of its
 /// `journal.log`. The names alone do not prove that, so the lines are compared: with `-one_output` klog repeats nothing, either file may
 /// have been rotated away, and one may have been saved a moment after the other.
-fn skip_excerpts(files: &mut [Found]) {
+fn skip_excerpts(files: &mut [Found], is_unchecked: fn(&Found) -> bool) {
     let mut wholes: HashMap<String, Vec<usize>> = HashMap::new();
     for (index, file) in files.iter().enumerate().filter(|(_, file)| file.skipped.is_none()) {
         wholes.entry(rotation::split(&file.part.name).0).or_default().push(index);
     }
     for index in 0..files.len() {
-        let Found { part, skipped: None, .. } = &files[index] else { continue };
+        let Some(Found { part, skipped: None, .. }) = Some(&files[index]).filter(|file| is_unchecked(file)) else {
+            continue;
+        };
         let (directory, file) = split_name(&part.name);
         let names = match SEVERITIES.iter().rposition(|severity| file.contains(severity)) {
             Some(rank) => {

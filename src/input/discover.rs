@@ -10,12 +10,14 @@ use std::sync::Arc;
 
 use super::kubernetes::{self, Cluster};
 use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
-use super::{Found, RunBy, Snapshot, archive, bundle, exported, neighbours, remote, spool};
+use super::{
+    Found, Lister, Listing, Part, RunBy, Shelf, Snapshot, archive, bundle, exported, neighbours, remote, spool,
+};
 use crate::error::{Context, Error, Result, describe};
 use crate::klog::time::{Micros, SECOND};
 use crate::monitor::{Level, Monitor};
 
-/// The inputs that the user named. Pipes and archives are copied once, and reused by later snapshots.
+/// The inputs that the user named. Pipes are copied once and archives listed once, for all later snapshots.
 #[derive(Debug, Default)]
 pub struct Inputs {
     names: Vec<PathBuf>,
@@ -26,8 +28,11 @@ pub struct Inputs {
     since: Option<Micros>,
     pipes: HashMap<PathBuf, Found>,
     clusters: HashMap<PathBuf, Cluster>,
-    /// The members of each archive, with the size and time that it had when it was unpacked.
-    archives: HashMap<String, ((u64, Micros), Vec<Found>)>,
+    /// Each archive as it was when it was listed.
+    archives: HashMap<String, (Arc<Part>, Listing)>,
+    shelf: Arc<Shelf>,
+    /// Who lists the archives, if this process does not.
+    pub lister: Option<Arc<dyn Lister>>,
 }
 
 impl Inputs {
@@ -74,8 +79,7 @@ impl Inputs {
     }
 
     fn snapshot_of(&mut self, names: Vec<PathBuf>, monitor: &Monitor) -> Result<Snapshot> {
-        let mut all = Vec::new();
-        let mut exports = Vec::new();
+        let mut inputs = Vec::new();
         let mut pods = Vec::new();
         for name in names {
             if kubernetes::is_cluster(&name) {
@@ -99,9 +103,17 @@ impl Inputs {
                     self.named(&path, &input, false, monitor, &mut files)?;
                 }
             }
+            inputs.push((name, files));
+        }
+        self.list_archives(inputs.iter().flat_map(|(_, files)| files))?;
+
+        let mut all = Vec::new();
+        let mut exports = Vec::new();
+        for (name, files) in inputs {
+            let mut files: Vec<_> = files.into_iter().flat_map(|found| self.members_or_itself(found)).collect();
             if files.is_empty() {
                 exported::check_finished(&name)?;
-                monitor.notify(Level::Warning, format!("{input}: there is no file in it"));
+                monitor.notify(Level::Warning, format!("{}: there is no file in it", remote::display(&name)));
             }
             for export in exported::extract(&mut files, monitor)? {
                 if !exports.iter().any(|(_, known)| export.is_same(known)) {
@@ -194,38 +206,57 @@ impl Inputs {
         Ok(())
     }
 
-    /// A listed object is fetched only if it has an archive's name, so that a filter can skip the rest.
+    /// Only an object that was named is fetched to see what it is, so that a filter can skip the rest.
     fn remote(&mut self, found: Found, files: &mut Vec<Found>) -> Result<()> {
         let name = found.part.name.clone();
         let bare = super::rotation::without_compression(&name);
-        if found.is_named || [".tar", ".tgz", ".zip"].iter().any(|ending| bare.ends_with(ending)) {
+        let is_packed = found.skipped.is_none() && [".tar", ".tgz", ".zip"].iter().any(|ending| bare.ends_with(ending));
+        if found.is_named && !is_packed {
             return self.push(found, files).about(&name);
         }
-        files.push(found);
+        files.push(Found { is_packed, ..found });
         Ok(())
     }
 
-    /// Adds a file, or the members of an archive.
+    /// Adds a file, after reading enough of it to tell whether it is an archive.
     fn push(&mut self, mut found: Found, files: &mut Vec<Found>) -> io::Result<()> {
-        let version = (found.part.bytes, found.part.modified);
-        if let Some((_, members)) = self.archives.get(&found.part.name).filter(|(known, _)| *known == version) {
-            files.extend(members.iter().cloned());
-            return Ok(());
-        }
         let mut head = Vec::with_capacity(HEAD_BYTES);
         io::Read::read_to_end(
             &mut io::Read::take(found.part.location.stream(found.part.bytes)?, HEAD_BYTES as u64),
             &mut head,
         )?;
         found.fingerprint = fingerprint(&head);
-        match archive::unpack(&found, &head)? {
-            Some(members) => {
-                files.extend(members.iter().cloned());
-                self.archives.insert(found.part.name, (version, members));
-            }
-            None => files.push(found),
+        found.is_packed = archive::is_archive(&found, &head)?;
+        files.push(found);
+        Ok(())
+    }
+
+    /// Lists those archives among `files` that are new or have changed.
+    fn list_archives<'a>(&mut self, files: impl Iterator<Item = &'a Found>) -> Result<()> {
+        let is_listed = |part: &Part| self.archives.get(&part.name).is_some_and(|(known, _)| known.is_same(part));
+        let archives: Vec<_> = files.filter(|found| found.is_packed && !is_listed(&found.part)).cloned().collect();
+        let has_pipe = archives.iter().any(|archive| matches!(archive.part.location, Location::Spooled(_)));
+        let listings = match &self.lister {
+            Some(lister) if !archives.is_empty() && !has_pipe => lister.list(&archives)?,
+            _ => self.shelf.list(&archives)?,
+        };
+        for (Found { part, .. }, mut listing) in archives.into_iter().zip(listings) {
+            let archive = Arc::new(part);
+            listing.iter_mut().for_each(|members| self.shelf.adopt(&archive, members));
+            self.archives.insert(archive.name.clone(), (archive, listing));
         }
         Ok(())
+    }
+
+    fn members_or_itself(&self, found: Found) -> Vec<Found> {
+        let Some((_, Some(members))) = self.archives.get(&found.part.name).filter(|_| found.is_packed) else {
+            return vec![found];
+        };
+        let with_identity = |mut member: Found| {
+            member.part.identity = found.part.identity;
+            member
+        };
+        members.iter().cloned().map(with_identity).collect()
     }
 }
 
@@ -279,6 +310,7 @@ fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)
         numbered.push(log);
     }
     neighbours::introduce(&mut numbered);
+    snapshot.prefixes_exports = snapshot.exports.len() > 1 || !numbered.is_empty();
     snapshot.logs = numbered.into_iter().map(Arc::new).collect();
     snapshot
 }

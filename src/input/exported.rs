@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
+use serde::{Deserialize, Serialize};
 
 use super::location::{identity, open_file};
 use super::remote::Object;
@@ -84,7 +85,7 @@ impl ExportInfo {
 }
 
 /// A whole export.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
     pub name: String,
     pub file_count: i64,
@@ -92,7 +93,7 @@ pub struct Export {
 }
 
 /// One Parquet file of an export.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredTable {
     pub part: Part,
     pub columns: Vec<String>,
@@ -136,13 +137,12 @@ impl StoredTable {
     pub fn open(&self) -> io::Result<OpenTable> {
         let replaced = || io::Error::other("the export was replaced during the query; run it again");
         match &self.part.location {
-            Location::File { path, .. } => match OpenTable::local(path)? {
+            Location::File { path, .. } if self.part.identity.is_some() => match OpenTable::local(path)? {
                 (file, now) if Some(identity(&now)) == self.part.identity && now.len() == self.part.bytes => Ok(file),
                 _ => Err(replaced()),
             },
             Location::Remote(object) => Ok(OpenTable::Remote(object.clone())),
-            Location::Spooled(region) => Ok(OpenTable::Local(region.clone())),
-            Location::Nowhere => Err(replaced()),
+            other => other.region(self.part.bytes)?.map(OpenTable::Local).ok_or_else(replaced),
         }
     }
 }

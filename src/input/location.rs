@@ -11,6 +11,7 @@ use std::sync::Arc;
 use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
+use super::members::Member;
 use super::remote::Object;
 
 /// Enough for a tar header, and to notice that a file was rewritten.
@@ -25,13 +26,19 @@ pub enum Location {
         fingerprint: u64,
     },
     Remote(Object),
-    /// A pipe's copy or an archive's member, which exists in this process alone.
+    Member(Member),
+    /// A copy, such as that of a pipe, which exists in this process alone.
     #[serde(skip)]
     Spooled(Region),
     Nowhere,
 }
 
 impl Location {
+    /// Where the bytes are stored, which for a member is where its archive is.
+    pub fn outermost(&self) -> &Self {
+        if let Self::Member(member) = self { &member.archive.location } else { self }
+    }
+
     /// `None` for a remote object.
     pub fn region(&self, bytes: u64) -> io::Result<Option<Region>> {
         match self {
@@ -43,6 +50,7 @@ impl Location {
                 }
                 Ok(Some(region))
             }
+            Self::Member(member) => member.region(bytes).map(Some),
             Self::Spooled(region) => Ok(Some(region.clone())),
             Self::Remote(_) | Self::Nowhere => Ok(None),
         }

@@ -16,11 +16,13 @@ pub mod kubernetes;
 #[cfg(feature = "cli")]
 mod live;
 mod location;
+mod members;
 mod names;
 mod neighbours;
 #[cfg_attr(not(feature = "remote"), path = "remote/disabled.rs")]
 pub mod remote;
 mod rotation;
+mod shares;
 mod sniff;
 mod spool;
 mod streamed_zip;
@@ -44,6 +46,7 @@ pub use self::exported::{
 #[cfg(feature = "cli")]
 pub use self::live::{Extent, Live, POLL};
 pub use self::location::{Location, Region, is_fatal};
+pub use self::members::{Lister, Listing, Shelf};
 pub use self::neighbours::{Neighbours, RunDates};
 pub use self::sniff::SAMPLE_BYTES;
 pub use self::spool::Spool;
@@ -54,13 +57,15 @@ use crate::monitor::Monitor;
 pub const OFFSET_BITS: u32 = 40;
 
 /// The inputs at one moment, in file order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     pub logs: Vec<Arc<Log>>,
     /// Each with the number of its first file.
     pub exports: Vec<(Arc<Export>, i64)>,
     /// How many file numbers the logs and exports take up.
     pub file_count: i64,
+    /// Whether there are inputs besides one export, so that the runs of each export need its name in front.
+    pub prefixes_exports: bool,
 }
 
 /// A file, or the rotated files of one stream, oldest first.
@@ -100,7 +105,8 @@ pub struct Part {
     pub bytes: u64,
     pub modified: Micros,
     pub location: Location,
-    /// The device and inode of the local file that holds it.
+    /// The device and inode of the local file that holds it. They mean nothing on another machine.
+    #[serde(skip)]
     identity: Option<(u64, u64)>,
     /// When that file last changed in any way, in nanoseconds. Unlike `modified`, no program can set it back.
     changed: i64,
@@ -159,7 +165,7 @@ impl Snapshot {
         let is_target = |part: &&Part| part.identity == Some(target);
         // A member's identity is its archive's, which is an input whatever the member holds.
         let is_read = |log: &Log, part: &Part| {
-            log.is_read_anyway() || matches!(part.location, Location::Spooled(_)) || part.is_log()
+            log.is_read_anyway() || matches!(part.location, Location::Member(_) | Location::Spooled(_)) || part.is_log()
         };
         let logs =
             self.logs.iter().filter_map(|log| log.parts.iter().find(is_target).filter(|part| is_read(log, part)));
@@ -190,14 +196,16 @@ impl<R: Read> Read for Counted<R> {
 }
 
 /// A file that was found, before it is known which stream and run it belongs to.
-#[derive(Clone, Debug)]
-struct Found {
-    part: Part,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub part: Part,
     /// The input that led to it, and the archive that holds it.
     input: Arc<str>,
     archive: Option<Arc<str>>,
     is_named: bool,
     is_link: bool,
+    /// Whether its start or its name is that of an archive, whose members are to take its place.
+    is_packed: bool,
     /// A hash of its first bytes; 0 if they were not read.
     fingerprint: u64,
     skipped: Option<String>,
@@ -216,12 +224,17 @@ impl Found {
             damage: None,
             repeats: None,
         };
+        Self::of(part, input)
+    }
+
+    fn of(part: Part, input: &Arc<str>) -> Self {
         Self {
             part,
             input: Arc::clone(input),
             archive: None,
             is_named: false,
             is_link: false,
+            is_packed: false,
             fingerprint: 0,
             skipped: None,
         }

@@ -46,10 +46,11 @@ impl Part {
             == (&other.name, other.number, other.identity, &other.damage, &other.repeats)
     }
 
-    fn is_same(&self, other: &Self) -> bool {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
         let has_same_content = match (&self.location, &other.location) {
             (Location::File { fingerprint, .. }, Location::File { fingerprint: other, .. }) => fingerprint == other,
             (Location::Remote(own), Location::Remote(other)) => own.is_same(other),
+            (Location::Member(own), Location::Member(other)) => own.is_same(other),
             (Location::Spooled(own), Location::Spooled(other)) => own.is_same(other),
             (Location::Nowhere, Location::Nowhere) => true,
             _ => false,

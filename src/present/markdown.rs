@@ -8,8 +8,13 @@ use crate::output::escape::markdown as escaped;
 use crate::output::grid::grouped;
 
 pub fn report(report: &Presentation, is_full: bool) -> String {
-    let overview = report.overview.iter().flat_map(|runs| [format!("# {}", report.verdict), section(runs)]);
-    overview.chain(report.runs.iter().flat_map(|each| run(each, is_full))).collect::<Vec<_>>().join("\n\n") + "\n"
+    let title = report.overview.iter().map(|_| format!("# {}", report.verdict));
+    title
+        .chain(report.opening().map(section))
+        .chain(report.runs.iter().flat_map(|each| run(each, is_full)))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+        + "\n"
 }
 
 fn run(run: &RunView, is_full: bool) -> Vec<String> {

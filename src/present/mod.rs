@@ -22,17 +22,17 @@ use serde_json::Value as Json;
 pub use self::diff::{Diff, Side};
 use self::findings::Worded;
 use self::health::Health;
-use self::runner::Runner;
+use self::runner::{Answer, Runner};
 use self::section::Section;
 use self::sections::StreamDetails;
 pub use self::waterfall::{Bar, Trace, Waterfall};
 pub use self::words::{formatted, millis};
+use crate::diagnosis;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::Format;
 use crate::output::style::Paint;
-use crate::query::Query;
-use crate::report::{ALL_FINDINGS, Report, Run, Verdict};
+use crate::report::{Report, Rows, Run, Verdict};
 
 /// At most this many runs are shown in full. The rest have a line each in the list of runs.
 const RUNS_MAX: usize = 10;
@@ -62,10 +62,14 @@ pub struct Extent {
     pub streams: bool,
     /// The charts of the page.
     pub charts: bool,
+    /// A row for each stream of the runs that are not shown in full, too.
+    pub every_stream: bool,
 }
 
 pub struct Presentation {
     pub verdict: Verdict,
+    /// How many runs had each cause, if there are several runs.
+    causes: Option<Section>,
     /// The list of runs, unless there is exactly one.
     overview: Option<Section>,
     runs: Vec<RunView>,
@@ -96,46 +100,71 @@ struct RunView {
     drawings: Option<page::Drawings>,
 }
 
+impl RunView {
+    async fn of_each(runs: &[Run], runner: &Runner<'_>, health: &Answer<Health>, extent: Extent) -> Result<Vec<Self>> {
+        let records = evidence::look_up(runner.engine, runs.iter().flat_map(|run| &run.findings)).await?;
+        let mut views = Vec::new();
+        for run in runs {
+            let scope = sections::RunScope::new(runner, run, health, runs.len() == 1);
+            let findings = findings::in_words(run, &records);
+            views.push(Self {
+                verdict: run.verdict,
+                headline: findings::headline(run, runner.window()),
+                name: run.name.clone(),
+                heading: scope.heading(),
+                next: findings::next_command(&findings, runner),
+                findings,
+                findings_command: runner.command("findings", &[]),
+                unseen: run.unseen.clone(),
+                sections: scope.sections().await?,
+                details: if extent.streams { scope.details().await? } else { Vec::new() },
+                drawings: if extent.charts { Some(page::Drawings::of(&scope, runs.len()).await?) } else { None },
+            });
+        }
+        Ok(views)
+    }
+}
+
 impl Presentation {
     pub async fn of(engine: &Engine, extent: Extent) -> Result<Self> {
         let runner = Runner::new(engine);
         let mut queries = Vec::from(sections::OF_A_RUN);
         queries.extend(sections::OF_A_STREAM.iter().filter(|_| extent.streams));
         queries.extend(page::QUERIES.iter().filter(|_| extent.charts));
-        let report = Report::of(engine, runner.samples(&queries)?).await?;
+        let samples = runner.samples(&queries)?;
+        let rows = Rows::of(engine, samples.clone()).await?;
+        let report = Report::from_rows(&rows)?;
 
-        let health = runner.run::<Health>("health", &[], usize::MAX).await?;
         let shown = &report.runs[..report.runs.len().min(RUNS_MAX)];
-        let records = evidence::look_up(engine, shown.iter().flat_map(|run| &run.findings)).await?;
-        let mut runs = Vec::new();
-        for run in shown {
-            let scope = sections::RunScope::new(&runner, run, &health, report.runs.len() == 1);
-            let findings = findings::in_words(run, &records);
-            let details = if extent.streams { scope.details().await? } else { Vec::new() };
-            runs.push(RunView {
-                verdict: run.verdict,
-                headline: findings::headline(run, runner.window()),
-                name: run.name.clone(),
-                heading: scope.heading(),
-                next: findings::next_command(&findings, &runner),
-                findings,
-                findings_command: runner.command("findings", &[]),
-                unseen: run.unseen.clone(),
-                sections: scope.sections().await?,
-                details,
-                drawings: if extent.charts { Some(page::Drawings::of(&scope, shown.len()).await?) } else { None },
-            });
+        let is_divided = diagnosis::is_divided(&engine.dataset).await?;
+        let mut of_shown = engine.clone();
+        if is_divided {
+            let names: Vec<_> = shown.iter().map(|run| run.name.as_str()).collect();
+            of_shown.dataset = engine.dataset.of_runs(&names).await?;
+            of_shown.preload(&samples).await?;
         }
-        let verdicts = runner.run::<Run>("verdicts", &[], usize::MAX).await?;
+        let mut health = Runner::new(&of_shown).run::<Health>("health", &[], usize::MAX).await?;
+        let runs = RunView::of_each(shown, &Runner::new(&of_shown), &health, extent).await?;
+        if extent.every_stream && is_divided && shown.len() < report.runs.len() {
+            engine.preload(&runner.samples(&["health"])?).await?;
+            health = runner.run("health", &[], usize::MAX).await?;
+        }
+        let is_one_run = report.runs.len() == 1;
+        let command = runner.command("verdicts", &[]);
         Ok(Self {
             verdict: report.verdict,
-            verdict_rows: verdicts.json.clone(),
-            overview: (report.runs.len() != 1)
-                .then(|| sections::runs(&report, &verdicts, shown.len(), runner.window())),
-            finding_rows: runner.fetch::<crate::report::Finding>(&Query::new(ALL_FINDINGS)?, usize::MAX).await?.json,
-            streams: health::all_streams(&health),
+            causes: if is_one_run { None } else { sections::causes(&report, &runner).await? },
+            overview: (!is_one_run).then(|| sections::runs(&report, command, shown.len(), runner.window())),
             runs,
+            streams: health::all_streams(&health),
+            finding_rows: runner::as_json(&rows.findings)?,
+            verdict_rows: runner::as_json(&rows.verdicts)?,
         })
+    }
+
+    /// The sections that come before the runs.
+    fn opening(&self) -> impl Iterator<Item = &Section> {
+        self.causes.iter().chain(&self.overview)
     }
 
     /// With `is_full`, every section is shown. Otherwise each run is kept to one screen.
@@ -149,6 +178,7 @@ impl Presentation {
                 "diagnoses": self.runs.iter().flat_map(|run| &run.details).collect::<Vec<_>>(),
                 "findings": self.finding_rows,
                 "runs": self.verdict_rows,
+                "causes": self.causes.iter().flat_map(|causes| &causes.rows).collect::<Vec<_>>(),
             })),
         }
     }

@@ -42,10 +42,14 @@ impl<T: DeserializeOwned> Answer<T> {
         self.total += batch.num_rows();
         let wanted = batch.slice(0, batch.num_rows().min(rows_max - self.rows.len()));
         self.rows.extend(typed(&wanted)?);
-        self.json
-            .extend(json_rows(&wanted).map_err(|error| Error::new(error.to_string()))?.into_iter().map(Json::Object));
+        self.json.extend(as_json(&[wanted])?);
         Ok(())
     }
+}
+
+pub fn as_json(batches: &[RecordBatch]) -> Result<Vec<Json>> {
+    let rows = batches.iter().map(json_rows).collect::<Result<Vec<_>, _>>();
+    Ok(rows.map_err(|error| Error::new(error.to_string()))?.into_iter().flatten().map(Json::Object).collect())
 }
 
 pub struct Runner<'a> {

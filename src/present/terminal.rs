@@ -36,8 +36,7 @@ pub struct Screen {
 
 pub fn report(report: &Presentation, is_full: bool, paint: Paint, width: Option<usize>) -> String {
     let screen = Screen { is_full, ..Screen::new(paint, width) };
-    let overview =
-        report.overview.iter().map(|runs| screen.section(runs, if is_full { usize::MAX } else { RUN_ROWS_MAX }));
+    let overview = report.opening().map(|runs| screen.section(runs, if is_full { usize::MAX } else { RUN_ROWS_MAX }));
     paragraphs(overview.chain(report.runs.iter().map(|run| screen.run(run))))
 }
 

@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::Kept;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Inputs, Snapshot};
+use crate::input::{Inputs, Location, Snapshot};
 use crate::klog::clock::Overrides;
 use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
 use crate::read::{Settings, Sieve};
 
 /// The times of `--since` and `--until`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     pub since: Option<Micros>,
     pub until: Option<Micros>,
@@ -45,14 +46,18 @@ pub struct Catalog {
     pub inputs: Arc<Mutex<Inputs>>,
     pub settings: Settings,
     pub window: Window,
-    /// Whether scans are divided among workers.
-    pub uses_workers: bool,
+    /// How many workers the scans are divided among, or 0 if they run here.
+    pub workers: usize,
     pub monitor: Arc<Monitor>,
     /// `None` if nothing is kept from one statement to the next.
     pub kept: Option<Arc<Kept>>,
 }
 
 impl Catalog {
+    pub fn uses_workers(&self) -> bool {
+        self.workers > 0
+    }
+
     pub fn input_names(&self) -> Vec<PathBuf> {
         self.inputs.lock().names().to_vec()
     }
@@ -76,6 +81,13 @@ impl Catalog {
             let problem = "--year, --tz and --run-by do not change an export; give them when exporting";
             self.monitor.notify(Level::Warning, format!("{}: {problem}", export.name));
         }
-        Ok(snapshot)
+        let mut parts = snapshot.logs.iter().flat_map(|log| &log.parts);
+        match parts.find(|part| self.uses_workers() && matches!(part.location.outermost(), Location::Spooled(_))) {
+            Some(copy) => Err(Error::new(format!(
+                "{}: workers cannot read a pipe or a cluster; leave out --workers, or save it to a file",
+                copy.name
+            ))),
+            None => Ok(snapshot),
+        }
     }
 }

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::in_order::batches_in_order;
+use super::jobs::OnWorkers;
 use super::logs::Logs;
 use super::memory::Collector;
 use super::planner::Input;
@@ -22,7 +23,7 @@ use super::source::Source;
 use super::{Catalog, Exported, Want};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
-use crate::tables::Table;
+use crate::tables::{Origin, Table};
 
 #[derive(Debug)]
 pub struct Dataset {
@@ -57,6 +58,16 @@ impl Dataset {
         Ok(Self::of_snapshot(Arc::clone(&self.catalog), self.snapshot().await?))
     }
 
+    /// Makes a dataset that has the findings of this one, and at least the rows of these runs.
+    #[cfg(feature = "cli")]
+    pub async fn of_runs(&self, runs: &[&str]) -> Result<Arc<Self>> {
+        let dataset = Self::of_snapshot(Arc::clone(&self.catalog), Arc::new(self.snapshot().await?.of_runs(runs)));
+        if let Some(findings) = self.findings.get() {
+            dataset.findings.get_or_init(|| std::future::ready(findings.clone())).await;
+        }
+        Ok(dataset)
+    }
+
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let find = || async {
             let catalog = Arc::clone(&self.catalog);
@@ -69,7 +80,7 @@ impl Dataset {
     pub async fn has_stored(&self, table: &Table) -> Result<bool> {
         let snapshot = self.snapshot().await?;
         let is_stored = matches!(&snapshot.exports[..], [(export, _)] if export.tables.contains_key(table.name));
-        Ok(is_stored && snapshot.logs.is_empty())
+        Ok(is_stored && !snapshot.prefixes_exports)
     }
 
     /// Lets `source` answer in place of the logs, for any scan that its contents cover.
@@ -115,27 +126,37 @@ impl Dataset {
         Ok(stream::try_unfold((batches, collector, Arc::clone(self)), next).boxed())
     }
 
-    /// Each export, and all the logs together, in the order of their first files.
-    pub(super) async fn inputs(&self) -> Result<Vec<Input>> {
+    /// Where the rows of `table` come from: each export, and all the logs together, in the order of their first files.
+    pub(super) async fn inputs(&self, table: &'static Table, in_order: bool) -> Result<Vec<Input>> {
         let snapshot = self.snapshot().await?;
-        if self.catalog.uses_workers {
-            super::logs::check_workers_can_read(&snapshot)?;
-        }
-        let needs_prefix = snapshot.exports.len() > 1 || !snapshot.logs.is_empty();
+        let catalog = || Arc::clone(&self.catalog);
+        let input = |name: &str, source| Input { name: name.to_owned(), source, shortcuts: Vec::new() };
+        let on_workers = |snapshot| -> Arc<dyn Source> { Arc::new(OnWorkers { table, snapshot, catalog: catalog() }) };
         let mut inputs = Vec::new();
-        for (export, first_file) in &snapshot.exports {
-            let window = self.catalog.window;
-            let source = Exported { export: Arc::clone(export), first_file: *first_file, needs_prefix, window };
+        if self.catalog.uses_workers() && !snapshot.exports.is_empty() {
             inputs.push((
-                *first_file,
-                Input { name: export.name.clone(), source: Arc::new(source), shortcuts: Vec::new() },
+                0,
+                input("the exports", on_workers(Snapshot { logs: Vec::new(), ..Snapshot::clone(&snapshot) })),
             ));
+        }
+        for (export, first_file) in snapshot.exports.iter().filter(|_| !self.catalog.uses_workers()) {
+            let (needs_prefix, window) = (snapshot.prefixes_exports, self.catalog.window);
+            let source = Exported { export: Arc::clone(export), first_file: *first_file, needs_prefix, window };
+            inputs.push((*first_file, input(&export.name, Arc::new(source))));
         }
         if !snapshot.logs.is_empty() || inputs.is_empty() {
             let first_file = snapshot.logs.first().map_or(0, |log| log.parts[0].number);
-            let source = Arc::new(Logs { snapshot, catalog: Arc::clone(&self.catalog) });
-            let shortcuts = self.shortcuts.lock().clone();
-            inputs.push((first_file, Input { name: "the logs".to_owned(), source, shortcuts }));
+            let logs = || Snapshot { exports: Vec::new(), ..Snapshot::clone(&snapshot) };
+            // With fewer runs than workers, it is quicker to have them all parse, and to derive the table here.
+            let is_derived_on_workers = matches!(table.origin, Origin::Derived(_))
+                && !in_order
+                && self.catalog.uses_workers()
+                && logs().by_run().len() >= self.catalog.workers.max(2);
+            let source = match is_derived_on_workers {
+                true => on_workers(logs()),
+                false => Arc::new(Logs { snapshot: Arc::clone(&snapshot), catalog: catalog() }),
+            };
+            inputs.push((first_file, Input { shortcuts: self.shortcuts.lock().clone(), ..input("the logs", source) }));
         }
         inputs.sort_by_key(|(first_file, _)| *first_file);
         Ok(inputs.into_iter().map(|(_, input)| input).collect())

@@ -99,7 +99,7 @@ impl Want {
 }
 
 pub fn is_remote(log: &Log) -> bool {
-    matches!(log.parts[0].location, Location::Remote(_))
+    matches!(log.parts[0].location.outermost(), Location::Remote(_))
 }
 
 /// Reads the logs once, and gives each batch with the index of the want that it answers.

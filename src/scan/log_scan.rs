@@ -26,7 +26,7 @@ use super::ordered_exec::by_record_id;
 use super::reading::Pass;
 use crate::error::Error;
 use crate::input::Log;
-use crate::monitor::{Monitor, Notice};
+use crate::monitor::Monitor;
 use crate::read::{Settings, Sieve};
 use crate::tables::Table;
 
@@ -51,8 +51,9 @@ pub struct LogScan {
     pub want: Want,
     monitor: Arc<Monitor>,
     kept: Option<Arc<Kept>>,
-    /// Whether damaged input fails the scan. It does on a worker, where nobody would see a notice.
-    fails_on_damage: bool,
+    /// Whether its notices are to be sent to a coordinator.
+    #[cfg(feature = "cluster")]
+    is_on_worker: bool,
 }
 
 impl LogScan {
@@ -61,12 +62,19 @@ impl LogScan {
         let table = Table::named(&spec.table).filter(has_columns);
         let table = table.ok_or_else(|| Error::new(format!("no such table or column in `{}`", spec.table)))?;
         let want = Want::new(table, spec.projection.clone(), spec.filter.clone());
-        Ok(Self { want, spec, monitor, kept, fails_on_damage: false })
+        Ok(Self {
+            want,
+            spec,
+            monitor,
+            kept,
+            #[cfg(feature = "cluster")]
+            is_on_worker: false,
+        })
     }
 
     #[cfg(feature = "cluster")]
     pub fn on_worker(spec: ScanSpec) -> Result<Self> {
-        Ok(Self { fails_on_damage: true, ..Self::new(spec, Arc::default(), None)? })
+        Ok(Self { is_on_worker: true, ..Self::new(spec, Arc::default(), None)? })
     }
 
     /// The scan that `plan` is, if it is one.
@@ -78,14 +86,17 @@ impl LogScan {
         DataSourceExec::from_data_source(self)
     }
 
+    pub fn with_logs(&self, logs: Vec<Arc<Log>>) -> Self {
+        let mut scan = self.clone();
+        scan.spec.logs = logs;
+        scan
+    }
+
     /// The same scan without the logs that have a file whose number `is_unwanted`, or `None` if no log has.
     pub fn without(&self, is_unwanted: impl Fn(i64) -> bool) -> Option<Self> {
         let has_such_file = |log: &Arc<Log>| log.parts.iter().any(|part| is_unwanted(part.number));
-        self.spec.logs.iter().any(has_such_file).then(|| {
-            let mut scan = self.clone();
-            scan.spec.logs.retain(|log| !has_such_file(log));
-            scan
-        })
+        let others: Vec<_> = self.spec.logs.iter().filter(|log| !has_such_file(log)).cloned().collect();
+        (others.len() < self.spec.logs.len()).then(|| self.with_logs(others))
     }
 
     fn pass(&self) -> Arc<Pass> {
@@ -101,12 +112,6 @@ impl LogScan {
         let mut batches = batches.err_into().boxed();
         if self.spec.is_whole {
             batches = hint_if_empty(batches, self.want.table, Arc::clone(&self.monitor));
-        }
-        if self.fails_on_damage {
-            let monitor = Arc::clone(&self.monitor);
-            let damage = std::iter::from_fn(move || monitor.take_notices().into_iter().find(Notice::is_damage));
-            batches =
-                batches.chain(stream::iter(damage.map(|damage| Err(Error::new(damage.to_string()).into())))).boxed();
         }
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.want.schema), batches))
     }
@@ -151,6 +156,11 @@ impl DataSource for LogScan {
             Some(queue) => Ok(self.stream(queue.batches())),
             None => self.open(args.partition, args.context),
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    fn metrics(&self) -> datafusion::physical_plan::metrics::ExecutionPlanMetricsSet {
+        if self.is_on_worker { super::relay::as_metrics(&self.monitor) } else { Default::default() }
     }
 
     fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

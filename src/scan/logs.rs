@@ -9,8 +9,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use super::log_scan::{LogScan, ScanSpec};
 use super::source::{Contents, Request, Source};
 use super::{Catalog, filters};
-use crate::error::Error;
-use crate::input::{Location, OFFSET_BITS, Part, Snapshot};
+use crate::input::{OFFSET_BITS, Part, Snapshot};
 use crate::read::Sieve;
 use crate::tables::Table;
 
@@ -37,22 +36,10 @@ impl Source for Logs {
             logs,
             settings: self.catalog.settings,
             // A plan is only sent to workers up to a point where several partitions are combined.
-            partitions: if self.catalog.uses_workers { partitions.max(2) } else { partitions },
+            partitions: if self.catalog.uses_workers() { partitions.max(2) } else { partitions },
             in_order: request.in_order,
             is_whole: request.is_whole,
         };
         Ok(LogScan::new(spec, Arc::clone(&self.catalog.monitor), self.catalog.kept.clone())?.into_plan())
-    }
-}
-
-/// Workers open logs by their paths and URLs. A pipe or a member of an archive has neither.
-pub fn check_workers_can_read(snapshot: &Snapshot) -> Result<(), Error> {
-    let mut parts = snapshot.logs.iter().flat_map(|log| &log.parts);
-    let spooled = parts.find(|part| matches!(part.location, Location::Spooled(_)));
-    match spooled.map(|part| &part.name).or(snapshot.exports.first().map(|(export, _)| &export.name)) {
-        Some(name) => Err(Error::new(format!(
-            "{name}: workers do not read pipes, archives or exports; leave out --workers, or unpack it"
-        ))),
-        None => Ok(()),
     }
 }

@@ -11,6 +11,7 @@ mod dataset;
 mod exported;
 mod filters;
 mod in_order;
+mod jobs;
 mod kept;
 mod log_scan;
 mod logs;
@@ -21,6 +22,8 @@ mod ordered_exec;
 mod planner;
 mod provider;
 mod reading;
+#[cfg(feature = "cluster")]
+mod relay;
 mod source;
 mod stored_file;
 
@@ -30,6 +33,11 @@ pub use self::catalog::{Catalog, Window};
 pub use self::dataset::{Dataset, LatestDataset};
 pub use self::exported::Exported;
 pub use self::in_order::Want;
+#[cfg(feature = "cli")]
+pub use self::jobs::Diagnose;
+#[cfg(feature = "cluster")]
+pub use self::jobs::{JobScan, Performer};
+pub use self::jobs::{Jobs, Task};
 pub use self::kept::Kept;
 pub use self::log_scan::LogScan;
 #[cfg(feature = "cluster")]
@@ -39,6 +47,8 @@ pub use self::new_rows::{NewRows, Progress, has_final_rows};
 #[cfg(feature = "cluster")]
 pub use self::ordered_exec::{OrderedExec, Step};
 pub use self::provider::{Provider, register};
+#[cfg(feature = "cluster")]
+pub use self::relay::receive_notices;
 use crate::error::Error;
 
 impl From<Error> for DataFusionError {

@@ -34,7 +34,7 @@ impl Planner<'_> {
         let union = |request: &Request<'_>| {
             UnionExec::try_new(inputs.iter().map(|input| self.plan_input(input, request)).collect::<Result<_>>()?)
         };
-        let is_divided = inputs.len() > 1 || self.catalog.uses_workers;
+        let is_divided = inputs.len() > 1 || self.catalog.uses_workers();
         if !(request.in_order && is_divided && request.table.has_file_order()) {
             return union(request);
         }

@@ -73,7 +73,9 @@ impl TableProvider for Provider {
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let dataset = self.latest.unless_in(state);
-        let inputs = dataset.inputs().await?;
+        // The engine asks for file order by planning for one partition.
+        let in_order = state.config().target_partitions() == 1;
+        let inputs = dataset.inputs(self.table, in_order).await?;
         let window = dataset.catalog.window;
         let is_search = |filter| filters::sieve(self.table, filter).is_search();
         let request = Request {
@@ -81,8 +83,7 @@ impl TableProvider for Provider {
             projection: projection.cloned().unwrap_or_else(|| self.table.every_column()),
             filters,
             sieve: Sieve::all(filters.iter().map(|filter| filters::sieve(self.table, filter)).chain([window.sieve()])),
-            // The engine asks for file order by planning for one partition.
-            in_order: state.config().target_partitions() == 1,
+            in_order,
             is_whole: filters.iter().all(is_search) && window.is_unbounded() && inputs.len() == 1,
         };
         Planner { state, catalog: &dataset.catalog }.plan(&inputs, &request)

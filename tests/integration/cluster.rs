@@ -2,12 +2,14 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::fleet;
 use crate::remote::Bucket;
-use crate::support::{LOG, RECORDING, Run, Scratch, command, klogq, run_arguments, saved_queries};
+use crate::support::{LOG, RECORDING, Run, Scratch, command, gzip, klogq, names_in, run_arguments, saved_queries};
 
 const TOKEN: (&str, &str) = ("KLOGQ_CLUSTER_TOKEN", "made-up-token");
 
@@ -123,8 +125,10 @@ fn a_worker_needs_the_token_and_stays_under_its_root() {
     .unwrap();
     let workers = [Worker::under(&scratch.path("root"))];
     assert!(workers[0].address.starts_with("127.0.0.1:"));
-    for path in ["outside.log", "root/link.log", "root/../outside.log"] {
-        for sql in ["FROM lines", "SELECT count(*) FROM traces"] {
+    scratch.write("outside.tar.gz", &fleet::archives()[0].1);
+    scratch.klogq(&["export", "outside.log", "--to", "tables", "--tables", "lines,traces"]).ok();
+    for path in ["outside.log", "root/link.log", "root/../outside.log", "outside.tar.gz", "tables"] {
+        for sql in ["FROM lines", "SELECT count(*) FROM traces", "FROM findings"] {
             Run::of(&mut through(&workers, &["query", sql, &scratch.path(path)]))
                 .says(1, "not under a --root")
                 .says(1, &workers[0].address);
@@ -136,7 +140,7 @@ fn a_worker_needs_the_token_and_stays_under_its_root() {
 }
 
 #[test]
-fn a_worker_that_is_lost_or_hung_fails_the_query_by_name() {
+fn a_worker_that_is_lost_or_hung_after_the_first_row_fails_the_query_by_name() {
     let scratch = Scratch::new();
     (0..4).for_each(|number| drop(scratch.write(&format!("f{number}"), std::fs::read(LOG).unwrap().repeat(100))));
     for signal in [Signal::KILL, Signal::STOP] {
@@ -155,8 +159,91 @@ fn a_worker_that_is_lost_or_hung_fails_the_query_by_name() {
         let output = query.wait_with_output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(1) && said.contains(&workers[1].address), "{said}");
-        Run::of(&mut through(&workers, &["query", "FROM lines", scratch.root()])).says(1, &workers[1].address);
+        let count = ["query", "SELECT count(*) FROM traces", scratch.root(), "-f", "csv"];
+        assert_eq!(Run::of(&mut through(&workers, &count)).says(0, &workers[1].address).rows(), ["13200"]);
     }
+}
+
+#[test]
+fn a_worker_that_is_lost_before_the_first_row_changes_no_answer() {
+    let (archived, plain) = (Bucket::new(), Bucket::new());
+    archived.put(fleet::archives());
+    plain.put((0..4).map(|run| (format!("{run}/apiserver.log"), std::fs::read(LOG).unwrap())));
+    // The worker dies as it fetches its first object: to list it, to diagnose it, or to scan it.
+    for (bucket, sql, expected) in [
+        (&archived, fleet::CAUSES, &fleet::PLANTED[..]),
+        (&plain, "SELECT count(DISTINCT run), count(*) = count(DISTINCT run || rank) FROM findings", &["4,true"]),
+        (&plain, "SELECT count(*), count(DISTINCT record_id) FROM traces", &["132,132"]),
+    ] {
+        let victim = Arc::new(OnceLock::new());
+        let pid = Arc::clone(&victim);
+        let trap = bucket.behind(move || kill_process(*pid.wait(), Signal::KILL).unwrap());
+        let mut doomed = bucket.command(&["worker", "--root", &bucket.url]);
+        doomed.env("AWS_ENDPOINT_URL", format!("http://{trap}"));
+        let workers = [doomed, bucket.command(&["worker", "--root", &bucket.url])].map(Worker::start);
+        victim.set(Pid::from_child(&workers[0].process)).unwrap();
+        let addresses = format!("{},{}", workers[0].address, workers[1].address);
+        let run =
+            Run::of(bucket.command(&["query", sql, &bucket.url, "-f", "csv", "--workers", &addresses]).envs([TOKEN]));
+        assert_eq!(run.says(0, &format!("worker {}", workers[0].address)).says(0, "it is lost").rows(), expected);
+    }
+}
+
+#[test]
+fn with_no_worker_left_the_query_fails() {
+    let mut workers = [Worker::under("fixtures")];
+    workers[0].process.kill().and_then(|()| workers[0].process.wait()).unwrap();
+    Run::of(&mut through(&workers, &["query", "FROM lines", LOG])).says(1, &workers[0].address);
+}
+
+#[test]
+fn archives_exports_and_damage_give_the_same_rows_notices_and_status_on_workers() {
+    let scratch = Scratch::new();
+    let archives = fleet::archives();
+    archives[..3].iter().for_each(|(name, bytes)| drop(scratch.write(&format!("logs/{name}"), bytes)));
+    scratch.write("logs/cut.tar.gz", &archives[4].1[..archives[4].1.len() / 2]);
+    scratch.write("logs/cut/a.log.gz", &gzip(std::fs::read(LOG).unwrap())[..3000]);
+    scratch.klogq(&["export", "logs/run-00.tar.gz", "--to", "exports/new"]).ok();
+    for name in names_in("fixtures/export-v1") {
+        scratch.write(&format!("exports/old/{name}"), std::fs::read(format!("fixtures/export-v1/{name}")).unwrap());
+    }
+    let workers = [(); 2].map(|()| Worker::under(scratch.root()));
+    for (inputs, status) in [(&["logs", "exports"][..], 3), (&["exports/new"], 0)] {
+        for sql in [
+            "SELECT record_id, run, stream, ts, message FROM lines",
+            "FROM findings",
+            "FROM files",
+            "SELECT run, count(*), sum(traces) FROM episodes GROUP BY 1 ORDER BY 1",
+            "SELECT run, count(*), count(decision) FROM api_calls GROUP BY 1 ORDER BY 1",
+            "SELECT count(*) FROM episode_traces WHERE file NOT LIKE '%run-01%'",
+        ] {
+            let arguments = [&["query", sql, "-f", "csv"], inputs].concat();
+            let (here, there) =
+                (scratch.klogq(&arguments), Run::of(through(&workers, &arguments).current_dir(scratch.root())));
+            let warnings = |run: &Run| {
+                run.err.lines().filter(|line| line.starts_with("warning")).map(str::to_owned).collect::<Vec<_>>()
+            };
+            assert_eq!((there.status, warnings(&there), &there.out), (status, warnings(&here), &here.out), "{sql}");
+        }
+    }
+}
+
+#[test]
+fn a_check_of_the_users_own_runs_on_workers_and_reads_no_other_file() {
+    let scratch = Scratch::new();
+    let check = "-- It is mine.\n-- @impact failing\nSELECT run, ts AS start_ts, ts AS end_ts, record_id, url AS culprit FROM timeouts";
+    scratch.write("good/mine.sql", check);
+    scratch.write("bad/nosy.sql", format!("-- It pries.\nFROM '{}'", scratch.write("secret.csv", "run\nhush\n")));
+    let workers = [Worker::under("fixtures")];
+    let sql = "SELECT culprit FROM findings WHERE cause = 'mine'";
+    let with = |checks| {
+        Run::of(&mut through(
+            &workers,
+            &["query", sql, "fixtures/fleet", "-f", "csv", "--checks", &scratch.path(checks)],
+        ))
+    };
+    assert_eq!(with("good").says(0, "").rows(), ["/api/v1/nodes/yard"]);
+    with("bad").says(1, "nosy.sql").says(1, "no such table");
 }
 
 #[test]
@@ -164,7 +251,7 @@ fn a_worker_whose_only_thread_is_held_up_is_not_taken_for_hung() {
     let bucket = Bucket::new();
     bucket.put_directory("fixtures/fleet");
     let mut slowed = bucket.command(&["worker", "--root", &bucket.url]);
-    slowed.env("AWS_ENDPOINT_URL", format!("http://{}", bucket.behind_a_pause(Duration::from_secs(15))));
+    slowed.env("AWS_ENDPOINT_URL", format!("http://{}", bucket.behind(|| std::thread::sleep(Duration::from_secs(15)))));
     let worker = Worker::start(slowed);
     let url = format!("{}/etcd.log", bucket.url);
     let mut query = bucket.command(&["query", "SELECT count(*) FROM lines", &url, "-f", "csv"]);

@@ -11,6 +11,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
 
+use crate::fleet;
 use crate::support::{
     LOG, Run, Scratch, command, gzip, klogq, log_of, names_in, rows, run_arguments, saved_queries, tar,
 };
@@ -67,11 +68,13 @@ impl Bucket {
         command
     }
 
-    /// The address of a proxy that holds back the first request.
+    /// The address of a proxy that calls `before` ahead of the first request.
     #[cfg(feature = "cluster")]
-    pub fn behind_a_pause(&self, pause: std::time::Duration) -> String {
+    pub fn behind(&self, before: impl Fn() + Send + 'static) -> String {
         let decide = move |_: &str, gets| {
-            std::thread::sleep(pause * u32::from(gets == 0));
+            if gets == 0 {
+                before();
+            }
             Reply::Forward(u64::MAX)
         };
         proxy(&self.address, decide).0
@@ -101,14 +104,17 @@ async fn serve(directory: &Scratch) -> String {
     address
 }
 
-enum Reply {
+pub enum Reply {
     /// Passes on this many bytes of the server's reply.
     Forward(u64),
     With(Vec<u8>),
 }
 
 /// A server on loopback that decides what to do with each request, and keeps them all.
-fn proxy(upstream: &str, decide: impl Fn(&str, usize) -> Reply + Send + 'static) -> (String, Arc<Mutex<Vec<String>>>) {
+pub fn proxy(
+    upstream: &str,
+    decide: impl Fn(&str, usize) -> Reply + Send + 'static,
+) -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, upstream, requests) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), upstream.to_owned(), Arc::new(Mutex::new(Vec::<String>::new())));
     let (address, seen) = (listener.local_addr().unwrap().to_string(), Arc::clone(&requests));
@@ -135,7 +141,7 @@ fn proxy(upstream: &str, decide: impl Fn(&str, usize) -> Reply + Send + 'static)
     (address, requests)
 }
 
-fn reply(status: &str, body: &[u8]) -> Reply {
+pub fn reply(status: &str, body: &[u8]) -> Reply {
     Reply::With(
         [format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", body.len()).as_bytes(), body]
             .concat(),
@@ -288,4 +294,11 @@ fn an_export_goes_to_a_bucket_and_back() {
     }
     assert_eq!(bucket.query("SELECT count(*) FROM episodes", "", &bucket.address).says(0, "").rows(), ["3"]);
     bucket.query("FROM lines", "", &bucket.address).says(0, "export the logs again");
+}
+
+#[test]
+fn the_causes_of_archived_runs_are_counted_in_a_bucket() {
+    let bucket = Bucket::new();
+    bucket.put(fleet::archives());
+    assert_eq!(bucket.query(fleet::CAUSES, "/", &bucket.address).says(0, "").rows(), fleet::PLANTED);
 }

@@ -8,8 +8,7 @@ use serde_json::{Map, Value as Json};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::{escape, json_rows};
-use crate::query::Query;
-use crate::report::{ALL_FINDINGS, Finding, Report, Verdict};
+use crate::report::{Finding, Report, Rows, Verdict};
 use crate::rows::typed;
 
 /// A finding has ended once its run's logs have gone on for this long without it.
@@ -39,9 +38,10 @@ pub struct Changes {
 impl Changes {
     /// Runs the diagnosis. Returns the verdict, and the lines for what has changed since the last call.
     pub async fn of(&mut self, engine: &Engine) -> Result<(Verdict, String)> {
-        let report = Report::of(engine, Vec::new()).await?;
+        let results = Rows::of(engine, Vec::new()).await?;
+        let report = Report::from_rows(&results)?;
         let mut now = BTreeMap::<Key, Seen>::new();
-        for batch in engine.collect(&Query::new(ALL_FINDINGS)?.statement()?).await? {
+        for batch in results.findings {
             let rows = json_rows(&batch).map_err(|error| Error::new(error.to_string()))?;
             for (finding, row) in typed::<Finding>(&batch)?.into_iter().zip(rows) {
                 let last_ts = report.runs.iter().find(|run| run.name == finding.run).and_then(|run| run.last_ts);

@@ -156,7 +156,7 @@ impl Live {
         let mut logs: Vec<_> = self.shared.logs.lock().iter().map(as_it_is).collect();
         neighbours::introduce(&mut logs);
         let file_count = logs.last().map_or(0, |log| log.last_part().number + 1);
-        Snapshot { logs: logs.into_iter().map(Arc::new).collect(), exports: Vec::new(), file_count }
+        Snapshot { logs: logs.into_iter().map(Arc::new).collect(), file_count, ..Snapshot::default() }
     }
 }
 

@@ -1,10 +1,12 @@
-//! Objects in S3 and Google Cloud Storage, and files behind HTTP.
+//! Objects in S3, Google Cloud Storage and Azure, and files behind HTTP.
 //!
 //! Requests run on a runtime of their own, since a scan reads synchronously. Neither a signed
 //! URL's query nor a credential is ever part of a name or a message.
 
 mod names;
 mod reader;
+mod replies;
+mod services;
 mod store;
 
 use std::io;
@@ -13,16 +15,20 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use object_store::path::Path as Key;
-use object_store::{GetOptions, ObjectMeta, ObjectStore};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
 pub use self::names::{display, is_url};
 use self::reader::ObjectReader;
+use self::replies::{UNKNOWN_SIZE, unreadable_key};
 pub use self::store::Bucket;
 use super::location::fatal;
 use super::{Found, Location};
 use crate::error::{Context, Error, Result};
 use crate::network::block_on;
+
+const UNREADABLE_KEY: &str = "not read: its key has an empty part, a part `.` or `..`, or a control character; \
+    copy it to another key";
 
 /// One version of one object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,14 +81,22 @@ pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> R
     let prefix = Object { bucket: bucket.clone(), key: prefix.to_owned(), e_tag: None }.path().about(input)?;
     let (is_http, may_be_object) = (bucket.is_http(), wildcard.is_none() && !key.is_empty() && !key.ends_with('/'));
     let listing = block_on(async move { look_up(&*store, &prefix, is_http, may_be_object).await });
-    let (mut objects, is_named) = listing.map_err(|error| bucket.explain(&error)).about(input)?;
-    objects.retain(|object| pattern.as_ref().is_none_or(|pattern| matches(pattern, object.location.as_ref())));
-    objects.sort_by(|left, right| left.location.as_ref().split('/').cmp(right.location.as_ref().split('/')));
+    let (objects, is_named) = listing.map_err(|error| bucket.explain(&error)).about(input)?;
+    let with_key =
+        |meta: ObjectMeta| (unreadable_key(&meta.location).unwrap_or_else(|| meta.location.to_string()), meta);
+    let mut objects: Vec<_> = objects.into_iter().map(with_key).collect();
+    objects.retain(|(key, _)| pattern.as_ref().is_none_or(|pattern| matches(pattern, key)));
+    objects.sort_by(|(left, _), (right, _)| left.split('/').cmp(right.split('/')));
     if objects.is_empty() {
         return Err(Error::new(format!("{input}: no such object, and none under it")));
     }
-    let found = |meta: ObjectMeta| {
-        let name = if is_http { input.to_string() } else { format!("{}/{}", bucket.url, meta.location) };
+    let found = |(key, meta): (String, ObjectMeta)| {
+        let name = if is_http { input.to_string() } else { format!("{}/{key}", bucket.url) };
+        match (key == meta.location.as_ref(), meta.size) {
+            (true, _) => {}
+            (false, 0) => return Found::skipped(name, input, "empty"),
+            (false, _) => return Found::damaged(name, input, UNREADABLE_KEY.to_owned()),
+        }
         let object = Object::new(bucket.clone(), &meta);
         // If the server gives no time, the object counts as just written, as a pipe does.
         let modified = Some(meta.last_modified).filter(|time| time.timestamp() > 0).unwrap_or_else(chrono::Utc::now);
@@ -100,7 +114,12 @@ async fn look_up(
 ) -> object_store::Result<(Vec<ObjectMeta>, bool)> {
     // A URL that is signed for GET refuses HEAD.
     let object = async || {
-        Ok((vec![store.get_opts(key, GetOptions { head: !is_http, ..GetOptions::default() }).await?.meta], true))
+        let mut meta = store.get_opts(key, GetOptions { head: !is_http, ..GetOptions::default() }).await?.meta;
+        if meta.size == UNKNOWN_SIZE {
+            let pieces = store.get(key).await?.into_stream();
+            meta.size = pieces.try_fold(0, |size, piece| std::future::ready(Ok(size + piece.len() as u64))).await?;
+        }
+        Ok((vec![meta], true))
     };
     let under = async || Ok((store.list(Some(key)).try_collect::<Vec<_>>().await?, false));
     // The likelier request is made first, since some servers fail a HEAD of a prefix and some buckets deny listing.

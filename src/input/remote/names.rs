@@ -3,8 +3,9 @@
 use std::path::Path;
 
 pub fn is_url(name: &Path) -> bool {
-    name.to_str()
-        .is_some_and(|name| ["s3://", "gs://", "http://", "https://"].iter().any(|scheme| name.starts_with(scheme)))
+    name.to_str().is_some_and(|name| {
+        ["s3://", "gs://", "az://", "http://", "https://"].iter().any(|scheme| name.starts_with(scheme))
+    })
 }
 
 /// An input's name for messages and tables, without any password or signature that a URL has.

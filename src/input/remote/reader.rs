@@ -16,6 +16,7 @@ use object_store::{GetOptions, GetRange, ObjectStore};
 use tokio::time::timeout;
 
 use super::Object;
+use super::replies::UNKNOWN_SIZE;
 use super::store::CHANGED;
 use crate::input::location::fatal;
 
@@ -26,25 +27,26 @@ const SILENCE_MAX: Duration = Duration::from_secs(90);
 const RESUMPTIONS_MAX: u32 = 4;
 
 pub struct ObjectReader {
+    /// An empty piece marks the end.
     pieces: mpsc::Receiver<io::Result<Bytes>>,
     piece: Bytes,
-    left: u64,
+    has_ended: bool,
 }
 
 impl ObjectReader {
     pub(super) fn start(object: Object, store: Arc<dyn ObjectStore>, bytes: u64) -> Self {
         let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
         crate::network::runtime().spawn(Download { object, store, bytes, offset: 0, modified: None, sender }.run());
-        Self { pieces, piece: Bytes::new(), left: bytes }
+        Self { pieces, piece: Bytes::new(), has_ended: false }
     }
 }
 
 impl Read for ObjectReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.is_empty() && self.left > 0 {
+        if self.piece.is_empty() && !self.has_ended {
             self.piece =
                 futures::executor::block_on(self.pieces.next()).ok_or_else(|| fatal("the download ended early"))??;
-            self.left = self.left.saturating_sub(self.piece.len() as u64);
+            self.has_ended = self.piece.is_empty();
         }
         let count = self.piece.len().min(buffer.len());
         self.piece.copy_to_slice(&mut buffer[..count]);
@@ -64,24 +66,22 @@ struct Download {
 
 impl Download {
     async fn run(mut self) {
+        let end = self.download().await.map(|()| Bytes::new());
+        // Sending fails only if the scan has been dropped, and then the outcome is of no use.
+        let _ = self.sender.send(end).await;
+    }
+
+    async fn download(&mut self) -> io::Result<()> {
         let mut failures = 0;
         while self.offset < self.bytes && !self.sender.is_closed() {
             let before = self.offset;
-            let error = match self.request().await {
-                Ok(None) => continue,
-                Ok(Some(broken)) => {
-                    failures = if self.offset > before { 0 } else { failures + 1 };
-                    if failures <= RESUMPTIONS_MAX {
-                        continue;
-                    }
-                    broken
-                }
-                Err(error) => error,
-            };
-            // Sending fails only if the scan has been dropped, and then the error is of no use.
-            let _ = self.sender.send(Err(error)).await;
-            return;
+            let Some(broken) = self.request().await? else { break };
+            failures = if self.offset > before { 0 } else { failures + 1 };
+            if failures > RESUMPTIONS_MAX {
+                return Err(broken);
+            }
         }
+        Ok(())
     }
 
     /// Requests the rest of the object. If the body breaks off, it returns that error as `Some`, since
@@ -94,9 +94,9 @@ impl Download {
             timeout(SILENCE_MAX, self.store.get_opts(&self.object.path()?, options)).await.map_err(|_| silent())?;
         let response = response.map_err(|error| self.object.bucket.explain(&error))?;
         let tags = response.meta.e_tag.as_ref().zip(self.object.e_tag.as_ref());
-        if response.meta.size != self.bytes
-            || tags.is_some_and(|(now, then)| now.trim_matches('"') != then.trim_matches('"'))
-        {
+        let bare = |tag: &str| tag.trim_start_matches("W/").trim_matches('"').to_owned();
+        let is_sized = response.meta.size != UNKNOWN_SIZE;
+        if is_sized && response.meta.size != self.bytes || tags.is_some_and(|(now, then)| bare(now) != bare(then)) {
             return Err(fatal(CHANGED));
         }
         let modified = Some(response.meta.last_modified).filter(|time| time.timestamp() > 0);
@@ -109,18 +109,21 @@ impl Download {
             _ => {}
         }
         let mut body = response.into_stream();
-        loop {
+        let broken = loop {
             match timeout(SILENCE_MAX, body.next()).await {
                 Ok(Some(Ok(piece))) => {
                     self.offset += piece.len() as u64;
-                    if self.sender.send(Ok(piece)).await.is_err() {
+                    if !piece.is_empty() && self.sender.send(Ok(piece)).await.is_err() {
                         return Ok(None);
                     }
                 }
-                Ok(Some(Err(error))) => return Ok(Some(self.object.bucket.explain(&error))),
-                Ok(None) => return Ok((self.offset < self.bytes).then(|| fatal("the download ended early"))),
-                Err(_) => return Ok(Some(silent())),
+                Ok(Some(Err(error))) => break self.object.bucket.explain(&error),
+                Ok(None) if self.offset < self.bytes && is_sized => break fatal("the download ended early"),
+                Ok(None) => return Ok(None),
+                Err(_) => break silent(),
             }
-        }
+        };
+        // A reply of no stated size may have been unpacked on the way, so its offsets are not the object's.
+        if is_sized { Ok(Some(broken)) } else { Err(broken) }
     }
 }

@@ -1,38 +1,17 @@
-//! Clients for buckets, configured from the usual environment variables.
+//! A bucket, its client, and that client's errors in the user's words.
 
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::gcp::GoogleCloudStorageBuilder;
-use object_store::http::HttpBuilder;
-use object_store::{BackoffConfig, ClientConfigKey, ClientOptions, ObjectStore, RetryConfig};
+use object_store::ObjectStore;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::services::{self, Service};
 use crate::input::location::fatal;
 
-const AWS_CREDENTIALS: [&str; 4] = [
-    "AWS_ACCESS_KEY_ID",
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-];
-const GOOGLE_CREDENTIALS: [&str; 4] = [
-    "GOOGLE_APPLICATION_CREDENTIALS",
-    "GOOGLE_SERVICE_ACCOUNT",
-    "GOOGLE_SERVICE_ACCOUNT_PATH",
-    "GOOGLE_SERVICE_ACCOUNT_KEY",
-];
-const SECRETS: [&str; 4] =
-    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_SERVICE_ACCOUNT_KEY"];
-
-/// A request has no time limit, since an object may be of any size. The reader limits silences instead.
-const NO_TIMEOUT: &str = "30days";
-
-/// `s3://bucket`, `gs://bucket`, or the whole URL of one file behind HTTP.
+/// `s3://bucket`, `gs://bucket`, `az://container`, or the whole URL of one file behind HTTP.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Bucket {
     pub url: String,
@@ -71,76 +50,43 @@ impl Bucket {
         if let Some(store) = stores.get(self) {
             return Ok(Arc::clone(store));
         }
-        let store = self.build().map_err(|error| self.explain(&error))?;
+        let store = Service::of(&self.url).client(&self.url, self.is_signed()).map_err(|error| self.explain(&error))?;
         stores.insert(self.clone(), Arc::clone(&store));
         Ok(store)
     }
 
-    fn build(&self) -> object_store::Result<Arc<dyn ObjectStore>> {
-        let retry = RetryConfig {
-            backoff: BackoffConfig {
-                init_backoff: Duration::from_millis(100),
-                max_backoff: Duration::from_secs(5),
-                base: 2.0,
-            },
-            max_retries: 6,
-            retry_timeout: Duration::from_secs(60),
-        };
-        let is_unsigned =
-            |names: [&str; 4]| !self.instance_credentials && names.iter().all(|name| variable(name).is_none());
-        if self.url.starts_with("s3://") {
-            let builder = AmazonS3Builder::from_env().with_url(&self.url).with_retry(retry).with_allow_http(true);
-            let mut builder = builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), NO_TIMEOUT);
-            if let Some(endpoint) = variable("AWS_ENDPOINT_URL_S3") {
-                builder = builder.with_endpoint(endpoint);
-            }
-            // With incomplete credentials, the client would fall back to the metadata service.
-            let has_role = variable("AWS_ROLE_ARN").is_some() || variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_none();
-            let has_token =
-                variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").is_some() || variable(AWS_CREDENTIALS[3]).is_none();
-            let is_partial =
-                !(has_role && has_token) && variable(AWS_CREDENTIALS[0]).is_none() && !self.instance_credentials;
-            if is_unsigned(AWS_CREDENTIALS) || is_partial {
-                builder = builder.with_skip_signature(true);
-            }
-            Ok(Arc::new(builder.build()?))
-        } else if self.url.starts_with("gs://") {
-            let options = ClientOptions::new().with_allow_http(true).with_timeout_disabled();
-            let mut builder = GoogleCloudStorageBuilder::from_env()
-                .with_url(&self.url)
-                .with_retry(retry)
-                .with_client_options(options);
-            if let Some(host) = variable("STORAGE_EMULATOR_HOST") {
-                builder = builder.with_base_url(&host);
-            }
-            Ok(Arc::new(builder.with_skip_signature(is_unsigned(GOOGLE_CREDENTIALS)).build()?))
-        } else {
-            let options = ClientOptions::new().with_allow_http(true).with_timeout_disabled();
-            Ok(Arc::new(HttpBuilder::new().with_url(&self.url).with_retry(retry).with_client_options(options).build()?))
-        }
+    fn is_signed(&self) -> bool {
+        self.instance_credentials || Service::of(&self.url).has_credentials()
     }
 
     /// Rewords a client's error for the user, and removes any secret from it.
     pub fn explain(&self, error: &object_store::Error) -> io::Error {
         use object_store::Error::{NotFound, PermissionDenied, Precondition, Unauthenticated};
         let text = error.to_string();
-        let denied = "access denied (requests are signed with the credentials in the environment, and unsigned if there are none)";
+        let says = |words: &[&str]| words.iter().any(|words| text.contains(words));
+        let advice = Service::of(&self.url).login_advice();
+        let with_advice = |problem: &str| advice.map_or(problem.to_owned(), |advice| format!("{problem}. {advice}"));
+        let denied = || match (advice, self.is_signed()) {
+            (None, _) => "access denied".to_owned(),
+            (_, true) => "access denied to the credentials in the environment".to_owned(),
+            (_, false) => with_advice("access denied to an unsigned request, since the environment has no credentials"),
+        };
         fatal(match error {
             NotFound { .. } => "no such object".to_owned(),
             Precondition { .. } => CHANGED.to_owned(),
-            PermissionDenied { .. } | Unauthenticated { .. } => denied.to_owned(),
-            _ if text.contains("403 Forbidden") || text.contains("401 Unauthorized") => denied.to_owned(),
-            _ if text.contains("NoSuchBucket") => "no such bucket".to_owned(),
+            PermissionDenied { .. } | Unauthenticated { .. } => denied(),
+            _ if says(&["403 Forbidden", "401 Unauthorized"]) => denied(),
+            _ if says(&["ExpiredToken"]) => with_advice("the credentials in the environment have expired"),
+            _ if says(&["unknown variant `external_account"]) => with_advice("the credentials cannot be used"),
+            _ if says(&["NoSuchBucket", "ContainerNotFound"]) => "no such bucket".to_owned(),
+            _ if says(&["redirect without LOCATION"]) => "the bucket is in another region; set AWS_REGION".to_owned(),
+            _ if says(&["Account must be specified"]) => "name the storage account in AZURE_STORAGE_ACCOUNT".to_owned(),
             _ => without_secrets(&text),
         })
     }
 }
 
 pub const CHANGED: &str = "the object changed during the query; run it again";
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 /// Drops the server's own reply, which may echo the request, and each URL's query and password.
 fn without_secrets(text: &str) -> String {
@@ -150,5 +96,5 @@ fn without_secrets(text: &str) -> String {
         _ => word.to_owned(),
     };
     let text = text.split(' ').map(word).collect::<Vec<_>>().join(" ");
-    SECRETS.into_iter().filter_map(variable).fold(text, |text, secret| text.replace(&secret, "***"))
+    services::secrets().fold(text, |text, secret| text.replace(&secret, "***"))
 }

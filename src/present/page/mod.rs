@@ -34,7 +34,7 @@ pub fn render(report: &Presentation) -> Result<String> {
     });
     let values = context! {
         verdict => report.verdict.to_string(),
-        overview => report.overview.as_ref().map(section),
+        opening => report.opening().map(section).collect::<Vec<_>>(),
         runs => runs.collect::<Vec<_>>(),
         style => include_str!("page.css"),
         script => include_str!("charts.js"),

@@ -1,6 +1,7 @@
 //! The sections that follow the findings: which query each runs, and how its rows are worded.
 
 mod errors;
+mod runs;
 mod slowness;
 mod startup;
 mod traffic;
@@ -11,18 +12,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+pub use self::runs::{causes, runs};
 pub use self::slowness::{Stall, TimeByCause};
 pub use self::startup::Start;
 use super::findings::{self, in_brief};
 use super::health::{self, Health};
 use super::runner::{Answer, Runner};
-use super::section::Cell::Text;
 use super::section::{ROWS_MAX, Section};
 use super::words::{Period, joined};
 use crate::error::Result;
-use crate::output::grid::{count, grouped};
-use crate::report::{Report, Role, Run, Verdict};
-use crate::scan::Window;
+use crate::output::grid::count;
+use crate::report::{Run, Verdict};
 
 /// The queries behind the sections of a run, and behind those of a stream.
 pub const OF_A_RUN: [&str; 3] = ["health", "stalls", "errors-by-template"];
@@ -49,26 +49,6 @@ pub struct StreamDetails {
     pub sections: Vec<Section>,
     /// The command that digs further.
     pub next: String,
-}
-
-/// The list of runs.
-pub fn runs(report: &Report, verdicts: &Answer<Run>, shown: usize, window: Window) -> Section {
-    let summary = match report.runs.len() {
-        0 => format!("{}: {}", Verdict::Unknown, findings::no_record(window)),
-        all if all > shown => format!("{}, worst first; the first {shown} are diagnosed below", grouped(all)),
-        all => format!("{all}, worst first"),
-    };
-    let first_cause = |run: &Run| {
-        let cause = run.findings.iter().find(|finding| finding.role == Role::Cause);
-        cause.map(|cause| cause.cause.clone()).unwrap_or_default()
-    };
-    let answer = Answer { rows: report.runs.clone(), json: Vec::new(), command: verdicts.command.clone(), ..*verdicts };
-    let columns = [
-        Text("verdict", &|run: &Run| run.verdict.to_string()),
-        Text("cause", &first_cause),
-        Text("run", &|run| run.name.clone()),
-    ];
-    Section::new("Runs", summary, &answer, &columns)
 }
 
 /// One run, and its streams.
