@@ -2,6 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock build.rs README.md ./
+COPY python python
 COPY src src
 COPY queries queries
 RUN cargo build --locked --release --features cluster

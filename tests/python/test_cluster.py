@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+import yaml
 from control_plane import ControlPlane
 
 ROOT = Path(__file__).parents[2]
@@ -168,10 +169,13 @@ def test_following_says_when_the_kubelet_no_longer_has_the_lines(cluster):
     assert "may be missing" in following.interrupt()
 
 
-def test_the_krew_manifest_has_the_archive_and_its_digest(tmp_path):
-    archive = tmp_path / "klogq-v1.2.3-x86_64-linux.tar.gz"
-    archive.write_bytes(b"any")
-    command = [ROOT / "deploy/krew-manifest", "https://example.com/klogq", "v1.2.3", archive]
-    lines = [line.strip() for line in subprocess.check_output(command, text=True).splitlines()]
-    assert f"uri: https://example.com/klogq/releases/download/v1.2.3/{archive.name}" in lines
-    assert f"sha256: {hashlib.sha256(b'any').hexdigest()}" in lines
+def test_the_krew_manifest_has_each_archive_and_its_digest(tmp_path):
+    archives = [tmp_path / f"klogq-v1.2.3-{to}.tar.gz" for to in ("x86_64-linux", "aarch64-macos")]
+    for archive in archives:
+        archive.write_bytes(b"any")
+    command = [ROOT / "deploy/krew-manifest", "https://example.com/klogq", "v1.2.3", *archives]
+    linux, macos = yaml.safe_load(subprocess.check_output(command))["spec"]["platforms"]
+    assert linux["selector"]["matchLabels"] == {"os": "linux", "arch": "amd64"}
+    assert macos["selector"]["matchLabels"] == {"os": "darwin", "arch": "arm64"}
+    assert macos["uri"] == f"https://example.com/klogq/releases/download/v1.2.3/{archives[1].name}"
+    assert macos["sha256"] == hashlib.sha256(b"any").hexdigest()

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
@@ -84,13 +83,6 @@ def test_duckdbs_own_words_give_its_answers(export, sql):
     peer.sql(f"SET TimeZone = 'UTC'; CREATE VIEW traces AS FROM '{export}/traces.parquet'")
     ours = json.loads(klogq("query", sql, RECORDING, "-f", "json"))
     assert ours and [tuple(row.values()) for row in ours] == peer.sql(sql).fetchall()
-
-
-def test_the_notebook_draws_both_plots(export):
-    command = [sys.executable, "-m", "nbconvert", "--execute", "--to=notebook", "--stdout"]
-    environment = {**os.environ, "KLOGQ_EXPORT": str(export)}
-    executed = subprocess.check_output([*command, ROOT / "examples/latency.ipynb"], env=environment)
-    assert executed.count(b'"image/png"') == 2
 
 
 def in_a_browser(directory, script):

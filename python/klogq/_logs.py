@@ -1,0 +1,145 @@
+"""Opening logs, and asking questions of them."""
+
+import numbers
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, datetime, time, timezone
+from typing import Literal, Protocol, TypeAlias
+
+from . import _native
+from ._errors import DamagedInputWarning, KlogqWarning, UsageError
+from ._report import Report
+from ._result import Result
+
+Path: TypeAlias = str | os.PathLike[str]
+Value: TypeAlias = bool | int | float | str | datetime | date | None
+
+
+class Frame(Protocol):
+    """A table of pandas, Polars, pyarrow or DuckDB, or any other that gives an Arrow stream."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class Logs:
+    """Logs as SQL tables. Make one with `klogq.open`.
+
+    Each call sees the files as they are when it starts. The columns that it parses are kept for
+    later calls. Calls release the GIL, and Ctrl-C stops them.
+    """
+
+    def __init__(self, session: _native.Session) -> None:
+        self._session = session
+
+    def sql(self, sql: str, /, **parameters: Value) -> Result:
+        """Runs SQL, and returns the rows of its last statement.
+
+        Each keyword gives a value to the parameter `$keyword`, and never becomes SQL text.
+        A time with no zone is in UTC.
+        """
+        with self._warning_of_notices():
+            return Result(self._session.sql(sql, _as_native(parameters)))
+
+    def run(self, query: Path, /, **parameters: Value) -> Result:
+        """Runs one of `klogq.queries()` by its name, or a file whose name ends in `.sql`."""
+        name = os.fspath(query)
+        run = self._session.run_file if name.endswith(".sql") else self._session.run_saved
+        with self._warning_of_notices():
+            return Result(run(name, _as_native(parameters)))
+
+    def report(self) -> Report:
+        """Diagnoses the logs, and returns a verdict and ranked findings for each run."""
+        with self._warning_of_notices():
+            return Report._from_json(self._session.report())
+
+    def export(self, directory: Path, tables: str | Iterable[str] = ()) -> None:
+        """Writes `directory/TABLE.parquet` for each of `tables`, or for every table."""
+        with self._warning_of_notices():
+            self._session.export(directory, [tables] if isinstance(tables, str) else list(tables))
+
+    def register(self, name: str, frame: Frame) -> None:
+        """Makes the rows that `frame` has now a table, in place of any earlier one of that name."""
+        if not hasattr(frame, "__arrow_c_stream__"):
+            wanted = "a table of pandas, Polars, pyarrow or DuckDB"
+            raise TypeError(f"`{name}` must be {wanted}, not {type(frame).__name__}")
+        self._session.add_table(name, frame)
+
+    @contextmanager
+    def _warning_of_notices(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            # Damage comes first, since the user may have made any warning an exception.
+            notices = sorted(self._session.take_notices(), key=lambda notice: not notice[1])
+            for message, is_damage in notices:
+                category = DamagedInputWarning if is_damage else KlogqWarning
+                warnings.warn(message, category, stacklevel=4)
+
+
+def open(
+    *inputs: Path | Iterable[Path],
+    since: str | date | None = None,
+    until: str | date | None = None,
+    year: int | None = None,
+    tz: str | None = None,
+    run_by: Literal["file", "directory", "input"] | None = None,
+    checks: Path | Iterable[Path] = (),
+    instance_credentials: bool = False,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    workers: str | Iterable[str] = (),
+    tls_ca: Path | None = None,
+) -> Logs:
+    """Opens files, directories, globs, archives, exports, URLs or `k8s://`. Nothing is read yet.
+
+    The keywords are the options of the command line, and take the same values: for example
+    `since="2h"`, `tz="Asia/Kolkata"` or `memory_limit="4GiB"`.
+    """
+    paths = [path for group in inputs for path in _each(group)]
+    if not paths:
+        raise UsageError("there is no input: name a file, a directory or a URL")
+    if threads is not None and not 1 <= threads <= 1024:
+        raise UsageError(f"threads must be from 1 to 1024, not {threads}")
+    given = [
+        ("since", since.isoformat() if isinstance(since, date) else since),
+        ("until", until.isoformat() if isinstance(until, date) else until),
+        ("year", year),
+        ("tz", tz),
+        ("run-by", run_by),
+        ("memory-limit", memory_limit),
+        ("tls-ca", tls_ca and os.fspath(tls_ca)),
+        *(("checks", directory) for directory in _each(checks)),
+        *(("workers", address) for address in _each(workers)),
+    ]
+    options = [f"--{name}={value}" for name, value in given if value is not None]
+    options += ["--instance-credentials"] if instance_credentials else []
+    return Logs(_native.Session(paths, options, threads))
+
+
+def queries() -> dict[str, str]:
+    """Returns the name of each saved query, with what it answers."""
+    return dict(_native.saved_queries())
+
+
+def _each(paths: Path | Iterable[Path]) -> list[str]:
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+
+
+def _as_native(parameters: Mapping[str, Value]) -> dict[str, bool | float | str | datetime | None]:
+    def convert(name: str, value: Value) -> bool | float | str | datetime | None:
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=value.tzinfo or timezone.utc).astimezone(timezone.utc)
+        if isinstance(value, date):
+            return datetime.combine(value, time(), timezone.utc)
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            raise UsageError(f"the parameter `{name}` does not fit in 64 bits")
+        if value is None or isinstance(value, str | numbers.Real):
+            return value
+        wanted = "text, a number, a bool, a time or None"
+        raise TypeError(f"the parameter `{name}` must be {wanted}, not {type(value).__name__}")
+
+    return {name: convert(name, value) for name, value in parameters.items()}
