@@ -81,7 +81,11 @@ class Report:
     def __repr__(self) -> str:
         return "\n".join(
             textwrap.fill(
-                plain(text), 100, initial_indent=f"{label:10}", subsequent_indent=" " * 10
+                plain(text),
+                100,
+                initial_indent=f"{label:10}",
+                subsequent_indent=" " * 10,
+                break_on_hyphens=False,
             )
             for label, text in self._paragraphs()
         )
