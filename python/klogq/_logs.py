@@ -1,12 +1,12 @@
 """Opening logs, and asking questions of them."""
 
-import numbers
 import os
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime, time, timezone
-from typing import Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 from . import _native
 from ._errors import DamagedInputWarning, KlogqWarning, UsageError
@@ -27,11 +27,12 @@ class Logs:
     """Logs as SQL tables. Make one with `klogq.open`.
 
     Each call sees the files as they are when it starts. The columns that it parses are kept for
-    later calls. Calls release the GIL, and Ctrl-C stops them.
+    later calls. Calls release the GIL, and Ctrl-C stops them. Several threads take turns.
     """
 
     def __init__(self, session: _native.Session) -> None:
         self._session = session
+        self._turn = threading.RLock()
 
     def sql(self, sql: str, /, **parameters: Value) -> Result:
         """Runs SQL, and returns the rows of its last statement.
@@ -60,7 +61,10 @@ class Logs:
             self._session.export(directory, [tables] if isinstance(tables, str) else list(tables))
 
     def register(self, name: str, frame: Frame) -> None:
-        """Makes the rows that `frame` has now a table, in place of any earlier one of that name."""
+        """Makes the rows that `frame` has now a table, in place of any earlier one of that name.
+
+        As in SQL, `name` is put in lower case unless it is in double quotes.
+        """
         if not hasattr(frame, "__arrow_c_stream__"):
             wanted = "a table of pandas, Polars, pyarrow or DuckDB"
             raise TypeError(f"`{name}` must be {wanted}, not {type(frame).__name__}")
@@ -68,14 +72,16 @@ class Logs:
 
     @contextmanager
     def _warning_of_notices(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            # Damage comes first, since the user may have made any warning an exception.
-            notices = sorted(self._session.take_notices(), key=lambda notice: not notice[1])
-            for message, is_damage in notices:
-                category = DamagedInputWarning if is_damage else KlogqWarning
-                warnings.warn(message, category, stacklevel=4)
+        # The session has one list of notices, so a second call would take those of the first.
+        with self._turn:
+            try:
+                yield
+            finally:
+                # Damage comes first, since the user may have made any warning an exception.
+                notices = sorted(self._session.take_notices(), key=lambda notice: not notice[1])
+                for message, is_damage in notices:
+                    category = DamagedInputWarning if is_damage else KlogqWarning
+                    warnings.warn(message, category, stacklevel=4)
 
 
 def open(
@@ -131,13 +137,16 @@ def _each(paths: Path | Iterable[Path]) -> list[str]:
 
 def _as_native(parameters: Mapping[str, Value]) -> dict[str, bool | float | str | datetime | None]:
     def convert(name: str, value: Value) -> bool | float | str | datetime | None:
+        # NumPy gives its times as bare integers, so those are left to be refused.
+        if type(value).__module__ == "numpy" and cast(Any, value).dtype.kind in "biuf":
+            value = cast(Any, value).item()
         if isinstance(value, datetime):
             return value.replace(tzinfo=value.tzinfo or timezone.utc).astimezone(timezone.utc)
         if isinstance(value, date):
             return datetime.combine(value, time(), timezone.utc)
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             raise UsageError(f"the parameter `{name}` does not fit in 64 bits")
-        if value is None or isinstance(value, str | numbers.Real):
+        if value is None or isinstance(value, str | int | float):
             return value
         wanted = "text, a number, a bool, a time or None"
         raise TypeError(f"the parameter `{name}` must be {wanted}, not {type(value).__name__}")

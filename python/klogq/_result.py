@@ -50,12 +50,20 @@ class Result:
         return polars.DataFrame(self)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """Returns the rows as a frame of pandas, by way of pyarrow. A map becomes a dict."""
+        """Returns the rows as a frame of pandas, by way of pyarrow.
+
+        A map becomes a dict. Integers with NULLs become `Int64`, since a float would change an id.
+        """
+        import pandas
         import pyarrow
 
         table = self.to_arrow()
         fields = [field.with_type(_without_views(field.type)) for field in table.schema]
-        return table.cast(pyarrow.schema(fields)).to_pandas(maps_as_pydicts="lossy")
+        frame = table.cast(pyarrow.schema(fields)).to_pandas(maps_as_pydicts="lossy")
+        for index, column in enumerate(table.columns):
+            if column.type == pyarrow.int64() and column.null_count:
+                frame.isetitem(index, column.to_pandas(types_mapper=lambda _: pandas.Int64Dtype()))
+        return frame
 
     def __repr__(self) -> str:
         def cell(text: str | None) -> str:

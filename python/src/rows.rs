@@ -30,8 +30,10 @@ impl Rows {
     /// The first `count` rows as text.
     fn head(&self, count: usize) -> PyResult<Vec<Vec<Option<String>>>> {
         let rows = self.batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
-        let cell =
-            |column: &dyn Array, row| column.is_valid(row).then(|| array_value_to_string(column, row)).transpose();
+        let cell = |column: &dyn Array, row| {
+            let is_null = column.slice(row, 1).logical_null_count() > 0;
+            (!is_null).then(|| array_value_to_string(column, row)).transpose()
+        };
         let cells = |(batch, row): (&RecordBatch, _)| batch.columns().iter().map(|column| cell(column, row)).collect();
         let head: Result<_, ArrowError> = rows.take(count).map(cells).collect();
         head.map_err(|error| Error::new_err(error.to_string()))

@@ -21,18 +21,25 @@ const STACK_BYTES: usize = 256 << 20;
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
 /// The threads of one session. They are not shared, so a session that is opened after a fork has its own.
-pub struct Runtime(Option<tokio::runtime::Runtime>);
+pub struct Runtime {
+    threads: Option<tokio::runtime::Runtime>,
+    /// A child of this process has none of the threads.
+    process: u32,
+}
 
 impl Runtime {
     pub fn new(threads: Option<NonZero<usize>>) -> io::Result<Self> {
         let threads = threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        Ok(Self(Some(builder.worker_threads(threads).thread_stack_size(STACK_BYTES / 8).enable_all().build()?)))
+        let threads = builder.worker_threads(threads).thread_stack_size(STACK_BYTES / 8).enable_all().build()?;
+        Ok(Self { threads: Some(threads), process: std::process::id() })
     }
 
     /// Runs `work` on a thread of its own. This thread waits, and lets Python handle signals meanwhile.
     pub fn run<T: Send>(&self, python: Python<'_>, work: impl AsyncFnOnce() -> klogq::Result<T> + Send) -> PyResult<T> {
-        let runtime = self.0.as_ref().expect("it is taken only on drop");
+        let Some(runtime) = self.threads.as_ref().filter(|_| self.process == std::process::id()) else {
+            return Err(UsageError::new_err("these logs were opened before a fork; open them again in this process"));
+        };
         python.detach(|| {
             std::thread::scope(|scope| {
                 // Leaving this closure drops the sender, which cancels the work.
@@ -61,7 +68,10 @@ impl Runtime {
 impl Drop for Runtime {
     /// An interrupted query may have left a read that waits for long, and the caller holds the GIL.
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+        match self.threads.take() {
+            Some(threads) if self.process == std::process::id() => threads.shutdown_background(),
+            inherited => std::mem::forget(inherited),
+        }
     }
 }
 

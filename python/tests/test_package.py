@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
@@ -64,12 +65,19 @@ def test_every_table_converts_and_a_map_is_a_dict_in_pandas():
     assert logs.sql("FROM traces WHERE false").to_pandas().columns[0] == "record_id"
 
 
+def test_an_id_beside_a_null_stays_exact(logs):
+    result = logs.sql("SELECT id, NULL AS nothing FROM (VALUES (9125946510542223), (NULL)) t(id)")
+    assert result.to_pandas()["id"].tolist() == [9125946510542223, pd.NA]
+    assert repr(result).count("NULL") == 3
+
+
 def test_parameters_are_typed_values(logs):
     kolkata = timezone(timedelta(hours=5, minutes=30))
     moment = datetime(2024, 3, 9, tzinfo=timezone.utc)
     given = {
-        "a": "'; DROP", "b": True, "c": pd.Series([7]).iloc[0], "d": 0.5, "e": None,
-        "f": moment.astimezone(kolkata), "g": date(2024, 3, 9), "sql": pd.Timestamp("2024-03-09"),
+        "a": "'; DROP", "b": pd.Series([True]).iloc[0], "c": pd.Series([7]).iloc[0],
+        "d": 0.5, "e": None, "f": moment.astimezone(kolkata), "g": date(2024, 3, 9),
+        "sql": pd.Timestamp("2024-03-09"),
     }  # fmt: skip
     result = logs.sql("SELECT " + ", ".join(f"${name} AS v{name}" for name in given), **given)
     assert values(result) == [("'; DROP", True, 7, 0.5, None, moment, moment, moment)]
@@ -143,6 +151,28 @@ def test_notices_are_warnings_and_damage_is_reported_every_time(tmp_path):
     script = "import klogq; logs = klogq.open('.'); [logs.sql('FROM files') for _ in range(3)]"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.stderr.count(b"DamagedInputWarning") == 3
+
+
+def test_every_thread_learns_of_damage(tmp_path):
+    (tmp_path / "cut.log.gz").write_bytes(gzip.compress(f"{HEADER} a\n".encode() * 5)[:-4])
+    logs = klogq.open(tmp_path)
+    with warnings.catch_warnings(), ThreadPoolExecutor(4) as pool:
+        warnings.simplefilter("error", klogq.DamagedInputWarning)
+        calls = [pool.submit(logs.sql, "SELECT count(*) FROM lines") for _ in range(40)]
+        assert {type(call.exception()) for call in calls} == {klogq.DamagedInputWarning}
+
+
+def test_a_forked_child_is_told_to_open_the_logs_again():
+    script = f"""if True:
+        import klogq, os
+        logs = klogq.open({str(FLEET)!r})
+        if os.fork():
+            os.wait()
+        else:
+            print(len(klogq.open({str(FLEET)!r}).sql("FROM traces")))
+            logs.sql("FROM traces")"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "3\n" and "UsageError: these logs were opened before" in done.stderr
 
 
 def test_other_threads_run_during_a_query_and_ctrl_c_stops_it(logs):

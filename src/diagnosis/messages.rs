@@ -11,6 +11,7 @@ use datafusion::error::DataFusionError;
 use datafusion::functions::expr_fn::contains;
 use datafusion::logical_expr::{Expr, col, lit};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_planner::DefaultPhysicalPlanner;
 use foldhash::HashMap;
 
 use super::columns::{Columns, arrow_failed, text_at, value_at};
@@ -40,7 +41,10 @@ pub async fn plan_scan(engine: &Engine, texts: &[&str]) -> Result<Arc<dyn Execut
     let mut state = engine.context.state();
     // One partition gives the records in file order, and still reads with every thread.
     state.config_mut().options_mut().execution.target_partitions = 1;
-    lines.scan(&state, Some(&projection), &[col("format").not_eq(lit("audit")), any_of(&tests)], None).await
+    let scan =
+        lines.scan(&state, Some(&projection), &[col("format").not_eq(lit("audit")), any_of(&tests)], None).await?;
+    // The optimiser is what merges the rows of several inputs.
+    DefaultPhysicalPlanner::default().optimize_physical_plan(scan, &state, |_, _| {})
 }
 
 /// Joins `tests` with OR as a balanced tree, whose depth stays small.

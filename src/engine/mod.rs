@@ -15,6 +15,7 @@ mod warnings;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
@@ -24,6 +25,7 @@ use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
+use tokio::time::{Instant, timeout_at};
 
 pub(crate) use self::hints::no_table;
 pub(crate) use self::statement::Statement;
@@ -102,21 +104,32 @@ impl Engine {
 
     /// Starts a statement. One that has no result, such as CREATE VIEW, gives a stream with no columns.
     ///
-    /// If a worker is lost before the first row, the statement starts again. A COPY does not, since
-    /// it may have written rows by then.
+    /// If a worker is lost before any row has been handed out, the statement starts again. A COPY does
+    /// not, since it may have written rows by then.
     pub async fn execute(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
         match &self.resources.cluster {
-            Some(cluster) if !statement.is_copy() => cluster.surviving(|| self.run_to_first_row(statement)).await,
+            Some(cluster) if !statement.is_copy() => cluster.surviving(|| self.start_and_hold(statement)).await,
             _ => self.start(statement).await,
         }
     }
 
-    async fn run_to_first_row(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
+    /// Holds back the first rows for a moment, so that a small result is handed out only once it is whole.
+    async fn start_and_hold(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {
+        const HELD_BYTES_MAX: usize = 8 << 20;
+        const HELD_FOR_MAX: Duration = Duration::from_secs(2);
         let batches = self.start(statement).await?;
         let schema = batches.schema();
         let mut batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0)).fuse();
-        let first = batches.try_next().await.map_err(|error| statement.explain(&error))?;
-        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, futures::stream::iter(first.map(Ok)).chain(batches))))
+        let explain = |error| statement.explain(&error);
+        let mut held = Vec::from_iter(batches.try_next().await.map_err(explain)?);
+        let mut bytes: usize = held.iter().map(RecordBatch::get_array_memory_size).sum();
+        let deadline = Instant::now() + HELD_FOR_MAX;
+        while bytes < HELD_BYTES_MAX
+            && let Ok(Some(batch)) = timeout_at(deadline, batches.next()).await
+        {
+            bytes += held.push_mut(batch.map_err(explain)?).get_array_memory_size();
+        }
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, futures::stream::iter(held).map(Ok).chain(batches))))
     }
 
     async fn start(&self, statement: &Statement) -> Result<SendableRecordBatchStream> {

@@ -28,6 +28,14 @@ pub type Counts = Vec<(&'static str, usize)>;
 
 /// Writes the tables of these names, or all tables if there are no names.
 pub async fn write(engine: &Engine, target: &Path, names: &[String]) -> Result<Counts> {
+    match &engine.resources.cluster {
+        Some(cluster) => cluster.surviving(|| write_once(engine, target, names)).await,
+        None => write_once(engine, target, names).await,
+    }
+}
+
+/// A failure leaves nothing behind, so this can be tried again.
+async fn write_once(engine: &Engine, target: &Path, names: &[String]) -> Result<Counts> {
     let tables = chosen(names)?;
     let snapshot = engine.dataset.snapshot().await?;
     let info = ExportInfo {

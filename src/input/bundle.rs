@@ -6,6 +6,7 @@ use super::cloud_paths::CloudPath;
 use super::names::{ancestors, container, split_name};
 use super::rotation::{self, Age};
 use super::{Found, Location, Log, copies};
+use crate::error::Result;
 
 /// `--run-by`: what counts as a run, in place of what the inputs suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +27,8 @@ const ROOT_DIRECTORIES: [&str; 4] = ["namespaces", "static-pods", "audit_logs", 
 const TALOS_DIRECTORIES: [&str; 2] = ["kubernetes-logs", "service-logs"];
 
 /// Groups files into logs. Returns each log with the index of its first file.
-pub fn arrange(mut files: Vec<Found>, run_by: Option<RunBy>) -> Vec<(usize, Log)> {
-    copies::skip(&mut files);
+pub fn arrange(mut files: Vec<Found>, run_by: Option<RunBy>) -> Result<Vec<(usize, Log)>> {
+    copies::skip(&mut files)?;
     let marked = files
         .iter()
         .filter_map(|file| Some(split_name(&file.part.name)).filter(|(_, name)| ROOT_MARKERS.contains(name)));
@@ -35,17 +36,14 @@ pub fn arrange(mut files: Vec<Found>, run_by: Option<RunBy>) -> Vec<(usize, Log)
     let roots: HashSet<String> = marked.map(|(directory, _)| directory).chain(talos_roots).map(str::to_owned).collect();
     let mut groups: Vec<Vec<(Age, usize, Found)>> = Vec::new();
     let mut groups_by_base = HashMap::new();
-    let mut places_by_age = HashMap::new();
-    for (index, mut file) in files.into_iter().enumerate() {
+    let mut taken_ages = HashSet::new();
+    for (index, file) in files.into_iter().enumerate() {
         let (base, age) = rotation::split(&file.part.name);
         let mut group = groups.len();
         if file.skipped.is_none() {
             group = *groups_by_base.entry(base).or_insert(group);
-            let place = groups.get(group).map_or(0, Vec::len);
-            let twin_place = *places_by_age.entry((group, age.clone())).or_insert(place);
-            // A file and its compressed copy have the same age. If they differ, both are read.
-            if twin_place != place {
-                copies::skip_shorter_copy(&mut groups[group][twin_place].2, &mut file);
+            // A file and a compressed one of the same name that is not its copy are separate logs.
+            if !taken_ages.insert((group, age.clone())) {
                 group = groups.len();
             }
         }
@@ -54,7 +52,7 @@ pub fn arrange(mut files: Vec<Found>, run_by: Option<RunBy>) -> Vec<(usize, Log)
         }
         groups[group].push((age, index, file));
     }
-    groups.into_iter().map(|group| log_of(group, run_by, &roots)).collect()
+    Ok(groups.into_iter().map(|group| log_of(group, run_by, &roots)).collect())
 }
 
 fn log_of(mut group: Vec<(Age, usize, Found)>, run_by: Option<RunBy>, roots: &HashSet<String>) -> (usize, Log) {

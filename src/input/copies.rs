@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::location::fingerprint;
+use super::location::{fingerprint, is_fatal};
 use super::names::{ancestors, container, split_name};
 use super::{Found, Location, Part, rotation};
+use crate::error::{Context, Result};
 use crate::klog::frame::Head;
 use crate::klog::text::contains;
 
@@ -30,37 +31,56 @@ impl Repeats {
     }
 }
 
-/// Marks the files, and the parts of files, that repeat others.
-pub fn skip(files: &mut Vec<Found>) {
-    skip_same_files(files);
-    skip_container_copies(files);
-    skip_excerpts(files, |file| file.archive.is_none());
+/// Marks the files, and the parts of files, that repeat others. It fails if one that it must compare cannot be read.
+pub fn skip(files: &mut Vec<Found>) -> Result<()> {
+    skip_among(files, |file| file.archive.is_none())
 }
 
 /// Does the same for the members of one archive while it is unpacked, so that [`skip`] need not read them.
-pub fn skip_among_members(members: &mut Vec<Found>) {
-    skip_same_files(members);
-    skip_container_copies(members);
-    skip_excerpts(members, |_| true);
+pub fn skip_among_members(members: &mut Vec<Found>) -> Result<()> {
+    skip_among(members, |_| true)
 }
 
-/// If the text of one file is the start of the other's, leaves the longer in `kept` and skips `other`.
-pub fn skip_shorter_copy(kept: &mut Found, other: &mut Found) {
-    let mut kept_lines = lines(&kept.part).map(|(_, line)| line).peekable();
-    let mut other_lines = lines(&other.part).map(|(_, line)| line).peekable();
-    let is_other_longer = loop {
-        match (kept_lines.next(), other_lines.next()) {
-            (Some(left), Some(right)) if left == right => {}
-            (Some(left), Some(right)) if left.starts_with(&right) && other_lines.peek().is_none() => break false,
-            (Some(left), Some(right)) if right.starts_with(&left) && kept_lines.peek().is_none() => break true,
-            (Some(_), Some(_)) => return,
-            (_, right) => break right.is_some(),
+fn skip_among(files: &mut Vec<Found>, may_read: fn(&Found) -> bool) -> Result<()> {
+    skip_same_files(files);
+    skip_container_copies(files);
+    skip_excerpts(files, may_read)?;
+    skip_compressed_copies(files, may_read)
+}
+
+/// A file and its compressed copy have the same place in their stream. If the text of one is the start of the
+/// other's, the longer is read in the place of the first.
+fn skip_compressed_copies(files: &mut [Found], may_read: fn(&Found) -> bool) -> Result<()> {
+    let mut places = HashMap::new();
+    for index in 0..files.len() {
+        if files[index].skipped.is_some() || !may_read(&files[index]) {
+            continue;
         }
-    };
-    if is_other_longer {
-        std::mem::swap(kept, other);
+        let first = *places.entry(rotation::split(&files[index].part.name)).or_insert(index);
+        if first != index
+            && let Some(is_longer) = extends(&files[index].part, &files[first].part)?
+        {
+            files.swap(index, if is_longer { first } else { index });
+            files[index].skipped = Some(format!("skipped: a copy of {}", files[first].part.name));
+        }
     }
-    other.skipped = Some(format!("skipped: a copy of {}", kept.part.name));
+    Ok(())
+}
+
+/// Whether `other` has more text than `kept`, or `None` unless the text of one is the start of the other's.
+fn extends(other: &Part, kept: &Part) -> Result<Option<bool>> {
+    let (mut kept, mut other) = (lines(kept), lines(other));
+    loop {
+        return Ok(match (kept.next().transpose()?, other.next().transpose()?) {
+            (Some(left), Some(right)) if left == right => continue,
+            (Some(left), Some(right)) if left.starts_with(&right) => {
+                other.next().transpose()?.is_none().then_some(false)
+            }
+            (Some(left), Some(right)) if right.starts_with(&left) => kept.next().transpose()?.is_none().then_some(true),
+            (Some(_), Some(_)) => None,
+            (_, right) => Some(right.is_some()),
+        });
+    }
 }
 
 /// One file under several names is read under the first that is not a symbolic link.
@@ -115,13 +135,13 @@ fn skip_container_copies(files: &mut [Found]) {
 /// klog's WARNING file repeats part of its INFO file, and kind's `kubelet.log` part of its
 /// `journal.log`. The names alone do not prove that, so the lines are compared: with `-one_output` klog repeats nothing, either file may
 /// have been rotated away, and one may have been saved a moment after the other.
-fn skip_excerpts(files: &mut [Found], is_unchecked: fn(&Found) -> bool) {
+fn skip_excerpts(files: &mut [Found], may_read: fn(&Found) -> bool) -> Result<()> {
     let mut wholes: HashMap<String, Vec<usize>> = HashMap::new();
     for (index, file) in files.iter().enumerate().filter(|(_, file)| file.skipped.is_none()) {
         wholes.entry(rotation::split(&file.part.name).0).or_default().push(index);
     }
     for index in 0..files.len() {
-        let Some(Found { part, skipped: None, .. }) = Some(&files[index]).filter(|file| is_unchecked(file)) else {
+        let Some(Found { part, skipped: None, .. }) = Some(&files[index]).filter(|file| may_read(file)) else {
             continue;
         };
         let (directory, file) = split_name(&part.name);
@@ -144,7 +164,7 @@ fn skip_excerpts(files: &mut [Found], is_unchecked: fn(&Found) -> bool) {
             continue;
         }
         let holders = names.iter().flat_map(|name| &wholes[name]).map(|&holder| &files[holder].part);
-        let offsets = shared_ranges(part, holders);
+        let offsets = shared_ranges(part, holders)?;
         let whole = names.join(" or ");
         match &offsets[..] {
             [] => {}
@@ -157,20 +177,26 @@ fn skip_excerpts(files: &mut [Found], is_unchecked: fn(&Found) -> bool) {
             }
         }
     }
+    Ok(())
 }
 
 /// The ranges of `excerpt` whose records are also in one of `holders`.
-fn shared_ranges<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Vec<Range<u64>> {
+fn shared_ranges<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) -> Result<Vec<Range<u64>>> {
     // Each file has a preamble of its own, and `]: ` ends the journal's prefix.
     let is_start = |line: &[u8]| Head::of(line).map_or_else(|| contains(line, b"]: "), |head| head != Head::Preamble);
-    let starts = lines(excerpt).filter(|(_, line)| is_start(line));
-    let starts: Vec<_> = starts.map(|(offset, line)| (offset, fingerprint(&line))).collect();
+    let mut starts = Vec::new();
+    let mut offset = 0;
+    for line in lines(excerpt) {
+        let line = line?;
+        starts.extend(is_start(&line).then(|| (offset, fingerprint(&line))));
+        offset += line.len() as u64 + 1;
+    }
     let mut own: HashSet<_> = starts.iter().map(|(_, hash)| *hash).collect();
     let mut others = holders.flat_map(lines);
     while !own.is_empty()
-        && let Some((_, line)) = others.next()
+        && let Some(line) = others.next()
     {
-        own.remove(&fingerprint(&line));
+        own.remove(&fingerprint(&line?));
     }
     let mut ranges = Vec::new();
     let mut start = None;
@@ -183,11 +209,13 @@ fn shared_ranges<'a>(excerpt: &Part, holders: impl Iterator<Item = &'a Part>) ->
         }
     }
     ranges.extend(start.map(|start| start..u64::MAX));
-    ranges
+    Ok(ranges)
 }
 
-/// The lines of a file with their offsets, as far as it can be read.
-fn lines(part: &Part) -> impl Iterator<Item = (u64, Vec<u8>)> + use<> {
-    let lines = BufReader::new(part.text()).split(b'\n').map_while(Result::ok);
-    lines.scan(0, |next, line| Some((std::mem::replace(next, *next + line.len() as u64 + 1), line)))
+/// The lines of a file up to any damage, which its scan will report. A failure to fetch them is an error.
+fn lines(part: &Part) -> impl Iterator<Item = Result<Vec<u8>>> {
+    BufReader::new(part.text()).split(b'\n').map_while(|line| match line {
+        Err(error) if !is_fatal(&error) => None,
+        line => Some(line.about(&part.name)),
+    })
 }

@@ -124,7 +124,7 @@ impl Inputs {
         }
         // The pods come last, so that one which appears does not change the ids of the files' records.
         let pods = pods.into_iter().flat_map(|(_, logs)| logs).map(|log| (usize::MAX, log));
-        Ok(number(exports, bundle::arrange(all, self.run_by).into_iter().chain(pods).collect()))
+        Ok(number(exports, bundle::arrange(all, self.run_by)?.into_iter().chain(pods).collect()))
     }
 
     fn named(

@@ -65,7 +65,7 @@ impl Shelf {
     /// Lists the archives here, on several threads.
     pub fn list(self: &Arc<Self>, archives: &[Found]) -> Result<Vec<Listing>> {
         let threads = tokio::runtime::Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers());
-        let list_one = |archive: &Found| self.list_one(archive).about(&archive.part.name);
+        let list_one = |archive: &Found| self.list_one(archive);
         std::thread::scope(|scope| {
             let start = |share| scope.spawn(move || <[Found]>::iter(share).map(list_one).collect::<Vec<_>>());
             let shares: Vec<_> = archives.chunks(archives.len().div_ceil(threads).max(1)).map(start).collect();
@@ -76,8 +76,8 @@ impl Shelf {
         })
     }
 
-    fn list_one(self: &Arc<Self>, found: &Found) -> io::Result<Listing> {
-        let Some(mut members) = archive::unpack(found)? else { return Ok(None) };
+    fn list_one(self: &Arc<Self>, found: &Found) -> Result<Listing> {
+        let Some(mut members) = archive::unpack(found).about(&found.part.name)? else { return Ok(None) };
         let archive = Arc::new(found.part.clone());
         let copies = members.iter().map(|member| member.part.location.clone()).collect();
         let unpacked = Arc::new(Mutex::new(Some(copies)));
@@ -89,7 +89,7 @@ impl Shelf {
                 member.part.location = Location::Member(Member { archive, index, shelf });
             }
         }
-        copies::skip_among_members(&mut members);
+        copies::skip_among_members(&mut members)?;
         *self.place_of(&archive).lock() = unpacked.lock().take();
         self.adopt(&archive, &mut members);
         Ok(Some(members))

@@ -3,8 +3,10 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::Part;
+use super::location::fatal;
+use super::{FailedReader, Part};
 use crate::envelope::Envelope;
+use crate::error::describe;
 use crate::wrapper::layout::Layout;
 
 /// How much of the start of a log decides its layout.
@@ -35,10 +37,13 @@ impl Part {
         sample
     }
 
-    /// Its text, outside any scan. A file that cannot be opened has none.
+    /// Its text, outside any scan. If the file cannot be opened, reading gives that error.
     pub(super) fn text(&self) -> Box<dyn Read + Send> {
         let monitor = Arc::default();
-        self.open(&monitor).map_or_else(|_| Box::new(std::io::empty()) as _, |opened| opened.into_reader(&monitor))
+        match self.open(&monitor) {
+            Ok(opened) => opened.into_reader(&monitor),
+            Err(error) => Box::new(FailedReader::new(fatal(describe(&error)))),
+        }
     }
 
     /// A server with a bad flag exits before it logs a record, and leaves only its usage error.

@@ -190,6 +190,25 @@ fn a_worker_that_is_lost_before_the_first_row_changes_no_answer() {
 }
 
 #[test]
+fn an_export_starts_again_when_a_worker_is_lost() {
+    let (scratch, log) = (Scratch::new(), std::fs::read(LOG).unwrap().repeat(200));
+    (0..4).for_each(|number| drop(scratch.write(&format!("logs/{number}.log"), &log)));
+    let mut workers = [(); 2].map(|()| Worker::under(scratch.root()));
+    let arguments = ["export", "logs", "--to", "tables", "--tables", "lines,traces"];
+    let mut export = through(&workers, &arguments).current_dir(scratch.root()).stderr(Stdio::piped()).spawn().unwrap();
+    // The file appears once the first rows have been handed out.
+    while !std::fs::exists(scratch.path("tables/.klogq-staging/lines.parquet")).unwrap() {
+        assert!(export.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    workers[1].process.kill().unwrap();
+    let output = export.wait_with_output().unwrap();
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("it is lost"), "{output:?}");
+    let sql = "SELECT (SELECT count(*) FROM traces), count(*), count(DISTINCT record_id) FROM lines";
+    assert_eq!(scratch.rows(sql, &["tables"]), scratch.rows(sql, &["logs"]));
+}
+
+#[test]
 fn with_no_worker_left_the_query_fails() {
     let mut workers = [Worker::under("fixtures")];
     workers[0].process.kill().and_then(|()| workers[0].process.wait()).unwrap();

@@ -55,7 +55,7 @@ fn a_report_on_many_runs_opens_with_their_causes() {
     let runs = on_disk();
     let report = runs.klogq(&["report", "."]).ok();
     let lines: Vec<_> = report.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    assert_eq!(lines[0], "CAUSES 2 in 40 runs: 30 FAILING, 10 OK [causes]");
+    assert_eq!(lines[0], "CAUSES 2 causes in 40 runs: 30 FAILING, 10 OK [causes]");
     assert!(lines[2].starts_with("etcd-slow 20 20 ") && lines[3].starts_with("etcd-no-space 10 10 300 "), "{report}");
     assert_eq!(lines.iter().filter(|line| line.starts_with("Evidence: logs/apiserver.log:")).count(), 10, "{report}");
 
@@ -76,4 +76,23 @@ fn many_archives_need_few_descriptors() {
             .rows(),
         ["300"]
     );
+}
+
+#[test]
+fn every_export_among_several_inputs_is_diagnosed_as_its_logs_are() {
+    let scratch = Scratch::new();
+    let start = log_of(&["Version: v1.28.13"]);
+    scratch.write("quiet/apiserver.log", &start);
+    let crash =
+        "F0309 14:02:09.000000       1 hooks.go:203] PostStartHook \"rbac/bootstrap-roles\" failed: timed out\n";
+    scratch.write("broken/apiserver.log", start + crash);
+    for run in ["quiet", "broken"] {
+        scratch.klogq(&["export", run, "--to", &format!("{run}-tables")]).ok();
+    }
+    let sql = "SELECT regexp_extract(run, '[a-z]+$'), cause FROM findings WHERE role = 'cause'";
+    let expected = scratch.rows(sql, &["broken"]);
+    assert_eq!(expected.len(), 1);
+    for inputs in [["quiet-tables", "broken-tables"], ["quiet-tables", "broken"], ["quiet", "broken-tables"]] {
+        assert_eq!(scratch.rows(sql, &inputs), expected, "{inputs:?}");
+    }
 }

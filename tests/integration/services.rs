@@ -87,12 +87,14 @@ fn a_broken_download_is_never_resumed_from_a_server_that_starts_again() {
 fn a_key_that_cannot_be_requested_is_named_and_the_rest_are_read() {
     let log = log_of(&["read"]);
     let (address, _) = proxy("", move |request, _| {
-        let keys = ["logs//a&amp;b.log", "logs/../c.log", "logs/d.log", "logs/e.log"];
+        let keys = ["logs//a&amp;b.log", "logs/../c.log", "logs/d.log", "logs/e.log", "logs/f.log/"];
         listing(request, &keys, log.len()).unwrap_or_else(|| sized(log.as_bytes()))
     });
     for scheme in ["s3", "gs", "az"] {
         let run = Run::of(&mut query(&format!("{scheme}://open/logs/"), &address));
-        run.says(3, &format!("{scheme}://open/logs//a&b.log: not read")).says(3, "logs/../c.log: not read");
+        run.says(3, &format!("{scheme}://open/logs//a&b.log: not read"))
+            .says(3, "logs/../c.log: not read")
+            .says(3, "f.log/: not");
         assert_eq!(run.rows(), ["read", "read"]);
     }
 }
@@ -121,4 +123,28 @@ fn a_user_who_is_denied_learns_how_to_export_a_login() {
         .says(1, "eval \"$(aws configure export-credentials --format env)\"");
     Run::of(&mut query("az://shut/runs/", &address)).says(1, "az account get-access-token");
     klogq(&["query", "FROM lines", "az://shut/runs/"]).says(1, "AZURE_STORAGE_ACCOUNT");
+}
+
+#[test]
+fn a_reply_that_ends_with_its_connection_must_have_the_listed_size() {
+    let log = log_of(&["a"]).repeat(50);
+    for (sent, status, words) in [(log.len(), 0, ""), (log.len() / 2, 1, "ended early")] {
+        let log = log.clone();
+        let (address, _) = proxy("", move |request, _| {
+            let whole = || Reply::With(format!("HTTP/1.1 200 OK\r\n{VERSION}\r\n{}", &log[..sent]).into_bytes());
+            listing(request, &["logs/a.log"], log.len()).unwrap_or_else(whole)
+        });
+        Run::of(&mut query("s3://open/logs/", &address)).says(status, words);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_fetched_is_not_taken_for_a_copy() {
+    let log = log_of(&["a"]);
+    let (address, _) =
+        proxy("", move |request, _| match listing(request, &["logs/a.log", "logs/a.log.gz"], log.len()) {
+            None if request.contains(".gz ") => reply("403 Forbidden", b""),
+            listed => listed.unwrap_or_else(|| sized(log.as_bytes())),
+        });
+    Run::of(&mut query("s3://open/logs/", &address)).says(1, "a.log.gz: access denied");
 }

@@ -120,7 +120,7 @@ impl Live {
         let found =
             Found { is_named: true, ..Found::new(name.clone(), &name.as_str().into(), Location::Nowhere, 0, 0) };
         let growing = Growing::starting_with(None, now());
-        for (_, log) in bundle::arrange(vec![found], inputs.run_by) {
+        for (_, log) in bundle::arrange(vec![found], inputs.run_by)? {
             self.shared.add(log, Some(Arc::clone(&growing)));
         }
         self.spawn(move |shared| copy_pipe(pipe, &growing, shared).about(name))

@@ -85,6 +85,8 @@ pub(super) fn list(url: &str, input: &Arc<str>, instance_credentials: bool) -> R
     let with_key =
         |meta: ObjectMeta| (unreadable_key(&meta.location).unwrap_or_else(|| meta.location.to_string()), meta);
     let mut objects: Vec<_> = objects.into_iter().map(with_key).collect();
+    // Consoles make an empty object for each folder.
+    objects.retain(|(key, meta)| meta.size > 0 || !key.ends_with('/'));
     objects.retain(|(key, _)| pattern.as_ref().is_none_or(|pattern| matches(pattern, key)));
     objects.sort_by(|(left, _), (right, _)| left.split('/').cmp(right.split('/')));
     if objects.is_empty() {
@@ -115,7 +117,7 @@ async fn look_up(
     // A URL that is signed for GET refuses HEAD.
     let object = async || {
         let mut meta = store.get_opts(key, GetOptions { head: !is_http, ..GetOptions::default() }).await?.meta;
-        if meta.size == UNKNOWN_SIZE {
+        if meta.size >= UNKNOWN_SIZE {
             let pieces = store.get(key).await?.into_stream();
             meta.size = pieces.try_fold(0, |size, piece| std::future::ready(Ok(size + piece.len() as u64))).await?;
         }

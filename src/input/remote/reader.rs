@@ -16,7 +16,7 @@ use object_store::{GetOptions, GetRange, ObjectStore};
 use tokio::time::timeout;
 
 use super::Object;
-use super::replies::UNKNOWN_SIZE;
+use super::replies::{UNDELIMITED_SIZE, UNKNOWN_SIZE};
 use super::store::CHANGED;
 use crate::input::location::fatal;
 
@@ -95,7 +95,8 @@ impl Download {
         let response = response.map_err(|error| self.object.bucket.explain(&error))?;
         let tags = response.meta.e_tag.as_ref().zip(self.object.e_tag.as_ref());
         let bare = |tag: &str| tag.trim_start_matches("W/").trim_matches('"').to_owned();
-        let is_sized = response.meta.size != UNKNOWN_SIZE;
+        let is_sized = !matches!(response.meta.size, UNKNOWN_SIZE | UNDELIMITED_SIZE);
+        let may_be_shorter = response.meta.size == UNKNOWN_SIZE;
         if is_sized && response.meta.size != self.bytes || tags.is_some_and(|(now, then)| bare(now) != bare(then)) {
             return Err(fatal(CHANGED));
         }
@@ -118,7 +119,7 @@ impl Download {
                     }
                 }
                 Ok(Some(Err(error))) => break self.object.bucket.explain(&error),
-                Ok(None) if self.offset < self.bytes && is_sized => break fatal("the download ended early"),
+                Ok(None) if self.offset < self.bytes && !may_be_shorter => break fatal("the download ended early"),
                 Ok(None) => return Ok(None),
                 Err(_) => break silent(),
             }

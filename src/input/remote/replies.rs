@@ -14,6 +14,8 @@ use regex::{Captures, Regex};
 
 /// The size that a reply gets if it states none. object_store requires one.
 pub const UNKNOWN_SIZE: u64 = 1 << 62;
+/// The same, for a reply that ends when its connection does, so that a cut looks like its end.
+pub const UNDELIMITED_SIZE: u64 = UNKNOWN_SIZE + 1;
 
 /// Starts the key that stands in a listing for one that cannot be requested.
 const STAND_IN: &str = "klogq-unreadable-key:";
@@ -48,7 +50,7 @@ impl HttpService for Mender {
         let is_head = request.method() == "HEAD";
         let wants_range = request.headers().contains_key("range");
         if self.accepts_gzip && !is_listing {
-            request.headers_mut().insert("accept-encoding", "gzip".parse().expect("it is a valid header"));
+            request.headers_mut().insert("accept-encoding", http::HeaderValue::from_static("gzip"));
         }
         let mut response = self.client.execute(request).await?;
         match response.status().as_u16() {
@@ -73,12 +75,16 @@ impl HttpService for Mender {
 
 /// The length of an object that was unpacked on the way is not its size, so that counts as unknown too.
 fn give_length(response: &mut HttpResponse, is_head: bool) {
+    let is_http_1 = response.version() <= http::Version::HTTP_11;
     let headers = response.headers_mut();
     let is_stored_as_gzip = headers.get("x-goog-stored-content-encoding").is_some_and(|name| name == "gzip");
     let was_unpacked = is_stored_as_gzip && !headers.contains_key("content-encoding");
     if was_unpacked || !headers.contains_key("content-length") {
         let stored = headers.get("x-goog-stored-content-length").filter(|_| is_head).cloned();
-        headers.insert("content-length", stored.unwrap_or_else(|| UNKNOWN_SIZE.into()));
+        let is_delimited =
+            !is_http_1 || ["transfer-encoding", "content-length"].iter().any(|name| headers.contains_key(*name));
+        let size = if is_delimited { UNKNOWN_SIZE } else { UNDELIMITED_SIZE };
+        headers.insert("content-length", stored.unwrap_or_else(|| size.into()));
     }
 }
 
@@ -86,7 +92,7 @@ fn give_length(response: &mut HttpResponse, is_head: bool) {
 fn with_stand_ins(listing: &str) -> String {
     static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new("<(Key|Name|Prefix)>([^<]+)<").expect("it is valid"));
     let mend = |found: &Captures<'_>| match quick_xml::escape::unescape(&found[2]) {
-        Ok(key) if key.starts_with('/') || Key::parse(&key).is_err() => {
+        Ok(key) if key.trim_matches('/') != key || Key::parse(&key).is_err() => {
             format!("<{}>{STAND_IN}{}<", &found[1], utf8_percent_encode(&key, NON_ALPHANUMERIC))
         }
         _ => found[0].to_owned(),

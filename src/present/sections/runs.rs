@@ -30,7 +30,8 @@ pub async fn causes(report: &Report, runner: &Runner<'_>) -> Result<Option<Secti
     };
     let tallies: Vec<_> =
         [Verdict::Failing, Verdict::Degraded, Verdict::Unknown, Verdict::Ok].into_iter().filter_map(tally).collect();
-    let summary = format!("{} in {}: {}", grouped(answer.total), count(report.runs.len(), "run"), tallies.join(", "));
+    let summary =
+        format!("{} in {}: {}", count(answer.total, "cause"), count(report.runs.len(), "run"), tallies.join(", "));
     let columns = [
         Text("cause", &|row: &Cause| row.cause.clone()),
         Number("runs", &|row| grouped(row.runs)),
