@@ -11,13 +11,14 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{self, CopyToSource, DFParserBuilder};
-use datafusion::sql::sqlparser::ast::{self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::ast::{self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitorMut};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::pivot::MissingValues;
+use super::dialect::walk::walk;
 use super::dialect::{tokens, tree};
 use super::{Literal, Type, Values, errors};
 use crate::error::{Error, Result};
@@ -158,12 +159,12 @@ fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
 }
 
 /// DataFusion's own kinds of statement have no visitor, so this finds the SQL inside them.
-fn visit<V: VisitorMut>(statement: &mut parser::Statement, visitor: &mut V) -> ControlFlow<V::Break> {
+fn visit<B>(statement: &mut parser::Statement, visitor: &mut dyn VisitorMut<Break = B>) -> ControlFlow<B> {
     match statement {
-        parser::Statement::Statement(statement) => statement.visit(visitor),
+        parser::Statement::Statement(statement) => walk(statement, visitor),
         parser::Statement::Explain(explain) => visit(&mut explain.statement, visitor),
         parser::Statement::CopyTo(parser::CopyToStatement { source: CopyToSource::Query(query), .. }) => {
-            query.visit(visitor)
+            walk(query, visitor)
         }
         _ => ControlFlow::Continue(()),
     }
@@ -175,7 +176,11 @@ fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     // The parameters of PREPARE get their values from EXECUTE.
     let is_prepare =
         matches!(statement, parser::Statement::Statement(inner) if matches!(**inner, ast::Statement::Prepare { .. }));
-    if !is_prepare && let ControlFlow::Break(name) = visit(statement, &mut Binder(values)) {
+    let mut binder = Binder { values, missing: None };
+    if !is_prepare {
+        let _ = visit(statement, &mut binder);
+    }
+    if let Some(name) = binder.missing {
         return Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")));
     }
     match visit(statement, &mut tree::Rewriter) {
@@ -184,18 +189,24 @@ fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     }
 }
 
-/// Replaces placeholders by their values, and breaks with the name of one that has none.
-struct Binder<'a>(&'a Values);
+/// Replaces placeholders by their values, and breaks at one that has none.
+struct Binder<'a> {
+    values: &'a Values,
+    missing: Option<String>,
+}
 
 impl VisitorMut for Binder<'_> {
-    type Break = String;
+    type Break = ();
 
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<String> {
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(placeholder), .. }) = expr {
             let name = placeholder.trim_start_matches('$');
-            match self.0.get(name) {
+            match self.values.get(name) {
                 Some(value) => *expr = literal(value),
-                None => return ControlFlow::Break(name.to_owned()),
+                None => {
+                    self.missing = Some(name.to_owned());
+                    return ControlFlow::Break(());
+                }
             }
         }
         ControlFlow::Continue(())

@@ -3,6 +3,7 @@
 //! - `tokens` rewrites what the parser cannot read, before parsing.
 //! - `tree` rewrites the parsed statement, and refuses what DataFusion would parse and then ignore.
 //! - `names`, `pivot` and `summarize` extend DataFusion's planner, where the columns are known.
+//! - `walk` visits the parts of a parsed statement for them.
 //!
 //! DuckDB's functions are in `functions`, and the remedies for wrong answers are in `remedies`.
 
@@ -11,6 +12,7 @@ pub mod pivot;
 mod summarize;
 pub mod tokens;
 pub mod tree;
+pub mod walk;
 
 use std::sync::Arc;
 

@@ -13,8 +13,10 @@ use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExp
 use datafusion::sql::sqlparser::ast::Query;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, OrderBy, ReplaceSelectElement, ReplaceSelectItem,
-    Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut, visit_expressions,
+    Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut,
 };
+
+use super::walk::{has_part, walk};
 
 /// Gives the column on its left if there is one, and otherwise the expression on its right.
 const COLUMN_OR: &str = "column or";
@@ -75,14 +77,12 @@ pub fn mark_aliases(select: &mut Select) {
 
 /// A copy of `random()` would have another value, and WHERE does not know the named windows.
 fn can_copy(expr: &Expr, in_where: bool) -> bool {
-    let check = |part: &Expr| match part {
-        Expr::Function(call) if in_where && call.over.is_some() => Break(()),
-        Expr::Function(call) if ["rand", "random", "uuid"].contains(&&*call.name.to_string().to_lowercase()) => {
-            Break(())
-        }
-        _ => Continue(()),
+    let forbids = |part: &Expr| match part {
+        Expr::Function(call) if in_where && call.over.is_some() => true,
+        Expr::Function(call) => ["rand", "random", "uuid"].contains(&&*call.name.to_string().to_lowercase()),
+        _ => false,
     };
-    expr.to_string().len() <= COPY_BYTES_MAX && visit_expressions(expr, check).is_continue()
+    expr.to_string().len() <= COPY_BYTES_MAX && !has_part(expr, &forbids)
 }
 
 /// Marks the USING columns of outer joins. DataFusion takes such a name from the left side, and for
@@ -234,5 +234,5 @@ fn replace_names(node: &mut impl VisitMut, replace: impl Fn(&Ident) -> Option<Ex
         }
     }
 
-    let _ = node.visit(&mut Replacer { depth: 0, replace });
+    let _ = walk(node, &mut Replacer { depth: 0, replace });
 }

@@ -6,10 +6,11 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator,
     ObjectName, OrderBy, OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement,
-    TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions, visit_expressions,
+    TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions,
 };
 
 use super::names;
+use super::walk::has_part;
 use crate::engine::user_files::READERS;
 use crate::functions;
 
@@ -39,16 +40,16 @@ impl VisitorMut for ColumnNamer {
 fn name_columns(query: &mut Query, names_all: bool) {
     let Some(select) = first_select(&mut query.body) else { return };
     let is_misnamed = |part: &Expr| match part {
-        Expr::Subquery(_) | Expr::Interval(_) => Break(()),
-        Expr::Function(call) if functions::is_translated(&call.name.to_string().to_lowercase()) => Break(()),
-        _ => Continue(()),
+        Expr::Subquery(_) | Expr::Interval(_) => true,
+        Expr::Function(call) => functions::is_translated(&call.name.to_string().to_lowercase()),
+        _ => false,
     };
     let mut names = HashSet::new();
     for (position, item) in (1..).zip(&mut select.projection) {
         let SelectItem::UnnamedExpr(expr) = item else { continue };
         let name = match names.insert(expr.to_string()) {
             false => format!("{expr}_{position}"),
-            true if visit_expressions(expr, is_misnamed).is_break() => expr.to_string(),
+            true if has_part(expr, &is_misnamed) => expr.to_string(),
             true if names_all && !is_column(expr) => expr.to_string(),
             true => continue,
         };
