@@ -236,15 +236,18 @@ impl Reader {
         let bytes = &buffer[bounds.bytes];
         let part = &self.log.parts[raw.part];
         let mut block = Block::empty(&self.log, streams);
+        // A clock must see every record, and the first block is the sample of unparsed lines.
+        let may_skip = !self.demand.times && !bounds.is_forced && raw.ticket > 0;
+        let ids = position.id..position.id + bytes.len() as i64;
+        let is_passed_over = may_skip && records.is_none() && !self.demand.sieve.may_pass(&ids);
         let is_plain = records.is_none()
+            && !is_passed_over
             && self.opening.layout.stack.is_empty()
             && !self.opening.layout.is_flattened
             && !bytes.starts_with("\u{feff}".as_bytes())
             && midline::is_plain(bytes);
-        let mut has_all_records = true;
+        let mut has_all_records = !is_passed_over;
         if let Some(text) = is_plain.then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten() {
-            // A clock must see every record, and the first block is the sample of unparsed lines.
-            let may_skip = !self.demand.times && !bounds.is_forced && raw.ticket > 0;
             let texts = may_skip.then(|| plain::rarest_texts(&self.demand.sieve, bytes)).flatten();
             has_all_records = texts.is_none();
             block.frames = match texts {
@@ -252,7 +255,7 @@ impl Reader {
                 None => plain::frame_all(bytes, position),
             };
             block.text = Cow::Borrowed(text);
-        } else {
+        } else if !is_passed_over {
             block.set_records(records.unwrap_or_else(|| {
                 let mut demux = Demux::new(self.opening.layout).with_stamps(self.demand.times || self.demand.stamps);
                 let records = demux.read(bytes, position, true);

@@ -244,6 +244,20 @@ fn an_archive_is_read_and_never_unpacked_by_name() {
 }
 
 #[test]
+fn a_lookup_by_id_finds_its_records_in_any_block() {
+    let scratch = Scratch::new();
+    for wrapper in ["", "2024-03-09T14:02:07.000000000Z stderr F "] {
+        let line = |number: usize| format!("{wrapper}{HEADER} record {number:06}\n");
+        scratch.write("a.log", (0..60_000).map(line).collect::<String>());
+        let ids = [0, 25_000, 59_999].map(|number| (number * line(0).len()).to_string()).join(", ");
+        assert_eq!(
+            scratch.rows(&format!("SELECT line, message FROM lines WHERE record_id IN ({ids})"), &["a.log"]),
+            ["1,record 000000", "25001,record 025000", "60000,record 059999"]
+        );
+    }
+}
+
+#[test]
 fn a_join_works_on_a_pipe() {
     let sql = "SELECT count(*) FROM traces JOIN lines USING (record_id)";
     assert_eq!(Run::fed(&mut command(&["query", sql, "-f", "csv"]), &gzip(std::fs::read(LOG).unwrap())).rows(), ["33"]);
