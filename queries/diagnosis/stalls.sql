@@ -6,7 +6,9 @@
 -- A stall harms when several clients waited together for 2 s or more.
 WITH slow AS (
     SELECT *,
-           coalesce(start_ts > max(end_ts) OVER earlier + INTERVAL '500 milliseconds', true) AS opens_stall
+           coalesce(start_ts > max(end_ts) OVER earlier + INTERVAL '500 milliseconds', true) AS opens_stall,
+           -- Counting distinct texts takes a large buffer for each stall, and counting numbers does not.
+           dense_rank() OVER (ORDER BY client) AS client_number
     FROM calls
     WHERE is_slow
     WINDOW earlier AS (PARTITION BY stream ORDER BY start_ts, record_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
@@ -19,9 +21,9 @@ numbered AS (
 audited AS (
     SELECT run, stream, min(record_id) AS record_id, min(start_ts) AS start_ts, max(end_ts) AS end_ts,
            sum(requests) AS records, coalesce(sum(requests) FILTER (WHERE NOT is_failed), 0) AS slow_requests,
-           count(DISTINCT client) AS clients, max(waited_ms / requests) AS worst_ms,
+           count(DISTINCT client_number) AS clients, max(waited_ms / requests) AS worst_ms,
            count(DISTINCT moment) AS arrival_moments, count(DISTINCT to_unixtime(end_ts)) AS ending_seconds,
-           count(DISTINCT CASE WHEN verb = 'GET' AND NOT is_cached THEN client END) AS slow_readers,
+           count(DISTINCT CASE WHEN verb = 'GET' AND NOT is_cached THEN client_number END) AS slow_readers,
            coalesce(sum(requests) FILTER (WHERE is_cached AND verb = 'GET'), 0) AS slow_cached_reads,
            sum(storage_ms) / sum(waited_ms) AS storage_share, sum(webhook_ms) / sum(waited_ms) AS webhook_share,
            sum(auth_ms) / sum(waited_ms) AS auth_share,

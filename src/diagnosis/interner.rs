@@ -1,7 +1,8 @@
 //! One shared copy of each distinct text.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 #[derive(Default)]
 pub struct Interner(HashSet<Arc<str>>);

@@ -20,6 +20,7 @@ use super::phases::Phases;
 use crate::engine::{Engine, Statement};
 use crate::error::Result;
 use crate::scan::LogScan;
+use crate::tables::Table;
 
 macro_rules! definitions {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../queries/diagnosis/", $name, ".sql")))),*] };
@@ -50,10 +51,12 @@ impl<'a> SharedTables<'a> {
         engine.preload(&statements).await?;
 
         let mut shared = Self { engine, tables: HashMap::new() };
+        // Each of these two keeps one core busy. The report's own queries need the episodes again.
+        let ((), messages) = futures::try_join!(engine.keep(Table::episodes()), read_messages(engine, &texts))?;
+        shared.register("messages", messages)?;
         for ((name, _), statement) in FROM_LOGS.iter().zip(&statements) {
             shared.register(name, shared.query(statement).await?)?;
         }
-        shared.register("messages", read_messages(engine, &texts).await?)?;
         // The tables are small from here on, and one partition is quicker to plan.
         engine.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
         for ((name, _), definition) in DERIVED.iter().zip(&derived) {
@@ -94,7 +97,7 @@ impl<'a> SharedTables<'a> {
         let finders: Vec<_> = check.texts.iter().map(memchr::memmem::Finder::new).collect();
         let texts = Columns(clues).text("text")?;
         // Equal texts mostly share their bytes, so each view is searched only once.
-        let mut known = HashMap::new();
+        let mut known = foldhash::HashMap::default();
         let search = |row| finders.iter().any(|finder| finder.find(texts.value(row).as_bytes()).is_some());
         let is_match = |row| Some(*known.entry(texts.views()[row]).or_insert_with(|| search(row)));
         filter_record_batch(clues, &(0..clues.num_rows()).map(is_match).collect::<BooleanArray>()).map_err(arrow_failed)

@@ -37,6 +37,7 @@ use crate::cluster::Cluster;
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use crate::scan::{self, Catalog, Dataset, LatestDataset, LogScan, Want};
+use crate::tables::Table;
 use crate::{functions, remedies};
 
 /// The memory and the workers that all the engines of a session share.
@@ -178,6 +179,17 @@ impl Engine {
     pub async fn preload(&self, queries: &[Statement]) -> Result<()> {
         self.dataset.expect(self.scans(queries).await?);
         self.dataset.preload(Vec::new()).await?.try_next().await.map(drop)
+    }
+
+    /// Computes a derived table of the logs once, so that later statements on this dataset need not.
+    pub async fn keep(&self, table: &'static Table) -> Result<()> {
+        // The rows of an export could not be told from those of the logs.
+        if self.catalog().uses_workers() || !self.dataset.snapshot().await?.exports.is_empty() {
+            return Ok(());
+        }
+        let statement = Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::default())?.remove(0);
+        let rows = self.execute(&statement).await?.map_err(|error| statement.explain(&error));
+        self.dataset.keep(table, rows).await
     }
 
     /// Fails if writing to `path` would destroy an input.

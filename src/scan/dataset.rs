@@ -9,7 +9,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::Session;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -86,6 +86,14 @@ impl Dataset {
     /// Lets `source` answer in place of the logs, for any scan that its contents cover.
     pub fn add_shortcut(&self, source: impl Source + 'static) {
         self.shortcuts.lock().push(Arc::new(source));
+    }
+
+    /// Lets `rows`, which are all that the logs have of `table`, answer in place of the logs.
+    pub async fn keep(&self, table: &'static Table, rows: impl Stream<Item = Result<RecordBatch>>) -> Result<()> {
+        let mut collector = Collector::new(&[Want::new(table, table.every_column(), self.catalog.window.sieve())]);
+        rows.try_for_each(|batch| std::future::ready(collector.push(0, batch))).await?;
+        self.add_shortcut(collector.finish()?);
+        Ok(())
     }
 
     /// Adds scans to those that the next [`Self::preload`] will serve.

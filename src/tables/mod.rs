@@ -123,6 +123,10 @@ impl Table {
         Self::known("audit_events")
     }
 
+    pub fn episodes() -> &'static Self {
+        Self::known("episodes")
+    }
+
     pub fn findings() -> &'static Self {
         Self::known("findings")
     }

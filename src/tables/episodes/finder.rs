@@ -1,10 +1,11 @@
 //! Grouping traces into episodes in one pass.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 
 use arrow::array::{Array, AsArray, RecordBatch, StringViewArray};
 use arrow::datatypes::{Float64Type, Int64Type, TimestampMicrosecondType};
+use foldhash::quality::RandomState;
 
 use super::parents::{self, Role, Summary};
 use super::{Episodes, StreamEpisodes};
@@ -189,6 +190,13 @@ impl OpenStream {
         parents::merge_calls(&mut self.recent, is_past, parents);
         for trace in self.recent.extract_if(.., |trace| is_past(trace)) {
             let mut episode = Episode::of(trace);
+            // Most traces continue the latest episode, which then keeps its place in the map.
+            if let Some(latest) = self.episodes.values_mut().next_back()
+                && (latest.start..=latest.end + GAP_MAX).contains(&episode.start)
+            {
+                latest.absorb(episode);
+                continue;
+            }
             while let Some((&key, _)) = self
                 .episodes
                 .range(..=episode.end + GAP_MAX)
