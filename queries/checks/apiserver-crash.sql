@@ -23,6 +23,8 @@ SELECT starts.run, coalesce(silent_ts, greatest(previous_ts, start_ts - INTERVAL
 FROM starts
 LEFT JOIN silences ON silences.run = starts.run AND abs(ms_between(start_ts, audited_ts)) < 30000
 WHERE source = 'messages' AND is_restart AND shutdown_ts IS NULL
+  -- k3s logs nothing when it is told to stop.
+  AND stream NOT IN (SELECT stream FROM streams WHERE component = 'k3s')
 UNION ALL
 SELECT matches.run, last_ts, max(end_ts), min(record_id), 'kube-apiserver', 'inferred', 1,
        'its log ends with no shutdown, and from then on its clients'' connections are refused'

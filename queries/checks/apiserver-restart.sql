@@ -6,9 +6,11 @@
 -- @also_from starts
 WITH restarts AS (
     SELECT run, stream, source, record_id, coalesce(shutdown_ts, previous_ts, start_ts) AS start_ts,
-           coalesce(serving_ts, start_ts) AS end_ts, source = 'messages' OR previous_ts IS NOT NULL AS is_timed
+           coalesce(serving_ts, start_ts) AS end_ts, source = 'messages' OR previous_ts IS NOT NULL AS is_timed,
+           shutdown_ts IS NOT NULL AS was_told
     FROM starts
-    WHERE shutdown_ts IS NOT NULL OR source = 'calls' AND is_restart
+    WHERE shutdown_ts IS NOT NULL
+       OR is_restart AND (source = 'calls' OR stream IN (SELECT stream FROM streams WHERE component = 'k3s'))
 ),
 instances AS (
     SELECT run, greatest(count(*) FILTER (WHERE writer = 'apiserver'), count(*) FILTER (WHERE writer = 'audit')) AS servers
@@ -17,9 +19,10 @@ instances AS (
 )
 SELECT restarts.*, 'kube-apiserver' AS culprit,
        CASE WHEN source = 'messages' THEN 'stated' ELSE 'inferred' END AS basis,
-       CASE WHEN source = 'messages' THEN 2 ELSE 1 END AS weight,
+       CASE WHEN was_told THEN 2 ELSE 1 END AS weight,
        CASE
-           WHEN source = 'messages' THEN concat('it was told to stop, and served again ', CAST(ms_between(start_ts, end_ts) / 1000 AS BIGINT), 's later')
+           WHEN was_told THEN concat('it was told to stop, and served again ', CAST(ms_between(start_ts, end_ts) / 1000 AS BIGINT), 's later')
+           WHEN source = 'messages' THEN 'k3s does not log a planned stop, so only systemd''s lines can tell one from a crash'
            ELSE 'the audit log cannot tell a crash from a planned stop, which the server''s own log would'
        END AS detail,
        CASE WHEN servers <= 1 AND (NOT is_timed OR ms_between(start_ts, end_ts) >= 10000) THEN 'degraded' END AS impact

@@ -8,7 +8,7 @@
 -- @text Caches are synced for client-ca | controller="client-ca | Unable to get configmap/
 WITH shutdowns AS (
     SELECT run, stream, record_id, start_ts, true AS is_shutdown FROM messages
-    WHERE text LIKE '%Shutting down kubernetes service endpoint reconciler%' OR text LIKE '%ShutdownInitiated%'
+    WHERE text ~ 'Shutting down kubernetes service endpoint reconciler|ShutdownInitiated|Stopping kubelite'
     UNION ALL
     SELECT run, stream, record_id, start_ts, false FROM starts WHERE source = 'messages'
 ),

@@ -3,12 +3,13 @@
 -- The text log names its version at each start. In the audit log a start shows as the server's own
 -- check of the system priority classes, and the outage as the longest silence just before it.
 -- @text Version: v | Serving securely on | Shutting down kubernetes service endpoint reconciler | ShutdownInitiated
+-- @text Stopping kubelite
 WITH events AS (
     SELECT messages.run, messages.stream, record_id, start_ts, end_ts, first_ts, first_record_id,
            text LIKE '%Version: v1.%' AND text NOT LIKE '%controllermanager.go%' AND text NOT LIKE '%APIVersion: v%'
                AND text NOT LIKE '%apiVersion: v%' AS is_start,
            text LIKE '%Serving securely on%' AS is_serving,
-           text LIKE '%Shutting down kubernetes service endpoint reconciler%' OR text LIKE '%ShutdownInitiated%' AS is_shutdown
+           text ~ 'Shutting down kubernetes service endpoint reconciler|ShutdownInitiated|Stopping kubelite' AS is_shutdown
     FROM messages
     JOIN streams ON streams.stream = messages.stream
     WHERE writer IN ('apiserver', 'combined', 'unknown')

@@ -36,7 +36,7 @@ in_run AS (
     FROM named
     WINDOW whole_run AS (PARTITION BY run)
 )
-SELECT run, stream, period, first_ts, last_ts, records, first_record_id,
+SELECT run, stream, component, period, first_ts, last_ts, records, first_record_id,
        CASE WHEN starts_with(stream, run) THEN nullif(ltrim(substr(stream, length(run) + 1), '/#!'), '') ELSE stream END AS log,
        CASE
            WHEN run_records <= 300 AND run_streams = 1 AND version IS NULL AND writer NOT IN ('audit', 'apiserver') THEN 'unknown'
