@@ -110,9 +110,11 @@ impl<'a> Finding<'a> {
             (is_about_first(left).cmp(&is_about_first(right))).then(left.weight.total_cmp(&right.weight))
         });
         // A rejected token or certificate has no name in the message, but the 401s that it explains do.
+        // What a fault of the whole cluster did to one client or resource names a victim instead.
         if culprits.is_empty() {
-            let narrower = members.explained.iter().filter(|it| !checks[it.check].is_effect);
-            culprits = self::culprits(&narrower.copied().collect::<Vec<_>>());
+            let is_alike = |check: &Check| !check.is_effect && check.scope == checks[key.check].scope;
+            let alike = members.explained.iter().filter(|it| is_alike(&checks[it.check]));
+            culprits = self::culprits(&alike.copied().collect::<Vec<_>>());
         }
         let harmful = all().filter(|it| it.root.is_none() || it.impact > Impact::None || key.cause.is_some());
         Self {

@@ -160,6 +160,16 @@ fn a_verdict_is_ok_only_where_harm_would_have_shown() {
 }
 
 #[test]
+fn a_fault_of_the_whole_cluster_does_not_blame_what_it_hurt() {
+    let scratch = Scratch::new();
+    let lines = "E0309 {time} 1 status.go:71] etcdserver: request timed out\n\
+                 E0309 {time} 1 reflector.go:138] Failed to watch *v1.Pod: Timeout: Too large resource version: 9120";
+    scratch.write("paste.log", expand(&format!("paste.log repeat 6 every 3000 ms\n{lines}")).1);
+    let findings = findings_by_run(&[&scratch.path("paste.log")]).remove("paste.log").unwrap();
+    assert_eq!(describe(&findings), ["cause etcd-slow ()", "effect watch-cache-behind (*v1.Pod)"]);
+}
+
+#[test]
 fn an_export_gives_the_findings_of_its_logs() {
     let (scratch, logs) = (Scratch::new(), "fixtures/incidents/etcd-leader-lost-1.29");
     klogq(&["export", logs, "--to", &scratch.path("tables"), "--year", "2026"]).ok();
