@@ -164,8 +164,8 @@ fn a_fault_of_the_whole_cluster_does_not_blame_what_it_hurt() {
     let scratch = Scratch::new();
     let lines = "E0309 {time} 1 status.go:71] etcdserver: request timed out\n\
                  E0309 {time} 1 reflector.go:138] Failed to watch *v1.Pod: Timeout: Too large resource version: 9120";
-    scratch.write("paste.log", expand(&format!("paste.log repeat 6 every 3000 ms\n{lines}")).1);
-    let findings = findings_by_run(&[&scratch.path("paste.log")]).remove("paste.log").unwrap();
+    scratch.write("paste/input.log", expand(&format!("input.log repeat 6 every 3000 ms\n{lines}")).1);
+    let findings = findings_by_run(&[&scratch.path("paste/input.log")]).remove("paste").unwrap();
     assert_eq!(describe(&findings), ["cause etcd-slow ()", "effect watch-cache-behind (*v1.Pod)"]);
 }
 
