@@ -52,7 +52,9 @@ impl Screen {
 
     fn run(self, run: &RunView) -> Lines {
         let mut lines = self.verdict(run.verdict, &run.headline);
-        lines.extend([self.aside(&run.name), self.aside(&run.heading)]);
+        // A run in the working directory is named by a lone dot, which would tell the reader nothing.
+        lines.extend((run.name != ".").then(|| self.aside(&run.name)));
+        lines.push(self.aside(&run.heading));
         let unseen =
             run.unseen.iter().flat_map(|unseen| after_gap(self.paragraph("UNSEEN", BOLD, unseen))).collect::<Lines>();
         let next = after_gap(self.command(&run.next));
