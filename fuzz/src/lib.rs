@@ -34,7 +34,7 @@ use wrapper::layout::Layout;
 pub fn framer(data: &[u8]) {
     let Ok(text) = str::from_utf8(data) else { return };
     let mut frames = Vec::new();
-    frame::frame(data, 0, data.len(), (0, 1), &mut frames);
+    frame::frame_all(data, (0, 1), &mut frames);
     let solid = |text: &str| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<u8>>();
     assert_eq!(solid(&frames.iter().map(|frame| raw(text, frame)).collect::<String>()), solid(text));
     frames.iter().for_each(|frame| read(&Record::new(raw(text, frame), frame.head), None));

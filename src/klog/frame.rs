@@ -3,9 +3,11 @@
 //! A line that [`Head::of`] recognises starts a record whatever precedes it. So a log can be split
 //! into blocks at such a line, and a search can start anywhere, without changing a row.
 
+use std::ops::RangeInclusive;
+
 use super::header::Header;
 use super::text::{contains, digits, number};
-use super::{json_record, other_formats};
+use super::{json_record, newlines, other_formats};
 
 /// The text that stands for a message which `journalctl -o json` replaced with null.
 pub const OMITTED_MESSAGE: &[u8] = b"[journalctl left out this long message; run it with --all]";
@@ -184,24 +186,41 @@ pub struct Frame {
     pub stream: u32,
 }
 
+/// Adds all the records of `text` to `frames`. `first` holds the id and the line number at offset 0.
+pub fn frame_all(text: &[u8], first: (i64, i64), frames: &mut Vec<Frame>) {
+    let last_end = last_line_end(text, 0);
+    let ends = newlines::all(&text[..last_end]).into_iter().map(|end| end as usize);
+    frame_lines(text, 0..=text.len(), ends.chain([last_end]), first, frames);
+}
+
 /// Adds the records of `text[from..]` to `frames`, up to the one that reaches `until`. A record
-/// must start at `from`. `first_id` is the id of a record at offset 0, and `first_line` is the
-/// number of the line at `from`. Returns the offset at which the next record starts.
-pub fn frame(
+/// must start at `from`. `first` holds the id of a record at offset 0, and the number of the line
+/// at `from`. Returns the offset at which the next record starts.
+pub fn frame_until(text: &[u8], from: usize, until: usize, first: (i64, i64), frames: &mut Vec<Frame>) -> usize {
+    let last_end = last_line_end(text, from);
+    let ends = memchr::memchr_iter(b'\n', &text[from..last_end]).map(|end| from + end);
+    frame_lines(text, from..=until, ends.chain([last_end]), first, frames)
+}
+
+/// Where the last line that is not blank ends. Blank lines after it belong to no record, and a
+/// damaged file can have millions of them.
+fn last_line_end(text: &[u8], from: usize) -> usize {
+    let blank_start = text.trim_ascii_end().len().max(from);
+    memchr::memchr(b'\n', &text[blank_start..]).map_or(text.len(), |newline| blank_start + newline)
+}
+
+/// Frames the records that start within `starts`, given the offsets at which their lines end.
+fn frame_lines(
     text: &[u8],
-    from: usize,
-    until: usize,
+    starts: RangeInclusive<usize>,
+    ends: impl Iterator<Item = usize>,
     (first_id, first_line): (i64, i64),
     frames: &mut Vec<Frame>,
 ) -> usize {
+    let (mut next, until) = starts.into_inner();
     let mut tail = Tail::Nothing;
-    let mut next = from;
     // `Trace[4242]: ` of the open trace. Comparing it is cheaper than reading each line's id.
     let mut marker: &[u8] = &[];
-    // Blank lines at the end belong to no record, and a damaged file can have millions of them.
-    let blank_start = text.trim_ascii_end().len().max(from);
-    let last_end = memchr::memchr(b'\n', &text[blank_start..]).map_or(text.len(), |newline| blank_start + newline);
-    let ends = memchr::memchr_iter(b'\n', &text[from..last_end]).map(|end| from + end).chain([last_end]);
     for (number, end) in (first_line..).zip(ends) {
         let start = std::mem::replace(&mut next, end + 1);
         if start == end {

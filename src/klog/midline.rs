@@ -1,27 +1,32 @@
 //! Finds records that start in the middle of a line: because newlines were lost (a flattened
 //! log), two writes ran together, or something put a prefix before each line.
 
+use fearless_simd::{Level, dispatch};
+
 use super::frame::{Head, split_trace_id};
 use super::header::Header;
-use super::text::has_shape;
+use super::text::{contains, has_shape};
 
 /// Where the `.` of the seconds stands in a header.
 const DOT: usize = 14;
+const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 /// How far into a line a record behind a prefix is looked for.
 pub const PREFIX_BYTES_MAX: usize = 400;
 
 /// Whether `text` can be framed by its newlines as it stands: it has no NUL, no carriage return,
 /// no no-break space and no header that does not start a line.
 ///
-/// Every byte of a plain log passes through here, so the inner loop has no branch and vectorises.
+/// Every byte of a plain log passes through here, so the search is compiled for the widest vectors
+/// that the processor has.
 pub fn is_plain(text: &[u8]) -> bool {
+    dispatch!(Level::new(), _simd => has_only_plain_strides(text))
+}
+
+/// Looks closely only at the strides that a loop with no branch, which vectorises, finds suspect.
+#[inline(always)]
+fn has_only_plain_strides(text: &[u8]) -> bool {
     const STRIDE: usize = 256;
     const REACH: usize = DOT + 9;
-    if memchr::memchr3_iter(0, b'\r', 0xa0, text).any(|at| text[at] != 0xa0 || text[..at].ends_with(&[0xc2])) {
-        return false;
-    }
-    let exact =
-        |part: &[u8], starts: usize| headers(part).all(|(at, _)| at == 0 || at > starts || part[at - 1] == b'\n');
     let mut rest = text;
     while let Some(window) = rest.first_chunk::<{ STRIDE + REACH }>() {
         let mut suspect = false;
@@ -29,13 +34,21 @@ pub fn is_plain(text: &[u8]) -> bool {
             // For a header that starts at `at + 1`: a colon of its clock, and the space after it.
             let is_clock = (window[at + 9] == b':') & (window[at + DOT + 1] == b'.') & (window[at + DOT + 8] == b' ');
             suspect |= is_clock & (window[at] != b'\n');
+            suspect |= (window[at] == 0) | (window[at] == b'\r') | (window[at] == NO_BREAK_SPACE[0]);
         }
-        if suspect && !exact(&rest[..rest.len().min(STRIDE + 256)], STRIDE) {
+        if suspect && !is_plain_up_to(&rest[..rest.len().min(STRIDE + 256)], STRIDE) {
             return false;
         }
         rest = &rest[STRIDE..];
     }
-    exact(rest, rest.len())
+    is_plain_up_to(rest, rest.len())
+}
+
+/// Whether `part` is plain, leaving aside the headers that start after `last_start`.
+fn is_plain_up_to(part: &[u8], last_start: usize) -> bool {
+    memchr::memchr2(0, b'\r', part).is_none()
+        && !contains(part, NO_BREAK_SPACE)
+        && headers(part).all(|(at, _)| at == 0 || at > last_start || part[at - 1] == b'\n')
 }
 
 /// Every header in `text`, with its offset.
@@ -145,8 +158,8 @@ mod tests {
     fn a_break_inside_a_line_is_seen_at_any_offset() {
         for length in 1..700 {
             let filler = "x".repeat(length);
-            assert!(is_plain(format!("{HEADER}{filler}\n{HEADER}{filler}\n").as_bytes()));
-            for inside in [HEADER, "\0", "\r"] {
+            assert!(is_plain(format!("{HEADER}{filler}\n{HEADER}{filler}°à\n").as_bytes()));
+            for inside in [HEADER, "\0", "\r", "\u{a0}"] {
                 assert!(!is_plain(format!("{filler}{inside}{}", "y".repeat(length % 400)).as_bytes()));
             }
         }

@@ -12,6 +12,7 @@ pub mod header;
 pub mod json;
 mod json_record;
 pub mod midline;
+mod newlines;
 pub mod other_formats;
 pub mod pairs;
 pub mod quote;

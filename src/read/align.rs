@@ -102,7 +102,7 @@ impl Aligner {
         let lines = &text[..memchr::memrchr(b'\n', text)? + 1];
         let mut frames = Vec::new();
         if layout.stack.is_empty() {
-            frame::frame(lines, 0, lines.len(), (0, 0), &mut frames);
+            frame::frame_all(lines, (0, 0), &mut frames);
         } else {
             frames = Demux::new(*layout).with_stamps(false).read(lines, Position::default(), true).frames;
         }

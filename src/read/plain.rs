@@ -12,7 +12,7 @@ const SAMPLE_BYTES: usize = 16 << 10;
 
 pub fn frame_all(text: &[u8], position: Position) -> Vec<Frame> {
     let mut frames = Vec::with_capacity(text.len() / 128);
-    frame::frame(text, 0, text.len(), (position.id, position.line), &mut frames);
+    frame::frame_all(text, (position.id, position.line), &mut frames);
     frames
 }
 
@@ -42,7 +42,7 @@ pub fn frame_matching(text: &[u8], position: Position, texts: &Texts, counts_lin
         if counts_lines {
             line += memchr::memchr_iter(b'\n', &text[std::mem::replace(&mut counted, start)..start]).count() as i64;
         }
-        done = frame::frame(text, start, hit, (position.id, line), &mut frames);
+        done = frame::frame_until(text, start, hit, (position.id, line), &mut frames);
     }
     frames
 }
