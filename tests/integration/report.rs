@@ -114,7 +114,7 @@ fn a_bundle_lists_its_control_plane_and_counts_the_rest() {
 fn the_json_keeps_its_keys_and_agrees_with_itself() {
     let report = json(&[RECORDING]);
     let keys = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
-    assert_eq!(keys(&report), "verdict streams diagnoses findings runs");
+    assert_eq!(keys(&report), "verdict streams diagnoses findings runs causes");
     assert_eq!(keys(&report["diagnoses"][0]), "stream heading verdict why figures sections next");
     assert_eq!(keys(&report["diagnoses"][0]["sections"][0]), "title summary query command rows total_rows");
     let verdicts = [&report, &report["runs"][0], &report["streams"]["rows"][0], &report["diagnoses"][0]];
