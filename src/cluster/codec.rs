@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::roots::Roots;
 use crate::input::Log;
+use crate::remedies::ForgetExec;
 use crate::scan::{Diagnose, JobScan, Jobs, LogScan, OrderedExec, Performer, ScanSpec, Step};
 
 #[derive(Debug)]
@@ -26,6 +27,7 @@ enum Node {
     Scan(ScanSpec),
     Jobs(Jobs, usize),
     Ordered(Step),
+    Forget,
 }
 
 impl Node {
@@ -33,7 +35,7 @@ impl Node {
         match self {
             Self::Scan(spec) => vec![&mut spec.logs],
             Self::Jobs(Jobs::Read { shares, .. }, _) => shares.iter_mut().map(|share| &mut share.logs[..]).collect(),
-            Self::Jobs(Jobs::List(_), _) | Self::Ordered(_) => Vec::new(),
+            Self::Jobs(Jobs::List(_), _) | Self::Ordered(_) | Self::Forget => Vec::new(),
         }
     }
 
@@ -51,7 +53,7 @@ impl Node {
                 let mut tables = exports.flat_map(|(export, _)| Arc::make_mut(export).tables.values_mut());
                 tables.try_for_each(|table| roots.confine(&mut table.part))
             }
-            Self::Scan(_) | Self::Ordered(_) => Ok(()),
+            Self::Scan(_) | Self::Ordered(_) | Self::Forget => Ok(()),
         }
     }
 }
@@ -88,6 +90,10 @@ impl PhysicalExtensionCodec for Codec {
         node.lists_of_logs().into_iter().for_each(share_neighbours_again);
         match node {
             Node::Ordered(step) => OrderedExec::plan(step, inputs.to_vec(), None),
+            Node::Forget => match inputs {
+                [input] => Ok(ForgetExec::over(Arc::clone(input))),
+                _ => Err(exec_datafusion_err!("unreadable plan: ForgetExec takes one input")),
+            },
             Node::Scan(spec) => Ok(LogScan::on_worker(spec)?.into_plan()),
             Node::Jobs(jobs, partitions) => {
                 let mut scan = JobScan::new(jobs, partitions)?;
@@ -110,6 +116,8 @@ impl PhysicalExtensionCodec for Codec {
             Node::Jobs(scan.jobs.clone(), scan.partitions)
         } else if let Some(ordered) = plan.downcast_ref::<OrderedExec>() {
             Node::Ordered(ordered.step.clone())
+        } else if plan.is::<ForgetExec>() {
+            Node::Forget
         } else {
             return not_impl_err!("{} cannot be sent to a worker", plan.name());
         };

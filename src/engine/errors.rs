@@ -51,6 +51,7 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         DataFusionError::Execution(text) if text.starts_with("Expects PARTITION BY") => {
             format!("{UNOPTIMISED} ({text})")
         }
+        DataFusionError::Internal(text) if text.contains("PhysicalExpr Column references") => UNOPTIMISED.to_owned(),
         DataFusionError::External(inner) if inner.is::<Error>() => {
             return inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(""));
         }
@@ -72,6 +73,8 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         DataFusionError::Plan(text) | DataFusionError::Internal(text) => planning_error(text),
         DataFusionError::ArrowError(inner, _) => match &**inner {
             ArrowError::CastError(text) | ArrowError::ComputeError(text) | ArrowError::ParseError(text) => text.clone(),
+            // Both sides had one type until a rule moved the comparison.
+            ArrowError::InvalidArgumentError(text) if is_mismatch_of_text_types(text) => UNOPTIMISED.to_owned(),
             ArrowError::InvalidArgumentError(text) => text.clone(),
             other => other.to_string(),
         },
@@ -83,6 +86,11 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
 /// Such a statement was valid until a rule rewrote it. The simplifier also reports the user's mistakes in constants.
 fn is_from_optimiser(error: &DataFusionError) -> bool {
     matches!(error, DataFusionError::Context(rule, _) if rule.starts_with("Optimizer rule") && !rule.contains("simplify") || rule == "SanityCheckPlan")
+}
+
+fn is_mismatch_of_text_types(message: &str) -> bool {
+    message.starts_with("Invalid comparison operation") && message.matches("Utf8").count() == 2
+        || message == "Can't compare arrays of different types"
 }
 
 fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {

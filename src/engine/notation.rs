@@ -12,6 +12,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::projection::ProjectionExec;
 use regex::{Captures, Regex};
 
+use crate::remedies::CAST_SUFFIX;
 use crate::tables::Table;
 
 /// Turns `left(lines.message,Int64(5))` into `left(message,5)`.
@@ -103,14 +104,17 @@ fn is_spelling_of_call(alias: &str, expr: &Expr) -> bool {
 /// Gives the columns that DataFusion named after their expressions a plain form of those names.
 pub fn with_plain_names(plan: Arc<dyn ExecutionPlan>, chosen: &HashSet<String>) -> Result<Arc<dyn ExecutionPlan>> {
     let schema = plan.schema();
-    let is_generated = |name: &str| name.contains(['(', '[']) && name != "count(*)" && !chosen.contains(name);
-    if !schema.fields().iter().any(|field| is_generated(field.name())) {
+    let plain = |name: &String| match name.replace(CAST_SUFFIX, "") {
+        _ if chosen.contains(name) => name.clone(),
+        name if name.contains(['(', '[']) => plain_expression(&name),
+        name => name,
+    };
+    if schema.fields().iter().all(|field| plain(field.name()) == *field.name()) {
         return Ok(plan);
     }
     let columns = schema.fields().iter().enumerate().map(|(index, field)| {
-        let name = field.name();
-        let column: Arc<dyn PhysicalExpr> = Arc::new(Column::new(name, index));
-        (column, if is_generated(name) { plain_expression(name) } else { name.clone() })
+        let column: Arc<dyn PhysicalExpr> = Arc::new(Column::new(field.name(), index));
+        (column, plain(field.name()))
     });
     Ok(Arc::new(ProjectionExec::try_new(columns, plan)?))
 }

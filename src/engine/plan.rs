@@ -43,7 +43,8 @@ impl Engine {
         }
         let chosen_names = notation::chosen_names(&logical)?;
         let (logical, state) = remedies::keep_order(logical, state).map_err(explain)?;
-        // DataFusion runs the query of CREATE TABLE AS at once, so that context needs this state.
+        let logical = remedies::run_stored_query(logical, &state).await.map_err(explain)?;
+        // DataFusion copies the rows of CREATE TABLE AS at once, and needs this state to keep their order.
         // The new table is still seen by later statements, since contexts share their catalog.
         let context = match logical {
             LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(_)) => SessionContext::new_with_state(state.clone()),

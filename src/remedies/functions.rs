@@ -12,12 +12,16 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_expr_common::datum;
 
+use super::CAST_SUFFIX;
+
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Internal {
     /// Gives its argument unchanged. The optimiser cannot see through it.
     Opaque,
+    /// Like `Opaque`, and is named as its argument is, with a suffix.
+    NamedApart,
     /// Rewrites an interval so that comparing it field by field compares its length.
     IntervalLength,
     /// Turns a sum that was computed in 128 bits back into an integer.
@@ -27,10 +31,10 @@ pub enum Internal {
     CheckedMultiply,
 }
 
-use Internal::{CheckedAdd, CheckedMultiply, CheckedSubtract, CheckedSum, IntervalLength, Opaque};
+use Internal::{CheckedAdd, CheckedMultiply, CheckedSubtract, CheckedSum, IntervalLength, NamedApart, Opaque};
 
-pub fn all() -> [Arc<ScalarUDF>; 6] {
-    [Opaque, IntervalLength, CheckedSum, CheckedAdd, CheckedSubtract, CheckedMultiply]
+pub fn all() -> [Arc<ScalarUDF>; 7] {
+    [Opaque, NamedApart, IntervalLength, CheckedSum, CheckedAdd, CheckedSubtract, CheckedMultiply]
         .map(|function| Arc::new(ScalarUDF::new_from_impl(function)))
 }
 
@@ -44,12 +48,19 @@ impl ScalarUDFImpl for Internal {
     fn name(&self) -> &str {
         match self {
             Opaque => "__opaque",
+            NamedApart => "__named_apart",
             IntervalLength => "__interval_length",
             CheckedSum => "__checked_sum",
             CheckedAdd => "__checked_add",
             CheckedSubtract => "__checked_subtract",
             CheckedMultiply => "__checked_multiply",
         }
+    }
+
+    fn schema_name(&self, arguments: &[Expr]) -> Result<String> {
+        let names: Vec<_> = arguments.iter().map(|argument| argument.schema_name().to_string()).collect();
+        let names = names.join(",");
+        Ok(if *self == NamedApart { names + CAST_SUFFIX } else { format!("{}({names})", self.name()) })
     }
 
     fn signature(&self) -> &Signature {
@@ -71,7 +82,7 @@ impl ScalarUDFImpl for Internal {
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let array = |value: &ColumnarValue| value.to_array(call.number_rows);
         match (self, &call.args[..]) {
-            (Opaque, [value]) => Ok(value.clone()),
+            (Opaque | NamedApart, [value]) => Ok(value.clone()),
             (IntervalLength, [value]) => interval_length(&array(value)?).map(ColumnarValue::Array),
             (CheckedSum, [value]) => checked_sum(&array(value)?).map(ColumnarValue::Array),
             (CheckedAdd, [left, right]) => checked(left, right, numeric::add),

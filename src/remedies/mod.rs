@@ -5,13 +5,17 @@
 //! that file on plain DataFusion too. When a query passes there, its remedy can be deleted.
 
 mod before_coercion;
+mod cast_names;
 mod functions;
 mod interrupts;
 mod joins;
 mod order;
 mod overflow;
+mod padding;
+mod pushdown;
 mod simplifier;
 mod sorts;
+mod stored;
 mod subqueries;
 mod totals;
 
@@ -28,8 +32,12 @@ use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 pub use self::before_coercion::before_coercion;
+pub use self::cast_names::{CAST_SUFFIX, named_apart};
 pub use self::interrupts::YieldInJoins;
 pub use self::order::keep_order;
+#[cfg(feature = "cluster")]
+pub use self::padding::ForgetExec;
+pub use self::stored::run_stored_query;
 
 /// Adds the remedies that any context can take, and the functions that remedied plans call.
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
@@ -56,9 +64,13 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     let mut analyzer_rules = Analyzer::new().rules;
     analyzer_rules.push(Arc::new(AfterCoercion));
     let mut physical_rules = PhysicalOptimizer::new().rules;
+    for rule in physical_rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {
+        *rule = Arc::new(pushdown::WhereNamesDiffer(Arc::clone(rule)));
+    }
     // The first rule protects the outermost sort in the same way.
     physical_rules.insert(1, Arc::new(sorts::KeepSorts));
     physical_rules.insert(1, Arc::new(sorts::SortAboveLimits));
+    physical_rules.insert(0, Arc::new(padding::ForgetPadded));
     builder.with_analyzer_rules(analyzer_rules).with_physical_optimizer_rules(physical_rules)
 }
 
@@ -73,7 +85,7 @@ impl AnalyzerRule for AfterCoercion {
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
         let remedy = |node: LogicalPlan| {
-            let node = subqueries::remedy(node)?;
+            let node = subqueries::remedy(cast_names::in_sort_keys(node))?;
             let node = simplifier::remedy(node)?;
             let node = rewrite_expressions(node, overflow::check_arithmetic)?;
             let node = overflow::check_sums(node)?;

@@ -1,5 +1,5 @@
 //! Names that DataFusion would not resolve, or would resolve wrongly: an alias that is used in WHERE
-//! or later in its own SELECT, and the USING column of an outer join.
+//! or later in its own SELECT, the USING column of an outer join, and a cast in a grouped SELECT.
 //!
 //! What such a name means depends on the columns in FROM, which only the planner knows. So the parsed
 //! name is marked with an operator that no SQL can spell, and [`Names`] plans that operator.
@@ -12,11 +12,12 @@ use datafusion::logical_expr::Expr as Planned;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::sql::sqlparser::ast::Query;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, OrderBy, ReplaceSelectElement, ReplaceSelectItem,
-    Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut,
+    BinaryOperator, Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator, OrderBy, ReplaceSelectElement,
+    ReplaceSelectItem, Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut,
 };
 
 use super::walk::{has_part, walk};
+use crate::remedies;
 
 /// Gives the column on its left if there is one, and otherwise the expression on its right.
 const COLUMN_OR: &str = "column or";
@@ -24,6 +25,8 @@ const COLUMN_OR: &str = "column or";
 const FROM_ANY_SIDE: &str = "from any side";
 /// Gives the leftmost of the joined columns of the name on its left.
 const FROM_LEFT_SIDE: &str = "from the left side";
+/// Gives the cast on its left, under a name that is not its column's.
+const NAMED_APART: &str = "named apart";
 /// A longer expression is not copied, so that aliases of aliases cannot grow without end.
 const COPY_BYTES_MAX: usize = 8192;
 
@@ -33,6 +36,9 @@ pub struct Names;
 impl ExprPlanner for Names {
     fn plan_binary_op(&self, marked: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
         let mark = match &marked.op {
+            BinaryOperator::Custom(mark) if mark == NAMED_APART => {
+                return Ok(PlannerResult::Planned(remedies::named_apart(marked.left)));
+            }
             BinaryOperator::Custom(mark) if [COLUMN_OR, FROM_ANY_SIDE, FROM_LEFT_SIDE].contains(&mark.as_str()) => mark,
             _ => return Ok(PlannerResult::Original(marked)),
         };
@@ -83,6 +89,33 @@ fn can_copy(expr: &Expr, in_where: bool) -> bool {
         _ => false,
     };
     expr.to_string().len() <= COPY_BYTES_MAX && !has_part(expr, &forbids)
+}
+
+/// Marks each cast of a column in the clauses that come after GROUP BY, so that they still match its keys.
+pub fn mark_grouped_casts(select: &mut Select, order_by: Option<&mut OrderBy>) {
+    fn is_column(expr: &Expr) -> bool {
+        matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+            || matches!(expr, Expr::Nested(inner) if is_column(inner))
+    }
+    if matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty()) {
+        return;
+    }
+    let mark = |part: &Expr| match part {
+        Expr::Cast { expr: value, .. } | Expr::AtTimeZone { timestamp: value, .. } if is_column(value) => {
+            let op = BinaryOperator::Custom(NAMED_APART.to_owned());
+            Some(Expr::BinaryOp { left: Box::new(part.clone()), op, right: Box::new(Expr::value(Value::Null)) })
+        }
+        _ => None,
+    };
+    replace_parts(&mut select.projection, &mark);
+    replace_parts(&mut select.distinct, &mark);
+    replace_parts(&mut select.group_by, &mark);
+    replace_parts(&mut select.having, &mark);
+    replace_parts(&mut select.qualify, &mark);
+    replace_parts(&mut select.named_window, &mark);
+    if let Some(order_by) = order_by {
+        replace_parts(order_by, &mark);
+    }
 }
 
 /// Marks the USING columns of outer joins. DataFusion takes such a name from the left side, and for
@@ -206,12 +239,17 @@ fn name_of(side: &mut TableFactor, position: usize) -> Option<String> {
 
 /// Replaces the bare names in `node`, but not those in its subqueries.
 fn replace_names(node: &mut impl VisitMut, replace: impl Fn(&Ident) -> Option<Expr>) {
-    struct Replacer<F> {
+    replace_parts(node, &|part| if let Expr::Identifier(name) = part { replace(name) } else { None });
+}
+
+/// Replaces expressions in `node` from the leaves up, but not those in its subqueries.
+fn replace_parts(node: &mut impl VisitMut, replace: &dyn Fn(&Expr) -> Option<Expr>) {
+    struct Replacer<'a> {
         depth: usize,
-        replace: F,
+        replace: &'a dyn Fn(&Expr) -> Option<Expr>,
     }
 
-    impl<F: Fn(&Ident) -> Option<Expr>> VisitorMut for Replacer<F> {
+    impl VisitorMut for Replacer<'_> {
         type Break = ();
 
         fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
@@ -225,8 +263,8 @@ fn replace_names(node: &mut impl VisitMut, replace: impl Fn(&Ident) -> Option<Ex
         }
 
         fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
-            if let (0, Expr::Identifier(name)) = (self.depth, &*expr)
-                && let Some(replacement) = (self.replace)(name)
+            if self.depth == 0
+                && let Some(replacement) = (self.replace)(expr)
             {
                 *expr = replacement;
             }

@@ -90,9 +90,10 @@ fn refuse_any<const N: usize>(clauses: [(bool, &'static str); N]) -> Flow {
     clauses.into_iter().find(|(is_there, _)| *is_there).map_or(Continue(()), |(_, what)| Break(what))
 }
 
-fn mark_names(body: &mut SetExpr, order_by: Option<&mut OrderBy>) -> Flow {
+fn mark_names(body: &mut SetExpr, mut order_by: Option<&mut OrderBy>) -> Flow {
     match body {
         SetExpr::Select(select) => {
+            names::mark_grouped_casts(select, order_by.as_deref_mut());
             names::mark_join_keys(select, order_by)?;
             names::mark_aliases(select);
         }
