@@ -16,7 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-from statements import TABLES, Statement, generate
+import joins
+import statements as varied
+from statements import TABLES, Statement
 from statements import Path as Part
 
 BATCH = 100
@@ -42,6 +44,11 @@ MESSAGES = [
 Row = tuple[object, ...]
 # The rows of a statement, or the message of its error.
 Answer = list[Row] | str
+
+
+def generate(seed: int, trivial: frozenset[Part] = frozenset()) -> Statement:
+    """Every fourth statement is a short one about joins."""
+    return joins.generate(seed) if seed % 4 == 0 else varied.generate(seed, trivial)
 
 
 def write_logs(directory: Path, seed: int) -> None:
