@@ -44,10 +44,14 @@ impl Engine {
         let chosen_names = notation::chosen_names(&logical)?;
         let (logical, state) = remedies::keep_order(logical, state).map_err(explain)?;
         let logical = remedies::run_stored_query(logical, &state).await.map_err(explain)?;
-        // DataFusion copies the rows of CREATE TABLE AS at once, and needs this state to keep their order.
+        // DataFusion copies the rows of CREATE TABLE AS at once, and only one partition keeps their order.
         // The new table is still seen by later statements, since contexts share their catalog.
         let context = match logical {
-            LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(_)) => SessionContext::new_with_state(state.clone()),
+            LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(_)) => {
+                let mut state = state.clone();
+                state.config_mut().options_mut().execution.target_partitions = 1;
+                SessionContext::new_with_state(state)
+            }
             _ => self.context.clone(),
         };
         let mut logical = context.execute_logical_plan(logical).await.map_err(explain)?.into_unoptimized_plan();

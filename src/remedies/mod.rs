@@ -18,6 +18,7 @@ mod sorts;
 mod stored;
 mod subqueries;
 mod totals;
+mod unique_keys;
 
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::optimizer::{Analyzer, AnalyzerRule};
+use datafusion::optimizer::{Analyzer, AnalyzerRule, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 pub use self::before_coercion::before_coercion;
@@ -38,6 +39,7 @@ pub use self::order::keep_order;
 #[cfg(feature = "cluster")]
 pub use self::padding::ForgetExec;
 pub use self::stored::run_stored_query;
+pub use self::unique_keys::hide_false_keys;
 
 /// Adds the remedies that any context can take, and the functions that remedied plans call.
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
@@ -63,6 +65,10 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
 
     let mut analyzer_rules = Analyzer::new().rules;
     analyzer_rules.push(Arc::new(AfterCoercion));
+    let mut logical_rules = Optimizer::new().rules;
+    if let Some(place) = logical_rules.iter().position(|rule| rule.name() == "replace_distinct_aggregate") {
+        logical_rules.insert(place + 1, Arc::new(unique_keys::HideFalseKeys));
+    }
     let mut physical_rules = PhysicalOptimizer::new().rules;
     for rule in physical_rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {
         *rule = Arc::new(pushdown::WhereNamesDiffer(Arc::clone(rule)));
@@ -71,7 +77,10 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     physical_rules.insert(1, Arc::new(sorts::KeepSorts));
     physical_rules.insert(1, Arc::new(sorts::SortAboveLimits));
     physical_rules.insert(0, Arc::new(padding::ForgetPadded));
-    builder.with_analyzer_rules(analyzer_rules).with_physical_optimizer_rules(physical_rules)
+    builder
+        .with_analyzer_rules(analyzer_rules)
+        .with_optimizer_rules(logical_rules)
+        .with_physical_optimizer_rules(physical_rules)
 }
 
 /// The remedies that run once every expression has its final type.
@@ -92,7 +101,7 @@ impl AnalyzerRule for AfterCoercion {
             let node = node.map_children(|input| totals::shield_from_filters(input).map(Transformed::yes))?.data;
             joins::remedy(node).map(Transformed::yes)
         };
-        plan.transform_up_with_subqueries(remedy).data()
+        hide_false_keys(plan.transform_up_with_subqueries(remedy).data()?)
     }
 }
 

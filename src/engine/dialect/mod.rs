@@ -2,11 +2,12 @@
 //!
 //! - `tokens` rewrites what the parser cannot read, before parsing.
 //! - `tree` rewrites the parsed statement, and refuses what DataFusion would parse and then ignore.
-//! - `names`, `pivot` and `summarize` extend DataFusion's planner, where the columns are known.
+//! - `names`, `grouped_inputs`, `pivot` and `summarize` extend DataFusion's planner, where the columns are known.
 //! - `walk` visits the parts of a parsed statement for them.
 //!
 //! DuckDB's functions are in `functions`, and the remedies for wrong answers are in `remedies`.
 
+mod grouped_inputs;
 mod names;
 pub mod pivot;
 mod summarize;
@@ -22,6 +23,7 @@ use datafusion::prelude::SessionContext;
 
 pub fn register(context: &mut SessionContext) -> Result<()> {
     context.register_expr_planner(Arc::new(names::Names))?;
+    context.register_relation_planner(Arc::new(grouped_inputs::GroupedInputs))?;
     context.register_relation_planner(Arc::new(pivot::Pivot))?;
     context.register_relation_planner(Arc::new(summarize::Summarize))
 }

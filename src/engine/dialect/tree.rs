@@ -9,8 +9,8 @@ use datafusion::sql::sqlparser::ast::{
     TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions,
 };
 
-use super::names;
 use super::walk::has_part;
+use super::{grouped_inputs, names};
 use crate::engine::user_files::READERS;
 use crate::functions;
 
@@ -96,6 +96,7 @@ fn mark_names(body: &mut SetExpr, mut order_by: Option<&mut OrderBy>) -> Flow {
             names::mark_grouped_casts(select, order_by.as_deref_mut());
             names::mark_join_keys(select, order_by)?;
             names::mark_aliases(select);
+            grouped_inputs::mark(select);
         }
         SetExpr::SetOperation { left, right, .. } => {
             mark_names(left, None)?;

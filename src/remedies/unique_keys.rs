@@ -1,0 +1,75 @@
+//! Groupings above a join, of which DataFusion wrongly takes one key for unique.
+//!
+//! In `GROUP BY c.k, a.x`, where `c` is a subquery that is grouped by `k`, it concludes that `k` alone
+//! settles the row. Later steps then drop `x` from an ORDER BY, skip a DISTINCT, or group by more keys.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult};
+use datafusion::common::{Dependency, FunctionalDependence, Result};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Projection};
+use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
+
+use super::functions::Internal::Opaque;
+
+/// Runs [`hide_false_keys`] again, once each DISTINCT has become a grouping.
+#[derive(Debug)]
+pub struct HideFalseKeys;
+
+impl OptimizerRule for HideFalseKeys {
+    fn name(&self) -> &str {
+        "hide_false_keys"
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        hide_false_keys(plan).map(Transformed::yes)
+    }
+}
+
+/// Hides from each grouping the keys that it would wrongly take for unique.
+pub fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
+    // A schema holds what is known of its keys, so those above a grouping may be out of date.
+    let mut is_past_grouping = false;
+    let remedy = |node: LogicalPlan| {
+        let node = match node {
+            LogicalPlan::Aggregate(aggregate) if !aggregate.group_expr.is_empty() => {
+                is_past_grouping = true;
+                LogicalPlan::Aggregate(with_hidden_keys(aggregate)?)
+            }
+            LogicalPlan::Projection(_)
+            | LogicalPlan::SubqueryAlias(_)
+            | LogicalPlan::Join(_)
+            | LogicalPlan::Window(_)
+                if is_past_grouping =>
+            {
+                node.recompute_schema()?
+            }
+            other => other,
+        };
+        Ok(Transformed::yes(node))
+    };
+    plan.transform_up_with_subqueries(remedy).data()
+}
+
+fn with_hidden_keys(aggregate: Aggregate) -> Result<Aggregate> {
+    let Aggregate { mut input, group_expr, aggr_expr, .. } = aggregate;
+    let schema = Arc::clone(input.schema());
+    let place = |key: &Expr| schema.maybe_index_of_column(key.try_as_col()?);
+    let keys: Vec<_> = group_expr.iter().map(place).collect();
+    let misleads = |it: &&FunctionalDependence| {
+        let is_settled = |key: &usize| it.source_indices.contains(key) || it.target_indices.contains(key);
+        it.mode == Dependency::Multi
+            && it.source_indices.iter().all(|source| keys.contains(&Some(*source)))
+            && !keys.iter().all(|key| key.as_ref().is_some_and(is_settled))
+    };
+    let misleading = schema.functional_dependencies().iter().filter(misleads);
+    let hidden: Vec<_> = misleading.filter_map(|it| it.source_indices.first().copied()).collect();
+    if !hidden.is_empty() {
+        let columns = schema.columns().into_iter().enumerate().map(|(index, column)| match hidden.contains(&index) {
+            true => Opaque.call([Expr::Column(column.clone())]).alias_qualified(column.relation, column.name),
+            false => Expr::Column(column),
+        });
+        input = Arc::new(LogicalPlan::Projection(Projection::try_new(columns.collect(), input)?));
+    }
+    Aggregate::try_new(input, group_expr, aggr_expr)
+}
