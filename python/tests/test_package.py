@@ -180,6 +180,8 @@ def test_other_threads_run_during_a_query_and_ctrl_c_stops_it(logs):
         time.sleep(1)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A job that a script starts in the background ignores Ctrl-C, and so would these tests.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=press_ctrl_c).start()
     with pytest.raises(KeyboardInterrupt):
         logs.sql(ENDLESS)

@@ -15,7 +15,9 @@ TABLES = [
     "SELECT line AS k, status AS v, verb AS s FROM requests",
     "SELECT line AS k, CAST(duration_ms AS BIGINT) AS v, verb AS s FROM traces",
 ]
+GROUPED = "SELECT k, count(*) AS v, min(s) AS s FROM ({}) t GROUP BY k"
 SIDES = [
+    *[GROUPED] * 4,
     "FROM ({}) t",
     "FROM ({}) t WHERE k < 9",
     "FROM ({}) t WHERE k = 2",
@@ -26,10 +28,12 @@ SIDES = [
     "SELECT k, 7 AS v, 'GET' AS s FROM ({}) t WHERE k % 2 = 0",
     "SELECT k, k AS v, s FROM ({}) t",
     "SELECT k, coalesce(v, 1) AS v, coalesce(s, 'none') AS s FROM ({}) t",
-    "SELECT k, count(*) AS v, min(s) AS s FROM ({}) t GROUP BY k",
     "SELECT min(k) AS k, count(*) AS v, s FROM ({}) t GROUP BY s",
     "SELECT min(k) AS k, count(*) AS v, max(s) AS s FROM ({}) t",
     "SELECT k, count(*) AS v, s FROM ({}) t WHERE k < 5 GROUP BY ROLLUP (s, k)",
+    "SELECT k, count(*) AS v, upper(s) AS s FROM ({}) t GROUP BY k, upper(s)",
+    "SELECT k, count(*) AS v, 'x' AS s FROM (SELECT k FROM ({}) t GROUP BY k, s) u GROUP BY k",
+    "SELECT k, k + 1 AS v, 'x' AS s FROM (SELECT DISTINCT k FROM ({}) t) u",
     "SELECT DISTINCT k, v, s FROM ({}) t",
     "SELECT k, CAST(dense_rank() OVER (ORDER BY k) AS BIGINT) AS v, s FROM ({}) t",
     "FROM ({}) t ORDER BY k, v, s LIMIT 12",
@@ -59,6 +63,7 @@ RESULTS = [
     "SELECT DISTINCT {k} AS k, {v} AS v, {s} AS s {source}",
     "SELECT {k} AS k, count({v}) AS v, min({s}) AS s {source} GROUP BY 1",
     "SELECT max({k}) AS k, count(*) AS v, {s} AS s {source} GROUP BY 3",
+    "SELECT {k} AS k, count(*) AS v, {s} AS s {source} GROUP BY 1, 3",
     "SELECT CAST({k} AS BOOLEAN)::BIGINT AS k, count(*) AS v, {s} AS s {source} GROUP BY 1, 3",
     "SELECT {k} AS k, count(*) AS v, {s} AS s {source} GROUP BY ROLLUP ({s}, {k})",
     "SELECT {k} AS k, count(*) OVER (PARTITION BY {v}) AS v, {s} AS s {source}",
@@ -67,7 +72,7 @@ RESULTS = [
 
 
 def side(rng: random.Random, depth: int) -> str:
-    rows = join(rng, depth - 1) if depth and rng.random() < 0.25 else rng.choice(TABLES)
+    rows = join(rng, depth - 1) if depth and rng.random() < 0.4 else rng.choice(TABLES)
     return rng.choice(SIDES).format(rows)
 
 
