@@ -51,7 +51,7 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         DataFusionError::Execution(text) if text.starts_with("Expects PARTITION BY") => {
             format!("{UNOPTIMISED} ({text})")
         }
-        DataFusionError::Internal(text) if text.contains("PhysicalExpr Column references") => UNOPTIMISED.to_owned(),
+        DataFusionError::Internal(text) if is_mismatch_of_columns(text) => UNOPTIMISED.to_owned(),
         DataFusionError::External(inner) if inner.is::<Error>() => {
             return inner.downcast_ref().cloned().unwrap_or_else(|| Error::new(""));
         }
@@ -86,6 +86,10 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
 /// Such a statement was valid until a rule rewrote it. The simplifier also reports the user's mistakes in constants.
 fn is_from_optimiser(error: &DataFusionError) -> bool {
     matches!(error, DataFusionError::Context(rule, _) if rule.starts_with("Optimizer rule") && !rule.contains("simplify") || rule == "SanityCheckPlan")
+}
+
+fn is_mismatch_of_columns(message: &str) -> bool {
+    message.contains("PhysicalExpr Column references") || message.contains("col.name() == matching_name")
 }
 
 fn is_mismatch_of_text_types(message: &str) -> bool {

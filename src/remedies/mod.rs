@@ -66,8 +66,8 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     let mut analyzer_rules = Analyzer::new().rules;
     analyzer_rules.push(Arc::new(AfterCoercion));
     let mut logical_rules = Optimizer::new().rules;
-    if let Some(place) = logical_rules.iter().position(|rule| rule.name() == "replace_distinct_aggregate") {
-        logical_rules.insert(place + 1, Arc::new(unique_keys::HideFalseKeys));
+    for rule in logical_rules.iter_mut().filter(|rule| rule.name() == "replace_distinct_aggregate") {
+        *rule = Arc::new(unique_keys::ReplaceDistinct(Arc::clone(rule)));
     }
     let mut physical_rules = PhysicalOptimizer::new().rules;
     for rule in physical_rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {

@@ -12,17 +12,23 @@ use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
 
 use super::functions::Internal::Opaque;
 
-/// Runs [`hide_false_keys`] again, once each DISTINCT has become a grouping.
+/// Takes the place of the rule that turns each DISTINCT into a grouping, and corrects each such
+/// grouping before that rule can draw conclusions from it.
 #[derive(Debug)]
-pub struct HideFalseKeys;
+pub struct ReplaceDistinct(pub Arc<dyn OptimizerRule + Send + Sync>);
 
-impl OptimizerRule for HideFalseKeys {
+impl OptimizerRule for ReplaceDistinct {
     fn name(&self) -> &str {
-        "hide_false_keys"
+        self.0.name()
     }
 
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        hide_false_keys(plan).map(Transformed::yes)
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let replace = |node: LogicalPlan| match node {
+            LogicalPlan::Distinct(_) => self.0.rewrite(hide_false_keys(node)?, config),
+            other => Ok(Transformed::no(other)),
+        };
+        let replaced = plan.transform_up_with_subqueries(replace)?;
+        if replaced.transformed { replaced.map_data(hide_false_keys) } else { Ok(replaced) }
     }
 }
 

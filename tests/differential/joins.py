@@ -15,9 +15,12 @@ TABLES = [
     "SELECT line AS k, status AS v, verb AS s FROM requests",
     "SELECT line AS k, CAST(duration_ms AS BIGINT) AS v, verb AS s FROM traces",
 ]
-GROUPED = "SELECT k, count(*) AS v, min(s) AS s FROM ({}) t GROUP BY k"
+WITH_UNIQUE_KEY = [
+    "SELECT k, count(*) AS v, min(s) AS s FROM ({}) t GROUP BY k",
+    "SELECT k, k + 1 AS v, 'x' AS s FROM (SELECT DISTINCT k FROM ({}) t) u",
+]
 SIDES = [
-    *[GROUPED] * 4,
+    *WITH_UNIQUE_KEY * 5,
     "FROM ({}) t",
     "FROM ({}) t WHERE k < 9",
     "FROM ({}) t WHERE k = 2",
@@ -33,7 +36,6 @@ SIDES = [
     "SELECT k, count(*) AS v, s FROM ({}) t WHERE k < 5 GROUP BY ROLLUP (s, k)",
     "SELECT k, count(*) AS v, upper(s) AS s FROM ({}) t GROUP BY k, upper(s)",
     "SELECT k, count(*) AS v, 'x' AS s FROM (SELECT k FROM ({}) t GROUP BY k, s) u GROUP BY k",
-    "SELECT k, k + 1 AS v, 'x' AS s FROM (SELECT DISTINCT k FROM ({}) t) u",
     "SELECT DISTINCT k, v, s FROM ({}) t",
     "SELECT k, CAST(dense_rank() OVER (ORDER BY k) AS BIGINT) AS v, s FROM ({}) t",
     "FROM ({}) t ORDER BY k, v, s LIMIT 12",
@@ -60,7 +62,7 @@ FILTERS = [
 ]
 RESULTS = [
     "SELECT {k} AS k, {v} AS v, {s} AS s {source}",
-    "SELECT DISTINCT {k} AS k, {v} AS v, {s} AS s {source}",
+    *["SELECT DISTINCT {k} AS k, {v} AS v, {s} AS s {source}"] * 2,
     "SELECT {k} AS k, count({v}) AS v, min({s}) AS s {source} GROUP BY 1",
     "SELECT max({k}) AS k, count(*) AS v, {s} AS s {source} GROUP BY 3",
     "SELECT {k} AS k, count(*) AS v, {s} AS s {source} GROUP BY 1, 3",
