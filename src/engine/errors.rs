@@ -125,6 +125,9 @@ fn planning_error(text: &str) -> String {
     if let Some(name) = between(text, "unique expression names but the expression \"", "\" at position") {
         return format!("not supported: two columns named like `{name}`; {RENAME}");
     }
+    if text.contains("null_aware anti join") {
+        return UNPLANNED_SUBQUERY.to_owned();
+    }
     if text == "Mismatch between schema and batches" {
         return "not supported: storing a column that the planner wrongly takes for never NULL; put it in a CASE"
             .to_owned();
