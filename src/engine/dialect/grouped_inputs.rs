@@ -5,14 +5,12 @@
 
 use datafusion::common::Result;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
-use datafusion::sql::sqlparser::ast::{GroupByExpr, Select, TableFactor, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{Select, TableFactor, TableWithJoins};
 
 use crate::remedies;
 
 pub fn mark(select: &mut Select) {
-    if !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty()) {
-        select.from.iter_mut().for_each(put_in_brackets);
-    }
+    select.from.iter_mut().for_each(put_in_brackets);
 }
 
 fn put_in_brackets(table: &mut TableWithJoins) {

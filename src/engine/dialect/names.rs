@@ -12,8 +12,8 @@ use datafusion::logical_expr::Expr as Planned;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::sql::sqlparser::ast::Query;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, GroupByExpr, Ident, JoinConstraint, JoinOperator, OrderBy, ReplaceSelectElement,
-    ReplaceSelectItem, Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut,
+    BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, OrderBy, ReplaceSelectElement, ReplaceSelectItem,
+    Select, SelectItem, TableAlias, TableFactor, TableWithJoins, Value, VisitMut, VisitorMut,
 };
 
 use super::walk::{has_part, walk};
@@ -61,6 +61,14 @@ fn marked(name: &Ident, mark: &str, right: Expr) -> Expr {
     Expr::BinaryOp { left, op: BinaryOperator::Custom(mark.to_owned()), right: Box::new(right) }
 }
 
+pub fn is_column(expr: &Expr) -> bool {
+    matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+}
+
+fn without_brackets(expr: &Expr) -> &Expr {
+    if let Expr::Nested(inner) = expr { without_brackets(inner) } else { expr }
+}
+
 fn is_same(left: &Ident, right: &Ident) -> bool {
     left.value.eq_ignore_ascii_case(&right.value)
 }
@@ -93,15 +101,10 @@ fn can_copy(expr: &Expr, in_where: bool) -> bool {
 
 /// Marks each cast of a column in the clauses that come after GROUP BY, so that they still match its keys.
 pub fn mark_grouped_casts(select: &mut Select, order_by: Option<&mut OrderBy>) {
-    fn is_column(expr: &Expr) -> bool {
-        matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
-            || matches!(expr, Expr::Nested(inner) if is_column(inner))
-    }
-    if matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty()) {
-        return;
-    }
     let mark = |part: &Expr| match part {
-        Expr::Cast { expr: value, .. } | Expr::AtTimeZone { timestamp: value, .. } if is_column(value) => {
+        Expr::Cast { expr: value, .. } | Expr::AtTimeZone { timestamp: value, .. }
+            if is_column(without_brackets(value)) =>
+        {
             let op = BinaryOperator::Custom(NAMED_APART.to_owned());
             Some(Expr::BinaryOp { left: Box::new(part.clone()), op, right: Box::new(Expr::value(Value::Null)) })
         }

@@ -9,8 +9,9 @@ use datafusion::sql::sqlparser::ast::{
     TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions,
 };
 
+use super::grouped_inputs;
+use super::names::{self, is_column};
 use super::walk::has_part;
-use super::{grouped_inputs, names};
 use crate::engine::user_files::READERS;
 use crate::functions;
 
@@ -57,10 +58,6 @@ fn name_columns(query: &mut Query, names_all: bool) {
     }
 }
 
-fn is_column(expr: &Expr) -> bool {
-    matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
-}
-
 fn named(expr: &Expr, name: String) -> SelectItem {
     SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) }
 }
@@ -93,10 +90,16 @@ fn refuse_any<const N: usize>(clauses: [(bool, &'static str); N]) -> Flow {
 fn mark_names(body: &mut SetExpr, mut order_by: Option<&mut OrderBy>) -> Flow {
     match body {
         SetExpr::Select(select) => {
-            names::mark_grouped_casts(select, order_by.as_deref_mut());
+            let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
+            if is_grouped {
+                names::mark_grouped_casts(select, order_by.as_deref_mut());
+            }
             names::mark_join_keys(select, order_by)?;
             names::mark_aliases(select);
-            grouped_inputs::mark(select);
+            // This comes last, since the brackets would hide the names of a join's sides.
+            if is_grouped {
+                grouped_inputs::mark(select);
+            }
         }
         SetExpr::SetOperation { left, right, .. } => {
             mark_names(left, None)?;
