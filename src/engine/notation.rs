@@ -109,12 +109,13 @@ pub fn with_plain_names(plan: Arc<dyn ExecutionPlan>, chosen: &HashSet<String>) 
         name if name.contains(['(', '[']) => plain_expression(&name),
         name => name,
     };
-    if schema.fields().iter().all(|field| plain(field.name()) == *field.name()) {
+    let names: Vec<_> = schema.fields().iter().map(|field| plain(field.name())).collect();
+    if schema.fields().iter().map(|field| field.name()).eq(&names) {
         return Ok(plan);
     }
-    let columns = schema.fields().iter().enumerate().map(|(index, field)| {
+    let columns = schema.fields().iter().zip(names).enumerate().map(|(index, (field, name))| {
         let column: Arc<dyn PhysicalExpr> = Arc::new(Column::new(field.name(), index));
-        (column, plain(field.name()))
+        (column, name)
     });
     Ok(Arc::new(ProjectionExec::try_new(columns, plan)?))
 }
