@@ -5,6 +5,10 @@
 //! step claims an interval of the trace, the most specific step first, and counts only the part
 //! that no other step has claimed.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::Range;
+
 use super::steps::Step;
 use super::subject::Kind;
 use crate::klog::duration::Duration;
@@ -81,14 +85,16 @@ impl Split {
         claims.sort_by_key(|claim| {
             let step = &steps[claim.index];
             let is_empty_span = step.is_span && !has_children(steps, claim.index);
-            (claim.cause != Cause::Webhook, std::cmp::Reverse(step.depth + usize::from(is_empty_span)))
+            (claim.cause != Cause::Webhook, Reverse(step.depth + usize::from(is_empty_span)))
         });
-        for (rank, claim) in claims.iter().enumerate() {
-            let taken = claims[..rank].iter().filter(|earlier| split.counted[earlier.index].is_some());
-            let overlap: Micros = taken.map(|earlier| claim.overlap(earlier)).sum();
+        let mut taken = Taken::default();
+        for claim in &claims {
+            let interval = claim.start.map_or(0..0, |start| start..start + claim.duration.micros());
+            let overlap = taken.overlap(&interval);
             let free = Duration(claim.duration.0.saturating_sub(Duration::from_micros(overlap).0));
             if overlap == 0 || free.micros() > overlap.min(SPAN_MIN) {
                 split.counted[claim.index] = Some((claim.cause, split.charge(claim.cause, free)));
+                taken.add(interval);
             }
         }
         split
@@ -114,11 +120,27 @@ struct Claim {
     duration: Duration,
 }
 
-impl Claim {
-    fn overlap(&self, other: &Self) -> Micros {
-        let (Some(start), Some(other_start)) = (self.start, other.start) else { return 0 };
-        let end = (start + self.duration.micros()).min(other_start + other.duration.micros());
-        Some(end - start.max(other_start)).filter(|&overlap| overlap > ROUNDING).unwrap_or(0)
+/// The parts of a trace that steps have counted. They do not overlap, and each is stored as its end and its start.
+#[derive(Default)]
+struct Taken(BTreeMap<Micros, Micros>);
+
+impl Taken {
+    fn touching(&self, interval: &Range<Micros>) -> impl Iterator<Item = Range<Micros>> {
+        let later = self.0.range(interval.start.saturating_add(1)..).map(|(&end, &start)| start..end);
+        later.take_while(|part| part.start < interval.end)
+    }
+
+    fn overlap(&self, interval: &Range<Micros>) -> Micros {
+        let overlaps = self.touching(interval).map(|part| part.end.min(interval.end) - part.start.max(interval.start));
+        overlaps.filter(|&overlap| overlap > ROUNDING).sum()
+    }
+
+    /// Adds the parts of `interval` that are not taken yet. One that is too short to overlap anything is left out.
+    fn add(&mut self, interval: Range<Micros>) {
+        let parts: Vec<_> = self.touching(&interval).collect();
+        let starts = [interval.start].into_iter().chain(parts.iter().map(|part| part.end));
+        let ends = parts.iter().map(|part| part.start).chain([interval.end]);
+        self.0.extend(ends.zip(starts).filter(|(end, start)| end - start > ROUNDING));
     }
 }
 
@@ -133,27 +155,43 @@ fn has_children(steps: &[Step<'_>], index: usize) -> bool {
 fn claims(trace_name: &str, steps: &[Step<'_>]) -> Vec<Claim> {
     let claims_time =
         |&(index, step): &(usize, &Step<'_>)| !has_children(steps, index) || step.name.starts_with("cacher");
-    (steps.iter().enumerate().filter(claims_time))
-        .map(|(index, step)| {
-            let (cause, duration) = if step.is_span {
-                let descendants = steps[index + 1..].iter().take_while(|later| later.depth > step.depth).count();
-                (cause_of(&step.name, ""), span_duration(step, &steps[index + 1 + descendants..]))
-            } else {
-                (cause_of(step.parent.map_or(trace_name, |parent| &steps[parent].name), &step.name), step.duration)
-            };
-            Claim { index, cause, start: step.start, duration }
-        })
-        .collect()
+    let claim = |(index, step): (usize, &Step<'_>)| {
+        let cause = match step.is_span {
+            true => cause_of(&step.name, ""),
+            false => cause_of(step.parent.map_or(trace_name, |parent| &steps[parent].name), &step.name),
+        };
+        Claim { index, cause, start: step.start, duration: step.duration }
+    };
+    let mut claims: Vec<_> = steps.iter().enumerate().filter(claims_time).map(claim).collect();
+    cut_spans_short(&mut claims, steps);
+    claims
 }
 
-/// A span's logged duration, cut off at the start of the first later step that did not run at the same time.
-fn span_duration(span: &Step<'_>, later: &[Step<'_>]) -> Duration {
-    let follows = |next: &Step<'_>| {
-        let after = next.start? - span.start?;
-        let wraps = !next.is_span && cause_of("", &next.name) == Cause::Storage;
-        (after >= if wraps { SPAN_MIN } else { 0 }).then(|| Duration::from_micros(after))
-    };
-    later.iter().find_map(follows).map_or(span.duration, |until| until.min(span.duration))
+/// Ends each span at the start of the first later step that did not run at the same time.
+fn cut_spans_short(claims: &mut [Claim], steps: &[Step<'_>]) {
+    // The start and the claim of each span that is still running, earliest first.
+    let mut running = BinaryHeap::new();
+    // The spans whose own steps are still to come, outermost first.
+    let mut open: Vec<usize> = Vec::new();
+    let mut next_claim = 0;
+    for (index, step) in steps.iter().enumerate() {
+        while let Some(span) = open.pop_if(|span| steps[claims[*span].index].depth >= step.depth) {
+            running.extend(claims[span].start.map(|start| Reverse((start, span))));
+        }
+        if let Some(start) = step.start.filter(|_| !running.is_empty()) {
+            let wraps = !step.is_span && cause_of("", &step.name) == Cause::Storage;
+            while let Some(&Reverse((span_start, span))) = running.peek()
+                && start - span_start >= if wraps { SPAN_MIN } else { 0 }
+            {
+                claims[span].duration = claims[span].duration.min(Duration::from_micros(start - span_start));
+                running.pop();
+            }
+        }
+        if claims.get(next_claim).is_some_and(|claim| claim.index == index) {
+            open.extend(step.is_span.then_some(next_claim));
+            next_claim += 1;
+        }
+    }
 }
 
 fn cause_of(owner: &str, step: &str) -> Cause {
