@@ -115,7 +115,8 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// As for [`Self::export`], and if a name is not that of a table.
+    /// As for [`Self::export`], if a name is not that of a table, and if an earlier export in the
+    /// directory has a table that is not named.
     pub async fn export_tables(&self, directory: impl AsRef<Path>, tables: &[String]) -> Result<()> {
         export::write(&self.begin(), directory.as_ref(), tables).await.map(drop)
     }

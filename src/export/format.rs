@@ -12,12 +12,31 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::EnabledStatistics;
 
+use crate::error::Error;
 use crate::input::ExportInfo;
 use crate::parquet_format;
 use crate::tables::Table;
 
 pub fn file_name(table: &str) -> String {
     format!("{table}.parquet")
+}
+
+/// Fails if the export that is at `place` has tables that `new` lacks. They could not stay beside the
+/// new ones, which may be of other logs, and they may be the only copy of their rows.
+pub fn check_replaces_all<'a>(
+    place: &str,
+    earlier: impl Iterator<Item = &'a str>,
+    new: &ExportInfo,
+) -> Result<(), Error> {
+    let lost: Vec<_> = earlier.filter(|table| !new.tables.iter().any(|name| name == table)).collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{place}: not written, since the export there would lose {}. Leave out --tables to replace all of it, \
+         choose another place, or delete that export first",
+        lost.join(", ")
+    )))
 }
 
 pub fn schema(table: &Table) -> SchemaRef {

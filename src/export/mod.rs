@@ -48,7 +48,7 @@ async fn write_once(engine: &Engine, target: &Path, names: &[String]) -> Result<
     };
     if let Some(url) = target.to_str().filter(|_| remote::is_url(target)) {
         let instance_credentials = engine.catalog().inputs.lock().instance_credentials;
-        let destination = upload::Destination::check(url, &snapshot, instance_credentials).await?;
+        let destination = upload::Destination::check(url, &info, &snapshot, instance_credentials).await?;
         let scratch = tempfile::Builder::new().prefix("klogq-").tempdir().about(std::env::temp_dir().display())?;
         let counts = fill(engine, scratch.path(), &tables, &info, url).await?;
         return destination.upload(scratch.path(), &info).await.map(|()| counts);

@@ -11,7 +11,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::format::file_name;
+use super::format::{check_replaces_all, file_name};
 use crate::error::{Context, Error, Result};
 use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY};
 use crate::tables::Table;
@@ -60,6 +60,8 @@ impl Staging {
                 file_name(table.name)
             )));
         }
+        let tables = Table::all().iter().map(|table| table.name);
+        check_replaces_all(&staging.name, tables.filter(|name| is_table(&staging.target.join(file_name(name)))), info)?;
         fs::create_dir(&staging.path).about(&staging.name)?;
         Ok(staging)
     }

@@ -12,7 +12,7 @@ use futures::future::try_join_all;
 use object_store::path::Path as Key;
 use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
 
-use super::format::file_name;
+use super::format::{check_replaces_all, file_name};
 use crate::error::{Context, Error, Result};
 use crate::input::remote::{Bucket, Object};
 use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, Snapshot};
@@ -26,13 +26,11 @@ pub struct Destination {
     bucket: Bucket,
     store: Arc<dyn ObjectStore>,
     prefix: Key,
-    /// The tables of the export that is there.
-    earlier: Vec<&'static str>,
 }
 
 impl Destination {
     /// Fails before any work is done if the export could not, or must not, be written.
-    pub async fn check(url: &str, snapshot: &Snapshot, instance_credentials: bool) -> Result<Self> {
+    pub async fn check(url: &str, info: &ExportInfo, snapshot: &Snapshot, instance_credentials: bool) -> Result<Self> {
         let (bucket, prefix) = Bucket::parse(url, instance_credentials);
         if bucket.is_http() {
             return Err(Error::usage("an export goes to a directory, or to an s3://, gs:// or az:// prefix"));
@@ -41,13 +39,13 @@ impl Destination {
             return Err(Error::new(format!("{url}: not written, since it is an input")));
         }
         let prefix = Key::parse(prefix).map_err(|error| Error::usage(format!("{url}: {error}")))?;
-        let mut destination =
-            Self { url: url.to_owned(), store: bucket.store().about(url)?, bucket, prefix, earlier: Vec::new() };
+        let destination = Self { url: url.to_owned(), store: bucket.store().about(url)?, bucket, prefix };
         let listing = destination
             .store
             .list_with_delimiter(Some(&destination.prefix))
             .await
             .map_err(|error| destination.failed(&error))?;
+        let mut earlier = Vec::new();
         for table in Table::all() {
             let Some(meta) = listing.objects.iter().find(|meta| meta.location == destination.key(table.name)) else {
                 continue;
@@ -62,8 +60,9 @@ impl Destination {
                     file_name(table.name)
                 )));
             }
-            destination.earlier.push(table.name);
+            earlier.push(table.name);
         }
+        check_replaces_all(url, earlier.into_iter(), info)?;
         Ok(destination)
     }
 
@@ -94,11 +93,10 @@ impl Destination {
                 upload.put_part(std::mem::take(&mut part).into()).await.map_err(|error| self.failed(&error))?;
             }
         }
-        try_join_all(uploads.iter_mut().map(|upload| upload.complete())).await.map_err(|error| self.failed(&error))?;
-        for table in self.earlier.iter().filter(|table| !info.tables.iter().any(|new| new == *table)) {
-            self.store.delete(&self.key(table)).await.map_err(|error| self.failed(&error))?;
-        }
-        Ok(())
+        try_join_all(uploads.iter_mut().map(|upload| upload.complete()))
+            .await
+            .map(drop)
+            .map_err(|error| self.failed(&error))
     }
 
     fn key(&self, table: &str) -> Key {

@@ -9,7 +9,7 @@ use crate::input::{ExportInfo, Snapshot, remote};
 pub enum Destination {}
 
 impl Destination {
-    pub async fn check(url: &str, _: &Snapshot, _: bool) -> Result<Self> {
+    pub async fn check(url: &str, _: &ExportInfo, _: &Snapshot, _: bool) -> Result<Self> {
         Err(remote::unsupported(&remote::display(url.as_ref())))
     }
 

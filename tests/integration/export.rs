@@ -137,11 +137,23 @@ fn nothing_that_klogq_did_not_write_is_removed() {
     scratch.write("out/traces.parquet", "mine too");
     let out = scratch.path("out");
     klogq(&["export", LOG, "--to", &out]).says(1, "traces.parquet was not written by klogq");
-    for tables in ["lines,files", "lines"] {
+    for tables in ["lines", "lines,files"] {
         klogq(&["export", LOG, "--to", &out, "--tables", tables]).ok();
     }
-    assert_eq!(names_in(&out), ["lines.parquet", "notes.txt", "traces.parquet"]);
+    assert_eq!(names_in(&out), ["files.parquet", "lines.parquet", "notes.txt", "traces.parquet"]);
     klogq(&["export", &out, "--to", &out, "--tables", "lines"]).says(1, "it is the input");
+}
+
+#[test]
+fn fewer_tables_do_not_replace_an_earlier_export() {
+    let scratch = Scratch::new();
+    scratch.write("old.log", log_of(&["old"]));
+    scratch.write("new.log", log_of(&["new"]));
+    scratch.klogq(&["export", "old.log", "--to", "out", "--tables", "lines,traces,files"]).ok();
+    let run = scratch.klogq(&["export", "new.log", "--to", "out", "--tables", "files"]);
+    run.says(1, "would lose lines, traces").says(1, "Leave out --tables");
+    assert_eq!(names_in(scratch.path("out")), ["files.parquet", "lines.parquet", "traces.parquet"]);
+    assert_eq!(scratch.rows("SELECT message FROM lines", &["out"]), ["old"]);
 }
 
 #[test]
@@ -165,7 +177,7 @@ struct Paused(Child);
 impl Paused {
     fn start(scratch: &Scratch, out: &str) -> Self {
         let log = scratch.write("long.log", log_of(&["a record"]).repeat(LONG_RECORDS));
-        let arguments = ["export", &log, "--to", out, "--tables", "lines,traces,files"];
+        let arguments = ["export", &log, "--to", out];
         let mut child = command(&arguments).stderr(Stdio::null()).spawn().unwrap();
         let staged = Path::new(out).join(".klogq-staging/lines.parquet");
         while !staged.exists() {

@@ -289,9 +289,11 @@ fn a_signed_urls_query_is_sent_and_never_printed() {
 #[test]
 fn an_export_goes_to_a_bucket_and_back() {
     let bucket = Bucket::new();
-    for tables in ["lines,traces,files", "traces"] {
-        Run::of(&mut bucket.command(&["export", LOG, "--to", &bucket.url, "--tables", tables])).ok();
+    let export = |tables| Run::of(&mut bucket.command(&["export", LOG, "--to", &bucket.url, "--tables", tables]));
+    for tables in ["traces", "traces,files"] {
+        export(tables).ok();
     }
+    export("traces").says(1, "would lose files");
     assert_eq!(bucket.query("SELECT count(*) FROM episodes", "", &bucket.address).says(0, "").rows(), ["3"]);
     bucket.query("FROM lines", "", &bucket.address).says(0, "export the logs again");
 }
