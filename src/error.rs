@@ -1,7 +1,11 @@
 //! The library's error type.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -40,7 +44,7 @@ impl Error {
     }
 
     pub(crate) fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { message: message.into(), kind }
+        Self { message: without_logins(&message.into()).into_owned(), kind }
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Self {
@@ -74,6 +78,25 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Hides the user, the password and the signature of every URL in `text`.
+///
+/// A URL parser is of no use here. A password may hold a `/`, `?` or `#`, where a parser would end the host.
+pub(crate) fn without_logins(text: &str) -> Cow<'_, str> {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        let with_port = r"(?<port>(?:localhost|\[[0-9A-Fa-f:.]+\]|[0-9A-Za-z-]*\.[0-9A-Za-z.-]*):[0-9]+/)";
+        let pattern = format!(r"://(?:{with_port}|[^ \n/:]*:[^ \n]*@)|(?<key>[?&]sig=)[^ \n&:]+");
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    if !text.contains("://") {
+        return text.into();
+    }
+    LOGIN.replace_all(text, |found: &Captures<'_>| match (found.name("port"), found.name("key")) {
+        (Some(_), _) => found[0].to_owned(),
+        (_, Some(key)) => format!("{}***", key.as_str()),
+        _ => "://***@".to_owned(),
+    })
+}
 
 /// The error for a task that panicked or was cancelled.
 pub(crate) fn task_failed(task: tokio::task::JoinError) -> Error {

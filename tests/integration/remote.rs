@@ -287,6 +287,22 @@ fn a_signed_urls_query_is_sent_and_never_printed() {
 }
 
 #[test]
+fn no_part_of_a_password_is_printed_whatever_it_holds() {
+    for password in ["hush/hush", "/hush", "12/hush", "hush#hush", "hush?hush", "hush@hush/hush", "hush hush/"] {
+        let url = format!("http://ada:{password}@127.0.0.1:1/a.log");
+        let run = klogq(&["query", "FROM lines", &url]);
+        assert!(!run.says(2, "http://127.0.0.1:1/a.log: the URL is ambiguous").err.contains("hush"), "{run:?}");
+    }
+    for run in [
+        klogq(&["report", "ftp://ada:hush/hush@127.0.0.1/a.log"]),
+        klogq(&["report", "s3://key:hush/hush@bucket/a.log"]),
+        klogq(&["query", "FROM 'http://ada:hush/hush@127.0.0.1:1/a.csv'"]),
+    ] {
+        assert!(run.status > 0 && run.err.contains("***@") && !run.err.contains("hush"), "{run:?}");
+    }
+}
+
+#[test]
 fn an_export_goes_to_a_bucket_and_back() {
     let bucket = Bucket::new();
     let export = |tables| Run::of(&mut bucket.command(&["export", LOG, "--to", &bucket.url, "--tables", tables]));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::names::{display, is_url};
+pub use self::names::{check_login, display, is_url};
 use super::Found;
 use crate::error::{Error, Result};
 

@@ -18,7 +18,7 @@ use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
-pub use self::names::{display, is_url};
+pub use self::names::{check_login, display, is_url};
 use self::reader::ObjectReader;
 use self::replies::{UNKNOWN_SIZE, unreadable_key};
 pub use self::store::Bucket;
