@@ -3,17 +3,21 @@
 //! They are separate from the threads that run queries. Those can be busy, or blocked on a
 //! download, for so long that a peer would take the connection for dead.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
 use futures::FutureExt;
 use futures::future::RemoteHandle;
+use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 
+/// A forked child inherits its parent's runtime but none of the threads, so each process starts its own.
 pub fn runtime() -> &'static Handle {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        Builder::new_multi_thread().thread_name("klogq-network").enable_all().build().expect("threads can be started")
-    });
-    RUNTIME.handle()
+    static RUNTIMES: Mutex<BTreeMap<u32, &Runtime>> = Mutex::new(BTreeMap::new());
+    let start = || {
+        let runtime = Builder::new_multi_thread().thread_name("klogq-network").enable_all().build();
+        &*Box::leak(Box::new(runtime.expect("threads can be started")))
+    };
+    RUNTIMES.lock().entry(std::process::id()).or_insert_with(start).handle()
 }
 
 /// Runs `work` on `runtime`. Dropping the returned handle cancels it.

@@ -60,7 +60,16 @@ impl Options {
     /// Adds the SQL files in a directory to the checks that the diagnosis runs.
     #[must_use]
     pub fn checks(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.checks.push(directory.into());
+        let directory = directory.into();
+        self.checks.push(std::path::absolute(&directory).unwrap_or(directory));
+        self
+    }
+
+    /// Leaves secret values, such as the data of Secrets and issued tokens, in exports and reports.
+    /// They are masked otherwise. A query always shows what the logs hold.
+    #[must_use]
+    pub fn keep_secrets(mut self) -> Self {
+        self.keeps_secrets = true;
         self
     }
 

@@ -1,6 +1,8 @@
 """The installed wheel, as a notebook user meets it."""
 
+import functools
 import gzip
+import http.server
 import os
 import pickle
 import signal
@@ -173,6 +175,24 @@ def test_a_forked_child_is_told_to_open_the_logs_again():
             logs.sql("FROM traces")"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "3\n" and "UsageError: these logs were opened before" in done.stderr
+
+
+def test_a_forked_child_reads_a_url_after_its_parent_has():
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=FLEET)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        script = f"""if True:
+            import klogq, os, signal
+            url = "http://127.0.0.1:{server.server_port}/apiserver.log"
+            print(len(klogq.open(url).sql("FROM traces")), flush=True)
+            if os.fork():
+                os.wait()
+            else:
+                signal.alarm(60)
+                print(len(klogq.open(url).sql("FROM traces")))"""
+        printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+        server.shutdown()
+    assert printed == "3\n3\n"
 
 
 def test_other_threads_run_during_a_query_and_ctrl_c_stops_it(logs):

@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::base::Base;
 use super::kubernetes::{self, Cluster};
 use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
 use super::{
@@ -21,6 +22,7 @@ use crate::monitor::{Level, Monitor};
 #[derive(Debug, Default)]
 pub struct Inputs {
     names: Vec<PathBuf>,
+    base: Base,
     known_names: HashSet<PathBuf>,
     pub run_by: Option<RunBy>,
     pub instance_credentials: bool,
@@ -37,7 +39,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new(run_by: Option<RunBy>, instance_credentials: bool, since: Option<Micros>) -> Self {
-        Self { run_by, instance_credentials, since, ..Self::default() }
+        Self { run_by, instance_credentials, since, base: Base::current(), ..Self::default() }
     }
 
     /// The same settings, and the copies of the pipes.
@@ -54,7 +56,7 @@ impl Inputs {
     /// Like [`Self::snapshot`], but it passes over the names that match nothing, and gives no notices.
     #[cfg(feature = "cli")]
     pub(super) fn snapshot_of_existing(&mut self) -> Result<Snapshot> {
-        let existing = self.names.iter().filter(|name| expand(name).is_ok()).cloned().collect();
+        let existing = self.names.iter().filter(|name| self.expand(name).is_ok()).cloned().collect();
         self.snapshot_of(existing, &Monitor::default())
     }
 
@@ -64,13 +66,20 @@ impl Inputs {
 
     /// Fails at once for a path that does not exist, but reads nothing.
     pub fn add(&mut self, name: &Path) -> Result<()> {
-        if name != "-" && !remote::is_url(name) && !kubernetes::is_cluster(name) {
-            expand(name)?;
+        if remote::is_url(name) {
+            remote::check_login(name)?;
+        } else if name != "-" && !kubernetes::is_cluster(name) {
+            self.expand(name)?;
         }
         if self.known_names.insert(name.to_owned()) {
             self.names.push(name.to_owned());
         }
         Ok(())
+    }
+
+    /// The path itself if it exists, or else the paths that match it.
+    pub(super) fn expand(&self, name: &Path) -> Result<Vec<PathBuf>> {
+        if self.base.resolve(name).exists() { Ok(vec![name.to_owned()]) } else { self.base.expand_glob(name) }
     }
 
     /// Finds every file as it is now.
@@ -96,10 +105,10 @@ impl Inputs {
                 for found in remote::list(url, &input, self.instance_credentials)? {
                     self.remote(found, &mut files)?;
                 }
-            } else if name.as_os_str() == "-" || fs::metadata(&name).is_ok() {
+            } else if name.as_os_str() == "-" || self.base.resolve(&name).exists() {
                 self.named(&name, &input, true, monitor, &mut files)?;
             } else {
-                for path in expand_glob(&name)? {
+                for path in self.base.expand_glob(&name)? {
                     self.named(&path, &input, false, monitor, &mut files)?;
                 }
             }
@@ -112,7 +121,7 @@ impl Inputs {
         for (name, files) in inputs {
             let mut files: Vec<_> = files.into_iter().flat_map(|found| self.members_or_itself(found)).collect();
             if files.is_empty() {
-                exported::check_finished(&name)?;
+                exported::check_finished(&self.base.resolve(&name))?;
                 monitor.notify(Level::Warning, format!("{}: there is no file in it", remote::display(&name)));
             }
             for export in exported::extract(&mut files, monitor)? {
@@ -136,15 +145,18 @@ impl Inputs {
         files: &mut Vec<Found>,
     ) -> Result<()> {
         let name = path.to_string_lossy();
-        let found = match (self.pipes.get(path), fs::metadata(path)) {
+        let resolved = self.base.resolve(path);
+        let found = match (self.pipes.get(path), fs::metadata(&resolved)) {
             (Some(pipe), _) => pipe.clone(),
             _ if path == "-" => {
                 self.pipe(path, input, io::stdin().as_fd().try_clone_to_owned().about(&name)?.into(), monitor)?
             }
             (_, Ok(metadata)) if metadata.is_dir() => return self.walk(path, input, files),
             _ if !is_named => return self.listed(path, input, files),
-            (_, Ok(metadata)) if metadata.is_file() && !path.starts_with("/dev") => local(path, input).about(&name)?,
-            _ => self.pipe(path, input, open_file(path).about(&name)?, monitor)?,
+            (_, Ok(metadata)) if metadata.is_file() && !path.starts_with("/dev") => {
+                local(&resolved, &name, input).about(&name)?
+            }
+            _ => self.pipe(path, input, open_file(&resolved).about(&name)?, monitor)?,
         };
         self.push(Found { is_named, ..found }, files).about(&name)
     }
@@ -164,20 +176,22 @@ impl Inputs {
     }
 
     fn walk(&mut self, directory: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
-        fs::read_dir(directory).about(directory.display())?;
+        let root = self.base.resolve(directory);
+        fs::read_dir(&root).about(directory.display())?;
+        let as_given = |path: &Path| directory.join(path.strip_prefix(&root).unwrap_or(path));
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || name != ".git" && (!name.starts_with(".klogq-") || name == super::READY_DIRECTORY)
         };
         for entry in
-            walkdir::WalkDir::new(directory).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+            walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
         {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) => self.listed(entry.path(), input, files)?,
+                Ok(entry) => self.listed(&as_given(entry.path()), input, files)?,
                 Err(error) => {
-                    let path = error.path().unwrap_or(directory);
-                    let name = path.to_string_lossy().into_owned();
+                    let path = error.path().unwrap_or(&root);
+                    let name = as_given(path).to_string_lossy().into_owned();
                     files.push(match error.io_error() {
                         None => Found::skipped(name, input, "a link to a directory above it"),
                         Some(_) if path.is_symlink() && !path.exists() => {
@@ -194,11 +208,12 @@ impl Inputs {
     /// Adds a file that was found in a directory or by a glob. If it cannot be read, the run goes on.
     fn listed(&mut self, path: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
         let name = || path.to_string_lossy().into_owned();
-        if !fs::metadata(path).is_ok_and(|metadata| metadata.is_file()) {
+        let resolved = self.base.resolve(path);
+        if !resolved.is_file() {
             files.push(Found::skipped(name(), input, "not a regular file"));
             return Ok(());
         }
-        match local(path, input).and_then(|found| self.push(found, files)) {
+        match local(&resolved, &name(), input).and_then(|found| self.push(found, files)) {
             Err(error) if is_fatal(&error) => return Err(Error::io(name(), &error)),
             Err(error) => files.push(Found::damaged(name(), input, format!("not read: {}", describe(&error)))),
             Ok(()) => {}
@@ -260,13 +275,12 @@ impl Inputs {
     }
 }
 
-pub(super) fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
+pub(super) fn local(path: &Path, name: &str, input: &Arc<str>) -> io::Result<Found> {
     let file = open_file(path)?;
     let metadata = file.metadata()?;
     let head = Region::new(Arc::new(file), 0, metadata.len()).head()?;
     let location = Location::File { path: std::path::absolute(path)?, fingerprint: fingerprint(&head) };
-    let mut found =
-        Found::new(path.to_string_lossy().into_owned(), input, location, metadata.len(), modified(&metadata));
+    let mut found = Found::new(name.to_owned(), input, location, metadata.len(), modified(&metadata));
     found.part.identity = Some(identity(&metadata));
     found.part.changed = metadata.ctime().saturating_mul(1000 * SECOND).saturating_add(metadata.ctime_nsec());
     Ok(Found { is_link: path.is_symlink(), ..found })
@@ -274,21 +288,6 @@ pub(super) fn local(path: &Path, input: &Arc<str>) -> io::Result<Found> {
 
 pub(super) fn modified(metadata: &Metadata) -> Micros {
     metadata.mtime().saturating_mul(SECOND).saturating_add(metadata.mtime_nsec() / 1000)
-}
-
-/// The path itself if it exists, or else the paths that match it.
-pub(super) fn expand(name: &Path) -> Result<Vec<PathBuf>> {
-    if name.exists() { Ok(vec![name.to_owned()]) } else { expand_glob(name) }
-}
-
-fn expand_glob(pattern: &Path) -> Result<Vec<PathBuf>> {
-    let Some(text) = pattern.to_str().filter(|text| text.contains(['*', '?', '['])) else {
-        return fs::metadata(pattern).about(pattern.display()).map(|_| vec![pattern.to_owned()]);
-    };
-    let paths = glob::glob(text)
-        .map_err(|error| Error::new(format!("{text}: no such file, and not a valid pattern: {}", error.msg)))?;
-    let paths: Vec<_> = paths.map(|path| path.unwrap_or_else(|error| error.path().to_owned())).collect();
-    if paths.is_empty() { Err(Error::new(format!("{text}: no file matches"))) } else { Ok(paths) }
 }
 
 /// Numbers the files of logs and exports in the order in which they were found.

@@ -5,6 +5,7 @@
 //! recognise an archive.
 
 mod archive;
+mod base;
 mod bundle;
 mod cloud_paths;
 mod copies;

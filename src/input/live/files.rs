@@ -11,7 +11,6 @@ use super::Shared;
 use super::generation::HEAD_BYTES;
 use super::tail::Tail;
 use crate::error::{Context, Error, Result, describe};
-use crate::input::discover::expand;
 use crate::input::location::{Region, identity, open_file};
 use crate::input::rotation::{self, Age};
 use crate::input::{Inputs, Location, Log, Part, SAMPLE_BYTES, decode, is_fatal};
@@ -79,7 +78,7 @@ impl Files {
     }
 
     fn list(&self) -> Listing {
-        let roots = self.inputs.names().iter().flat_map(|name| expand(name).unwrap_or_default());
+        let roots = self.inputs.names().iter().flat_map(|name| self.inputs.expand(name).unwrap_or_default());
         let entries = roots.flat_map(|root| walkdir::WalkDir::new(root).follow_links(true)).flatten();
         let describe = |entry: walkdir::DirEntry| {
             let metadata = entry.metadata().ok().filter(Metadata::is_file)?;

@@ -44,14 +44,16 @@ impl Bucket {
     }
 
     /// Returns the bucket's client. There is one for each bucket, so that connections are reused.
+    /// A forked child makes its own, since the connections of its parent's clients are of no use to it.
     pub fn store(&self) -> io::Result<Arc<dyn ObjectStore>> {
-        static STORES: LazyLock<Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>> = LazyLock::new(Mutex::default);
-        let mut stores = STORES.lock();
-        if let Some(store) = stores.get(self) {
+        type Stores = HashMap<(u32, Bucket), Arc<dyn ObjectStore>>;
+        static STORES: LazyLock<Mutex<Stores>> = LazyLock::new(Mutex::default);
+        let (mut stores, key) = (STORES.lock(), (std::process::id(), self.clone()));
+        if let Some(store) = stores.get(&key) {
             return Ok(Arc::clone(store));
         }
         let store = Service::of(&self.url).client(&self.url, self.is_signed()).map_err(|error| self.explain(&error))?;
-        stores.insert(self.clone(), Arc::clone(&store));
+        stores.insert(key, Arc::clone(&store));
         Ok(store)
     }
 
