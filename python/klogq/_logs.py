@@ -1,6 +1,7 @@
 """Opening logs, and asking questions of them."""
 
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -68,7 +69,7 @@ class Logs:
         if not hasattr(frame, "__arrow_c_stream__"):
             wanted = "a table of pandas, Polars, pyarrow or DuckDB"
             raise TypeError(f"`{name}` must be {wanted}, not {type(frame).__name__}")
-        self._session.add_table(name, frame)
+        self._session.add_table(name, _without_null_type(frame))
 
     @contextmanager
     def _warning_of_notices(self) -> Iterator[None]:
@@ -127,6 +128,24 @@ def open(
 def queries() -> dict[str, str]:
     """Returns the name of each saved query, with what it answers."""
     return dict(_native.saved_queries())
+
+
+def _without_null_type(frame: Frame) -> Frame:
+    """Polars exports its type Null with a buffer that Arrow forbids, so that type becomes text."""
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(frame, polars.DataFrame):
+        return frame
+
+    def typed(dtype: Any) -> Any:
+        if isinstance(dtype, polars.List):
+            return polars.List(typed(dtype.inner))
+        if isinstance(dtype, polars.Array):
+            return polars.Array(typed(dtype.inner), dtype.size)
+        if isinstance(dtype, polars.Struct):
+            return polars.Struct({field.name: typed(field.dtype) for field in dtype.fields})
+        return polars.String if dtype == polars.Null else dtype
+
+    return cast(Frame, frame.cast({name: typed(dtype) for name, dtype in frame.schema.items()}))
 
 
 def _each(paths: Path | Iterable[Path]) -> list[str]:

@@ -95,15 +95,20 @@ class Result:
 
 
 def _without_views(of_type: "pyarrow.DataType") -> "pyarrow.DataType":
-    """pyarrow cannot convert a string view to pandas inside a map, a list or a struct."""
+    """pyarrow cannot convert a string view to pandas inside any other type."""
     import pyarrow
 
     if pyarrow.types.is_string_view(of_type):
         return pyarrow.large_string()
     if pyarrow.types.is_map(of_type):
         return pyarrow.map_(_without_views(of_type.key_type), _without_views(of_type.item_type))
-    if pyarrow.types.is_list(of_type):
-        return pyarrow.list_(_without_views(of_type.value_type))
+    if pyarrow.types.is_binary_view(of_type):
+        return pyarrow.large_binary()
+    if pyarrow.types.is_dictionary(of_type):
+        values = _without_views(of_type.value_type)
+        return pyarrow.dictionary(pyarrow.int64(), values, of_type.ordered)
+    if isinstance(of_type, pyarrow.ListType | pyarrow.LargeListType | pyarrow.FixedSizeListType):
+        return pyarrow.large_list(_without_views(of_type.value_type))
     if pyarrow.types.is_struct(of_type):
         return pyarrow.struct([field.with_type(_without_views(field.type)) for field in of_type])
     return of_type
