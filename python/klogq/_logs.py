@@ -47,7 +47,8 @@ class Logs:
     def run(self, query: Path, /, **parameters: Value) -> Result:
         """Runs one of `klogq.queries()` by its name, or a file whose name ends in `.sql`."""
         name = os.fspath(query)
-        run = self._session.run_file if name.endswith(".sql") else self._session.run_saved
+        is_file = name.lower().endswith(".sql")
+        run = self._session.run_file if is_file else self._session.run_saved
         with self._warning_of_notices():
             return Result(run(name, _as_native(parameters)))
 

@@ -199,7 +199,7 @@ impl Cli {
         if !self.showing.exact {
             session.begin().context.add_analyzer_rule(Arc::new(GuardCopiedFormulas));
         }
-        Ok(Console { session, display, watcher: Watcher::new(self.showing.quiet), has_seen_rows: false.into() })
+        Ok(Console::new(session, display, Watcher::new(self.showing.quiet)))
     }
 
     fn options(&self) -> Options {
@@ -220,12 +220,12 @@ fn is_sql(path: &Path) -> bool {
 fn refuse_swapped(sql: &str, inputs: &[PathBuf]) -> Result<()> {
     let is_one_word = !sql.contains(char::is_whitespace);
     if inputs.iter().any(|input| is_sql(input)) && !is_sql(Path::new(sql))
-        || is_one_word && Path::new(sql).exists() && !sql.ends_with(".sql")
+        || is_one_word && Path::new(sql).exists() && !console::is_query_file(sql)
     {
         Err(Error::usage("the SQL and the path are swapped: the SQL comes first, as in klogq query 'SELECT ...' PATH"))
     } else if is_one_word && sql.starts_with('-') {
         Err(Error::usage(format!("there is no option `{sql}`; see klogq query --help")))
-    } else if is_one_word && (sql.ends_with(".sql") || find_query(sql).is_ok()) {
+    } else if is_one_word && (console::is_query_file(sql) || find_query(sql).is_ok()) {
         Err(Error::usage(format!(
             "`{sql}` is not SQL; a file or a saved query is run with: klogq run {}",
             escape::shell(sql)

@@ -9,16 +9,17 @@ mod show;
 mod sink;
 mod watch;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt};
 
-pub use self::arguments::{find_query, split_argument, statements};
+pub use self::arguments::{bind, find_query, is_query_file, split_argument, statements};
 pub use self::follow::EVERY;
 pub use self::listing::{functions, queries, schema, tables};
 pub use self::show::split_place;
+use self::sink::Draft;
 pub use self::sink::Sink;
 pub use self::watch::{Watcher, say_error};
 use crate::engine::{Engine, Statement};
@@ -54,6 +55,9 @@ pub struct Console {
     pub watcher: Watcher,
     /// Whether any result so far had a row.
     pub has_seen_rows: Cell<bool>,
+    /// Whether a script is running. Its output file appears only when the script has done with it.
+    pub is_in_script: bool,
+    draft: RefCell<Option<Draft>>,
 }
 
 impl Display {
@@ -69,6 +73,20 @@ impl Display {
 }
 
 impl Console {
+    pub fn new(session: Session, display: Display, watcher: Watcher) -> Self {
+        Self { session, display, watcher, has_seen_rows: false.into(), is_in_script: false, draft: None.into() }
+    }
+
+    /// Puts the file that a script has written in place, or else discards it.
+    pub fn close_output(&mut self, is_whole: bool) -> Result<()> {
+        match self.draft.take() {
+            Some(draft) if is_whole => return draft.publish(),
+            Some(_) => self.display.appends = false,
+            None => {}
+        }
+        Ok(())
+    }
+
     /// Runs the statements, and prints each result.
     pub async fn run(&self, statements: &[Statement]) -> Result<()> {
         let format = self.display.format()?;
@@ -100,7 +118,7 @@ impl Console {
                     engine.carry_out(statement).await?;
                 }
             }
-            sink.map_or(Ok(()), Sink::finish)
+            sink.map_or(Ok(()), |sink| self.finish(sink))
         })
         .await
     }
@@ -149,9 +167,20 @@ impl Console {
 
     /// Writes the text that `text` makes, given the colours and the width of the destination.
     pub async fn put(&self, text: impl FnOnce(Paint, Option<usize>) -> String) -> Result<()> {
-        let sink = self.sink(&self.session.begin()).await?;
+        let mut sink = self.sink(&self.session.begin()).await?;
         let text = text(sink.paint(), sink.width());
-        sink.put(&text)
+        sink.writer().write_all(text.as_bytes()).about(sink.name())?;
+        self.finish(sink)
+    }
+
+    fn finish(&self, sink: Sink) -> Result<()> {
+        if !self.is_in_script {
+            return sink.finish();
+        }
+        if let Some(draft) = sink.pause()? {
+            self.draft.replace(Some(draft));
+        }
+        Ok(())
     }
 
     /// Runs `work` on the files as they are now, showing its progress and then its notices.
@@ -169,6 +198,9 @@ impl Console {
             let stdout = Sink::stdout()?;
             return if self.display.uses_pager && stdout.width().is_some() { Sink::pager() } else { Ok(stdout) };
         };
+        if let Some(draft) = self.draft.take() {
+            return Sink::resume(draft);
+        }
         if self.display.appends {
             return Sink::append(path);
         }

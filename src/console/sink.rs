@@ -22,8 +22,22 @@ pub struct Sink {
 /// What is left to do once everything has been written.
 enum Then {
     Nothing,
-    Rename(TempPath, PathBuf),
+    Rename(Draft),
     Await(Child),
+}
+
+/// A file that is written under a temporary name. If it is dropped, any earlier file stays as it was.
+#[derive(Debug)]
+pub struct Draft {
+    name: String,
+    temporary: TempPath,
+    target: PathBuf,
+}
+
+impl Draft {
+    pub fn publish(self) -> Result<()> {
+        self.temporary.persist(self.target).map_err(|error| error.error).about(&self.name)
+    }
 }
 
 impl Sink {
@@ -68,7 +82,13 @@ impl Sink {
         let permissions = existing.map_or_else(|| Permissions::from_mode(0o666), |metadata| metadata.permissions());
         let temporary = tempfile::Builder::new().prefix(".klogq-").permissions(permissions).tempfile_in(directory);
         let (file, temporary) = temporary.map_err(|error| io::Error::from(error.kind())).about(&name)?.into_parts();
-        Ok(Self::new(&name, file, Then::Rename(temporary, target)))
+        Ok(Self::new(&name, file, Then::Rename(Draft { name: name.to_string(), temporary, target })))
+    }
+
+    /// Writes on at the end of `draft`.
+    pub fn resume(draft: Draft) -> Result<Self> {
+        let file = File::options().append(true).open(&draft.temporary).about(&draft.name)?;
+        Ok(Self::new(draft.name.clone(), file, Then::Rename(draft)))
     }
 
     pub fn append(path: &Path) -> Result<Self> {
@@ -110,13 +130,18 @@ impl Sink {
     }
 
     /// Puts a file in place. If the sink is dropped instead, any earlier file stays as it was.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        self.pause()?.map_or(Ok(()), Draft::publish)
+    }
+
+    /// Like [`Self::finish`], but it returns a file without putting it in place.
+    pub fn pause(mut self) -> Result<Option<Draft>> {
         self.writer.flush().about(&self.name)?;
         match std::mem::replace(&mut self.then, Then::Nothing) {
-            Then::Rename(temporary, target) => temporary.persist(target).map_err(|error| error.error).about(&self.name),
+            Then::Rename(draft) => Ok(Some(draft)),
             other => {
                 self.then = other;
-                Ok(())
+                Ok(None)
             }
         }
     }

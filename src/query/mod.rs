@@ -69,8 +69,7 @@ impl Query {
     /// If the file cannot be read, or a parameter's declaration is invalid.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).about(path.display())?;
-        Self::named(&path.to_string_lossy(), &encoding_rs::UTF_8.decode(&bytes).0)
+        Self::of_file(&path.to_string_lossy(), &std::fs::read(path).about(path.display())?)
     }
 
     /// Gives the parameter `$name` a value. Text is converted to the parameter's declared type.
@@ -117,6 +116,17 @@ impl Query {
         let default = |parameter: &Parameter| Some((parameter.name.clone(), parameter.default_value()?));
         let values = header.parameters.iter().filter_map(default).collect();
         Ok(Self { name: name.to_owned(), sql: sql.to_owned(), header, values })
+    }
+
+    /// Takes any kind of line end. A comment would otherwise run on past a lone CR, and hide the SQL after it.
+    pub(crate) fn of_file(name: &str, bytes: &[u8]) -> Result<Self> {
+        Self::named(name, &encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+    }
+
+    /// Other SQL with the same parameters and values.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_sql(&self, sql: &str) -> Self {
+        Self { name: self.name.clone(), sql: sql.to_owned(), header: self.header.clone(), values: self.values.clone() }
     }
 
     pub(crate) fn parameters(&self) -> &[Parameter] {

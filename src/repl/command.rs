@@ -89,6 +89,9 @@ impl Shell<'_> {
         let console = &mut *self.console;
         let words: Vec<_> = arguments.iter().map(String::as_str).collect();
         let stdout = Sink::stdout()?;
+        if matches!(command, Command::Output | Command::Follow) {
+            console.close_output(true)?;
+        }
         let paint = stdout.paint();
         let width = stdout.width();
         match (command, &words[..]) {

@@ -32,7 +32,8 @@ pub struct Shell<'a> {
     console: &'a mut Console,
     /// The lines of a statement that has not reached its semicolon.
     pending: String,
-    depth: usize,
+    /// The scripts that are running, outermost first, with the values of their parameters.
+    scripts: Vec<Query>,
     /// The statements that `.last` runs again.
     last: Vec<Statement>,
 }
@@ -40,7 +41,7 @@ pub struct Shell<'a> {
 /// Takes statements from the keyboard, or from standard input if that is not the log.
 pub async fn run(console: &mut Console) -> Result<()> {
     let log_is_piped = console.session.catalog().input_names().iter().any(|name| name.as_os_str() == "-");
-    let mut shell = Shell { console, pending: String::new(), depth: 0, last: Vec::new() };
+    let mut shell = Shell { console, pending: String::new(), scripts: Vec::new(), last: Vec::new() };
     if log_is_piped {
         let no_keyboard = |_| {
             Error::usage(
@@ -52,7 +53,7 @@ pub async fn run(console: &mut Console) -> Result<()> {
     } else if !io::stdin().is_terminal() {
         let mut script = Vec::new();
         io::stdin().read_to_end(&mut script).about("standard input")?;
-        return shell.script(&encoding_rs::UTF_8.decode(&script).0).await.map(drop);
+        return shell.script(Query::of_file("standard input", &script)?).await.map(drop);
     }
     shell.interact().await
 }
@@ -91,8 +92,23 @@ impl Shell<'_> {
         }
     }
 
+    /// Runs a script. If it fails, no file gets a part of its results.
+    async fn script(&mut self, script: Query) -> Result<ControlFlow<()>> {
+        let text = script.sql().to_owned();
+        self.scripts.push(script);
+        self.console.is_in_script = true;
+        let outcome = self.run_lines(&text).await;
+        self.scripts.pop();
+        self.pending.clear();
+        if self.scripts.is_empty() {
+            self.console.is_in_script = false;
+            self.console.close_output(outcome.is_ok())?;
+        }
+        outcome
+    }
+
     /// Runs statements and commands until one fails. The last needs no semicolon.
-    async fn script(&mut self, text: &str) -> Result<ControlFlow<()>> {
+    async fn run_lines(&mut self, text: &str) -> Result<ControlFlow<()>> {
         for line in text.lines() {
             if let Some(entry) = self.add_line(line)
                 && Box::pin(self.execute(&entry)).await?.is_break()
@@ -127,7 +143,8 @@ impl Shell<'_> {
     async fn execute(&mut self, entry: &str) -> Result<ControlFlow<()>> {
         // The arguments of other commands are split as a shell would, which would take the quotes out of SQL.
         if let Some(sql) = entry.strip_prefix(".follow ").filter(|rest| starts_query(rest)) {
-            return self.follow(&console::statements(Query::new(sql)?, &[])?).await.map(ControlFlow::Continue);
+            self.console.close_output(true)?;
+            return self.follow(&self.query(sql)?.statements()?).await.map(ControlFlow::Continue);
         }
         if entry.starts_with('.') {
             let (command, arguments) = Command::parse(entry)?;
@@ -136,7 +153,12 @@ impl Shell<'_> {
         if entry.starts_with('\\') {
             return Err(command::not_psql(entry));
         }
-        self.run(Query::new(entry)?, &[]).await.map(ControlFlow::Continue)
+        self.run(self.query(entry)?, &[]).await.map(ControlFlow::Continue)
+    }
+
+    /// SQL in a script has the parameters that the top of the script declares.
+    fn query(&self, sql: &str) -> Result<Query> {
+        self.scripts.last().map_or_else(|| Query::new(sql), |script| Ok(script.with_sql(sql)))
     }
 
     async fn run(&mut self, query: Query, arguments: &[(String, String)]) -> Result<()> {
@@ -180,17 +202,13 @@ impl Shell<'_> {
         if !query.sql().lines().any(|line| Command::parse(line.trim()).is_ok()) {
             return self.run(query, arguments).await.map(ControlFlow::Continue);
         }
-        if self.depth == READ_DEPTH_MAX {
+        if self.scripts.len() == READ_DEPTH_MAX {
             return Err(Error::new(format!(
                 "{}: .read is nested deeper than the limit of {READ_DEPTH_MAX}",
                 path.display()
             )));
         }
-        self.depth += 1;
-        let outcome = self.script(query.sql()).await;
-        self.depth -= 1;
-        self.pending.clear();
-        outcome
+        self.script(console::bind(query, arguments)?).await
     }
 }
 
