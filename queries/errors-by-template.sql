@@ -41,7 +41,7 @@ incident AS (
 sorted AS (
     SELECT *, CASE WHEN contains(text, ': ') THEN left(trim(substr_index(text, ': ', -1)), 200) END AS innermost_error,
            CASE
-               WHEN template ~ '^(Skipping API|Resetting endpoints|Failed to ensure lease exists|Unable to remove old endpoints)'
+               WHEN regexp_matches(template, '^(Skipping API|Resetting endpoints|Failed to ensure lease exists|Unable to remove old endpoints)')
                 AND text NOT LIKE '%etcdserver: %' THEN 'noise'
                WHEN text ~ 'createTransport failed.*(operation was canceled|use of closed network connection)' THEN 'noise'
                WHEN text ~ 'simple token is not cryptographically signed|Error removing old endpoints|Found stale data' THEN 'noise'

@@ -8,11 +8,11 @@ WITH stalls AS (
     WHERE is_stall AND ($stream IS NULL OR stream = $stream)
 ),
 stall_minutes AS (
-    SELECT *, unnest(generate_series(to_unixtime(since) / 60, to_unixtime(until) / 60)) AS minute FROM stalls
+    SELECT *, unnest(generate_series(to_unixtime(since) // 60, to_unixtime(until) // 60)) AS minute FROM stalls
 ),
 event_minutes AS (
     SELECT run, kind, key, duration_ms, start_ts, ts,
-           unnest(generate_series(greatest(to_unixtime(start_ts), to_unixtime(ts) - 86400) / 60, to_unixtime(ts) / 60)) AS minute
+           unnest(generate_series(greatest(to_unixtime(start_ts), to_unixtime(ts) - 86400) // 60, to_unixtime(ts) // 60)) AS minute
     FROM etcd_events
     WHERE ts IS NOT NULL
 )
@@ -22,6 +22,6 @@ FROM stall_minutes AS stall
 JOIN event_minutes AS event ON event.run = stall.run AND event.minute = stall.minute
 WHERE event.start_ts <= stall.until AND event.ts >= stall.since
   -- A pair that shares several minutes counts in the first.
-  AND stall.minute = to_unixtime(greatest(event.start_ts, stall.since)) / 60
+  AND stall.minute = to_unixtime(greatest(event.start_ts, stall.since)) // 60
 GROUP BY stall.stream, stall.episode, stall.start_ts, stall.duration_ms, event.kind
 ORDER BY stall.stream, stall.episode, event.kind;

@@ -6,7 +6,7 @@ WITH events AS (
     UNION ALL
     SELECT run, ts, 'logged_error', NULL FROM lines WHERE severity IN ('ERROR', 'FATAL')
 )
-SELECT to_timestamp_micros(CAST(ts AS BIGINT) / ($step_ms * 1000) * ($step_ms * 1000)) AS start_ts, kind,
+SELECT to_timestamp_micros(CAST(ts AS BIGINT) // ($step_ms * 1000) * ($step_ms * 1000)) AS start_ts, kind,
        count(*) AS events, max(duration_ms) AS max_ms
 FROM events
 WHERE ts IS NOT NULL AND ($run IS NULL OR run = $run)

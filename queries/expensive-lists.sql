@@ -2,8 +2,8 @@
 -- @param limit int = 20  How many to show
 SELECT round(sum(duration_ms), 3) AS total_ms, count(*) AS lists, max(duration_ms) AS max_ms, resource, agent,
        count(*) FILTER (WHERE namespace IS NULL) AS cluster_wide,
-       count(*) FILTER (WHERE coalesce(query, '') !~ '(^|&)limit=[1-9]') AS unpaged,
-       count(*) FILTER (WHERE coalesce(query, '') !~ '(^|&)resourceVersion=[0-9]') AS consistent,
+       count(*) FILTER (WHERE NOT regexp_matches(coalesce(query, ''), '(^|&)limit=[1-9]')) AS unpaged,
+       count(*) FILTER (WHERE NOT regexp_matches(coalesce(query, ''), '(^|&)resourceVersion=[0-9]')) AS consistent,
        source, username
 FROM api_calls
 WHERE verb = 'LIST'

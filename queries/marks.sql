@@ -40,5 +40,5 @@ SELECT kind, start_ts, duration_ms, cause, agent, error, label, of_kind, record_
 UNION ALL
 SELECT kind, ts, NULL, NULL, NULL, NULL, label, of_kind, record_id
 FROM numbered
-WHERE n % ((of_kind + $limit - 1) / $limit) = 0
+WHERE n % ((of_kind + $limit - 1) // $limit) = 0
 ORDER BY start_ts, record_id, kind, label;

@@ -2,7 +2,7 @@
 -- @param seconds int = 10  The length of an interval
 -- @param clients int = 5  How many clients to name
 WITH counts AS (
-    SELECT to_unixtime(start_ts) / $seconds * $seconds AS second,
+    SELECT to_unixtime(start_ts) // $seconds * $seconds AS second,
            coalesce(impersonated_user, username, agent, client_ip) AS client,
            count(*) AS requests, count(*) FILTER (WHERE status = 429) AS refused
     FROM api_calls

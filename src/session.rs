@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
 use crate::diagnosis::Findings;
-use crate::engine::{Engine, Resources};
+use crate::engine::{self, Engine, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export;
 use crate::input::Inputs;
@@ -136,7 +136,9 @@ impl Session {
         added.map(drop).map_err(|error| Error::from(error).or_kind(ErrorKind::Usage))
     }
 
-    /// Adds the tables and klogq's functions to a context of the caller's own.
+    /// Adds the tables, klogq's functions and its remedies for DataFusion's wrong answers to a context
+    /// of the caller's own. The remedies are planner rules and settings, and apply to all its queries.
+    /// The few forms that only klogq's own parser can correct are refused there.
     ///
     /// Queries in that context see the files as they were at the first scan, or at the latest call
     /// of another method that reads them. Rows come in file order only if the context has one
@@ -148,6 +150,7 @@ impl Session {
     pub async fn register(&self, context: &SessionContext) -> Result<()> {
         Engine::register(context, &self.findings.latest).await?;
         context.register_table(Table::findings().name, self.findings.clone())?;
+        engine::add_remedies(context, Arc::clone(&self.catalog().monitor));
         Ok(())
     }
 

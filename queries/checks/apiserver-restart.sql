@@ -21,7 +21,7 @@ SELECT restarts.*, 'kube-apiserver' AS culprit,
        CASE WHEN source = 'messages' THEN 'stated' ELSE 'inferred' END AS basis,
        CASE WHEN was_told THEN 2 ELSE 1 END AS weight,
        CASE
-           WHEN was_told THEN concat('it was told to stop, and served again ', CAST(ms_between(start_ts, end_ts) / 1000 AS BIGINT), 's later')
+           WHEN was_told THEN concat('it was told to stop, and served again ', CAST(trunc(ms_between(start_ts, end_ts) / 1000) AS BIGINT), 's later')
            WHEN source = 'messages' THEN 'k3s does not log a planned stop, so only systemd''s lines can tell one from a crash'
            ELSE 'the audit log cannot tell a crash from a planned stop, which the server''s own log would'
        END AS detail,

@@ -18,4 +18,4 @@ WHERE culprit <> ''
   AND (detail IN ('no such host', 'no route to host') OR detail = 'i/o timeout' AND is_excerpt OR EXISTS (
           SELECT 1 FROM calls
           WHERE calls.run = failures.run AND username = 'system:apiserver' AND verb = 'GET' AND NOT is_slow AND NOT is_failed
-            AND calls.phase = 'steady' AND slot = to_unixtime(failures.end_ts) / slot_s AND calls.end_ts > failures.start_ts));
+            AND calls.phase = 'steady' AND slot = to_unixtime(failures.end_ts) // slot_s AND calls.end_ts > failures.start_ts));

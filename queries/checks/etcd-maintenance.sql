@@ -8,7 +8,7 @@ WITH timed AS (
            text LIKE '%defragment%' AS is_defragmentation
     FROM matches
 )
-SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(end_ts AS BIGINT) - CAST(weight * 1000 AS BIGINT)) AS start_ts, log AS culprit,
+SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(end_ts AS BIGINT) - CAST(trunc(weight * 1000) AS BIGINT)) AS start_ts, log AS culprit,
        concat(CASE WHEN is_defragmentation THEN 'a defragmentation' ELSE 'a compaction' END, ' that took ', round(weight / 1000, 1), 's') AS detail
 FROM timed
 -- A compaction yields to requests, and takes seconds in any large cluster. It counts only if a stall starts and ends with it.

@@ -9,6 +9,6 @@ WITH syncs AS (
     SELECT *, go_duration_ms(regexp_extract(text, '(?:"took":"|sync duration of )([0-9.a-z]+)', 1)) AS weight
     FROM matches
 )
-SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(start_ts AS BIGINT) - CAST(coalesce(weight, 0) * 1000 AS BIGINT)) AS start_ts,
+SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(start_ts AS BIGINT) - CAST(trunc(coalesce(weight, 0) * 1000) AS BIGINT)) AS start_ts,
        log AS culprit, round(weight / 1000, 1) || 's' AS detail
 FROM syncs;

@@ -5,7 +5,7 @@
 -- kept only where a check needs it, and all kubelets count as one user while they are served well.
 -- Health probes are left out: they fail at every start, and their failure is never harm in itself.
 WITH slots AS (
-    SELECT stream, greatest(1, (to_unixtime(max(last_ts)) - to_unixtime(min(first_ts))) / 120) AS slot_s
+    SELECT stream, greatest(1, (to_unixtime(max(last_ts)) - to_unixtime(min(first_ts))) // 120) AS slot_s
     FROM files
     GROUP BY stream
 ),
@@ -31,8 +31,8 @@ grouped AS (
            CASE WHEN is_change THEN object_name END AS object_name,
            CASE WHEN is_failed THEN left(message, 600) END AS message,
            CASE WHEN is_failed OR is_slow THEN client_ip END AS harmed_ip,
-           to_unixtime(ts) / slot_s AS slot,
-           CASE WHEN is_slow THEN CAST(start_ts AS BIGINT) / 100000 WHEN is_failed THEN to_unixtime(ts) END AS moment,
+           to_unixtime(ts) // slot_s AS slot,
+           CASE WHEN is_slow THEN CAST(start_ts AS BIGINT) // 100000 WHEN is_failed THEN to_unixtime(ts) END AS moment,
            min(start_ts) AS start_ts, max(ts) AS end_ts, min(record_id) AS record_id, count(*) AS requests,
            min(client_ip) AS client_ip, min(CASE WHEN is_failed OR verb = 'LIST' THEN url END) AS url,
            bool_or(decision = 'forbid') AS is_forbidden,

@@ -42,7 +42,9 @@ const COLUMNS: Synonyms = &[
 ];
 
 /// DuckDB's functions that have no exact counterpart here, and what comes nearest.
-const FUNCTIONS: [(&[&str], &str); 6] = [
+const FUNCTIONS: [(&[&str], &str); 8] = [
+    (&["json_extract", "json_extract_string", "json_extract_path_text"], "json ->> '$.spec.replicas'"),
+    (&["json_array_length"], "json_length(json, '$.items')"),
     (&["date_diff", "datediff", "epoch_ms"], "ms_between(start, end)"),
     (&["quantile", "quantile_disc"], "quantile_cont(x, 0.99)"),
     (&["printf", "format"], "concat(...) or ||"),

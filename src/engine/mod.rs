@@ -2,7 +2,9 @@
 
 mod dialect;
 mod errors;
+mod guest;
 mod hints;
+mod lineage;
 mod notation;
 mod plan;
 mod runtime;
@@ -12,6 +14,7 @@ mod statement;
 mod user_files;
 mod value;
 mod warnings;
+mod word_order;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,12 +24,14 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
+use datafusion::optimizer::Analyzer;
 use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, timeout_at};
 
+pub(crate) use self::guest::add_remedies;
 pub(crate) use self::hints::no_table;
 pub(crate) use self::statement::Statement;
 #[cfg(feature = "cli")]
@@ -80,13 +85,15 @@ impl Engine {
             .with_default_features()
             .with_config(runtime::config(resources.memory_limit))
             .with_runtime_env(Arc::clone(&resources.environment));
-        let builder = remedies::install(builder);
+        let builder = with_rules(builder);
         let builder = match &resources.cluster {
             Some(cluster) => cluster.plan_with(builder),
-            // Workers could not decode the node that this rule adds.
-            None => builder.with_physical_optimizer_rule(Arc::new(remedies::YieldInJoins)),
+            None => remedies::install_local(builder),
         };
-        let state = if resources.reads_user_files { user_files::enable(builder.build()) } else { builder.build() };
+        let state = match resources.reads_user_files {
+            true => user_files::enable(builder.build()),
+            false => builder.build(),
+        };
         let mut context = SessionContext::new_with_state(state);
         dialect::register(&mut context)?;
         Self::register(&context, &LatestDataset::new(Arc::clone(&dataset))).await?;
@@ -187,7 +194,7 @@ impl Engine {
         if self.catalog().uses_workers() || !self.dataset.snapshot().await?.exports.is_empty() {
             return Ok(());
         }
-        let statement = Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::default())?.remove(0);
+        let statement = Statement::of(&format!("SELECT * FROM {}", table.name))?;
         let rows = self.execute(&statement).await?.map_err(|error| statement.explain(&error));
         self.dataset.keep(table, rows).await
     }
@@ -219,4 +226,10 @@ impl Engine {
         let names: std::collections::BTreeSet<_> = known.cloned().collect();
         names.into_iter().collect()
     }
+}
+
+/// Adds the planner rules that every context with klogq's tables needs.
+fn with_rules(mut builder: SessionStateBuilder) -> SessionStateBuilder {
+    builder.analyzer().get_or_insert_with(Analyzer::new).rules.insert(0, Arc::new(word_order::WordOrder));
+    remedies::install(builder)
 }

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
+use datafusion_functions_json::JSON_UNION_DATA_TYPE;
+use datafusion_functions_json::functions::json_union_to_text;
 
 use super::{Engine, Statement, errors, notation, warnings};
 use crate::error::{ErrorKind, Result};
@@ -42,7 +44,7 @@ impl Engine {
             cluster.check(&logical).await?;
         }
         let chosen_names = notation::chosen_names(&logical)?;
-        let (logical, state) = remedies::keep_order(logical, state).map_err(explain)?;
+        let (logical, state) = remedies::keep_order(with_json_as_text(logical)?, state).map_err(explain)?;
         let logical = remedies::run_stored_query(logical, &state).await.map_err(explain)?;
         // DataFusion copies the rows of CREATE TABLE AS at once, and only one partition keeps their order.
         // The new table is still seen by later statements, since contexts share their catalog.
@@ -61,4 +63,21 @@ impl Engine {
         let plan = state.create_physical_plan(&logical).await.map_err(explain)?;
         Ok((notation::with_plain_names(plan, &chosen_names)?, state))
     }
+}
+
+/// `->` gives a union of types, which neither Parquet nor Polars can hold. In a result it is JSON text, as in DuckDB.
+fn with_json_as_text(mut plan: LogicalPlan) -> Result<LogicalPlan> {
+    if let LogicalPlan::Copy(copy) = &mut plan {
+        copy.input = Arc::new(with_json_as_text(LogicalPlan::clone(&copy.input))?);
+    }
+    let is_json: Vec<_> =
+        plan.schema().fields().iter().map(|field| *field.data_type() == *JSON_UNION_DATA_TYPE).collect();
+    if !is_json.contains(&true) {
+        return Ok(plan);
+    }
+    let output = plan.schema().columns().into_iter().zip(is_json).map(|(column, is_json)| match is_json {
+        true => json_union_to_text(Expr::Column(column.clone())).alias_qualified(column.relation, column.name),
+        false => Expr::Column(column),
+    });
+    Ok(LogicalPlanBuilder::from(plan).project(output)?.build()?)
 }

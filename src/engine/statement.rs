@@ -19,7 +19,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::pivot::MissingValues;
 use super::dialect::walk::walk;
-use super::dialect::{tokens, tree};
+use super::dialect::{operators, tokens, tree};
 use super::{Literal, Type, Values, errors};
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
@@ -44,6 +44,11 @@ impl Statement {
             .into_iter()
             .map(|mut ast| adapt(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
             .collect()
+    }
+
+    /// Parses one statement of klogq's own, which has no parameters.
+    pub fn of(sql: &str) -> Result<Self> {
+        Ok(Self::parse(sql, &Values::new())?.remove(0))
     }
 
     /// Plans the statement once, and once more for each PIVOT whose values have to be read first.
@@ -100,9 +105,7 @@ impl Statement {
                 ast: parser::Statement::Statement(Box::new(ast::Statement::Query(query.clone()))),
                 ..self.clone()
             },
-            CopyToSource::Relation(name) => {
-                Self::parse(&format!("SELECT * FROM {name}"), &Values::new()).ok()?.pop()?
-            }
+            CopyToSource::Relation(name) => Self::of(&format!("SELECT * FROM {name}")).ok()?,
         };
         Some((query, copy.target.clone().into()))
     }
@@ -143,6 +146,8 @@ fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
             | Token::Mod
             | Token::StringConcat
             | Token::DoubleColon
+            | Token::DuckIntDiv
+            | Token::LongArrow
             | Token::Arrow => operators += 1,
             _ => {}
         }
@@ -172,6 +177,8 @@ fn visit<B>(statement: &mut parser::Statement, visitor: &mut dyn VisitorMut<Brea
 
 /// Binds the parameters of a statement, and brings it into DataFusion's dialect.
 fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
+    let refuse = |feature| Error::new(format!("not supported: {feature}"));
+    visit(statement, &mut operators::Restorer).break_value().map(refuse).map_or(Ok(()), Err)?;
     let _ = visit(statement, &mut tree::ColumnNamer::default());
     // The parameters of PREPARE get their values from EXECUTE.
     let is_prepare =
@@ -183,10 +190,7 @@ fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
     if let Some(name) = binder.missing {
         return Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")));
     }
-    match visit(statement, &mut tree::Rewriter) {
-        ControlFlow::Break(feature) => Err(Error::new(format!("not supported: {feature}"))),
-        ControlFlow::Continue(()) => Ok(()),
-    }
+    visit(statement, &mut tree::Rewriter).break_value().map(refuse).map_or(Ok(()), Err)
 }
 
 /// Replaces placeholders by their values, and breaks at one that has none.

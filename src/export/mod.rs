@@ -17,7 +17,7 @@ use futures::TryStreamExt;
 use self::staging::Staging;
 use self::writer::Writers;
 use crate::diagnosis;
-use crate::engine::{Engine, Statement, Values, no_table};
+use crate::engine::{Engine, Statement, no_table};
 use crate::error::{Context, Error, Result};
 use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable, remote};
 use crate::scan::{Exported, Want};
@@ -132,5 +132,5 @@ fn written(directory: &Path, tables: &[&'static Table], label: &str) -> Result<E
 }
 
 fn select_all(table: &Table) -> Result<Statement> {
-    Ok(Statement::parse(&format!("SELECT * FROM {}", table.name), &Values::new())?.remove(0))
+    Statement::of(&format!("SELECT * FROM {}", table.name))
 }

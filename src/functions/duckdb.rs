@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, internal_err, plan_err};
 use datafusion::execution::FunctionRegistry;
-use datafusion::functions::expr_fn::{date_bin, date_part, replace, split_part, to_char};
+use datafusion::functions::expr_fn::{date_bin, date_part, replace, split_part, to_char, to_local_time};
 use datafusion::functions_aggregate::{array_agg, first_last, string_agg, sum};
 use datafusion::functions_window::nth_value;
 use datafusion::logical_expr::expr::{AggregateFunction, WindowFunction, WindowFunctionParams};
@@ -19,6 +19,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 
+use super::is_in_other_zone;
 use crate::remedies::before_coercion;
 
 /// DuckDB's name and DataFusion's.
@@ -38,6 +39,10 @@ const MACROS: [(&str, &str); 11] = [
     ("time_bucket", "interval, time[, origin]"),
     ("year", "time"),
 ];
+
+/// The parts of a time's format that DuckDB and chrono spell differently. `%%` is set aside meanwhile.
+const TIME_FORMATS: [(&str, &str); 7] =
+    [("%%", "\0"), ("%f", "%6f"), ("%g", "%3f"), ("%n", "%9f"), ("%c", "%F %T"), ("%x", "%F"), ("\0", "%%")];
 
 /// The aggregates that `Aggregates` replaces while a statement is planned.
 const AGGREGATES: [&str; 8] = ["arg_max", "arg_min", "count_if", "first", "last", "list", "max_by", "min_by"];
@@ -79,8 +84,8 @@ fn expand(name: &str, arguments: &[Expr], schema: &DFSchema) -> Result<Expr> {
         }
         ("parse_filename", [path]) => split_part(path.clone(), lit("/"), lit(-1_i64)),
         ("strftime", [time, format]) => {
-            let format = replace(replace(format.clone(), lit("%f"), lit("%6f")), lit("%g"), lit("%3f"));
-            to_char(time.clone(), format)
+            let respell = |format, (theirs, ours)| replace(format, lit(theirs), lit(ours));
+            to_char(time.clone(), TIME_FORMATS.into_iter().fold(format.clone(), respell))
         }
         ("time_bucket", [width, time, origin @ ..]) if origin.len() < 2 => {
             time_bucket(width, time, origin.first(), schema)?
@@ -94,8 +99,15 @@ fn expand(name: &str, arguments: &[Expr], schema: &DFSchema) -> Result<Expr> {
 
 /// DuckDB counts months from the start of 2000, and anything shorter from its first Monday.
 /// `date_bin` counts from 1970. The third argument is another origin, or an offset to this one.
+///
+/// A time in another zone is cut by the clock there, and gives a time with no zone. A zone could not
+/// be put back, since a clock skips or repeats an hour for daylight saving.
 fn time_bucket(width: &Expr, time: &Expr, third: Option<&Expr>, schema: &DFSchema) -> Result<Expr> {
-    let timestamp = |value: Expr| cast(value, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())));
+    let is_local = |value: &Expr| value.get_type(schema).is_ok_and(|data_type| is_in_other_zone(&data_type));
+    let data_type = DataType::Timestamp(TimeUnit::Microsecond, (!is_local(time)).then(|| "UTC".into()));
+    let timestamp = |value: Expr| {
+        cast(if is_local(time) && is_local(&value) { to_local_time(vec![value]) } else { value }, data_type.clone())
+    };
     let interval = DataType::Interval(IntervalUnit::MonthDayNano);
     if width.get_type(schema)?.is_numeric() {
         return plan_err!("the width of a bucket is an interval; write time_bucket(INTERVAL '10 seconds', ts)");

@@ -3,6 +3,9 @@
 mod duckdb;
 mod go_duration_ms;
 mod in_cidr;
+mod json_path;
+mod like;
+mod meanings;
 mod ms_between;
 mod path_value;
 mod regexp_extract;
@@ -15,10 +18,13 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{
-    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
 
 pub use self::duckdb::is_translated;
+pub use self::like::{NO_ESCAPE, as_like};
+use self::meanings::Meanings;
+pub use self::meanings::is_in_other_zone;
 use crate::remedies;
 
 /// A function, declared once for the engine, the shell and the reference.
@@ -46,15 +52,30 @@ pub static FUNCTIONS: [&Function; 6] = [
 
 /// Adds klogq's own functions, DuckDB's, those of datafusion-functions-json, and those that the remedies need.
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
-    for function in FUNCTIONS {
-        let most = (function.arguments)().len();
-        let counts = (most - function.optional..=most).map(TypeSignature::Any).collect();
-        let signature = Signature::one_of(counts, Volatility::Immutable);
-        registry.register_udf(Arc::new(ScalarUDF::new_from_impl(Registered { function, signature })))?;
+    for function in FUNCTIONS.into_iter().chain([&like::PATTERN]) {
+        registry.register_udf(Arc::new(function.udf()))?;
     }
     duckdb::register(registry)?;
+    registry.register_expr_planner(Arc::new(Meanings))?;
+    registry.register_function_rewrite(Arc::new(Meanings))?;
     remedies::register(registry)?;
     datafusion_functions_json::register_all(registry)
+}
+
+/// The text of a literal.
+pub fn text(expr: &Expr) -> Option<&str> {
+    expr.as_literal()?.try_as_str()?
+}
+
+impl Function {
+    fn udf(&'static self) -> ScalarUDF {
+        let most = (self.arguments)().len();
+        let counts = (most - self.optional..=most).map(TypeSignature::Any).collect();
+        ScalarUDF::new_from_impl(Registered {
+            function: self,
+            signature: Signature::one_of(counts, Volatility::Immutable),
+        })
+    }
 }
 
 /// A [`Function`] as DataFusion calls it.

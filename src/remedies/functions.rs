@@ -38,6 +38,15 @@ pub fn all() -> [Arc<ScalarUDF>; 7] {
         .map(|function| Arc::new(ScalarUDF::new_from_impl(function)))
 }
 
+/// The same value, in a form that the optimiser cannot see through.
+pub fn opaque(value: Expr) -> Expr {
+    Opaque.call([value])
+}
+
+pub fn is_opaque(expr: &Expr) -> bool {
+    matches!(expr, Expr::ScalarFunction(call) if call.name() == Opaque.name())
+}
+
 impl Internal {
     pub fn call(self, arguments: impl Into<Vec<Expr>>) -> Expr {
         ScalarUDF::new_from_impl(self).call(arguments.into())

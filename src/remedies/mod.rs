@@ -1,4 +1,4 @@
-//! Remedies for the wrong answers that DataFusion would give, all in one place.
+//! Remedies for the wrong answers that DataFusion would give, and for those that it would take far too long to give.
 //!
 //! Each remedy switches a faulty optimisation off, or else rewrites the plan, or else refuses the
 //! statement and says what to write. `tests/sql/remedies.slt` has a query for each, and a test runs
@@ -7,6 +7,7 @@
 mod before_coercion;
 mod cast_names;
 mod functions;
+mod grouping_sets;
 mod interrupts;
 mod joins;
 mod order;
@@ -19,6 +20,7 @@ mod stored;
 mod subqueries;
 mod totals;
 mod unique_keys;
+mod unparsed;
 
 use std::sync::Arc;
 
@@ -34,10 +36,11 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 pub use self::before_coercion::before_coercion;
 pub use self::cast_names::{CAST_SUFFIX, named_apart};
-pub use self::interrupts::YieldInJoins;
+pub use self::functions::{is_opaque, opaque};
 pub use self::order::keep_order;
 #[cfg(feature = "cluster")]
 pub use self::padding::ForgetExec;
+pub use self::simplifier::is_utc;
 pub use self::stored::run_stored_query;
 pub use self::unique_keys::hide_false_keys;
 
@@ -49,7 +52,7 @@ pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
     registry.register_function_rewrite(Arc::new(before_coercion::BeforeCoercion))
 }
 
-/// Adds the remedies that are settings and planner rules.
+/// Adds the remedies that are settings and planner rules. Any rules of the builder's own stay.
 pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     let options = builder.config().get_or_insert_default().options_mut();
     // With `min(a), max(b)`, it skips the row groups that cannot hold a lower `a`, whatever their `b`.
@@ -63,24 +66,39 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     // It refuses valid plans in which a rewrite has found that a column is never NULL.
     options.execution.skip_physical_aggregate_schema_check = true;
 
-    let mut analyzer_rules = Analyzer::new().rules;
+    let analyzer_rules = &mut builder.analyzer().get_or_insert_with(Analyzer::new).rules;
+    analyzer_rules.insert(0, Arc::new(grouping_sets::NameEachKey));
     analyzer_rules.push(Arc::new(AfterCoercion));
-    let mut logical_rules = Optimizer::new().rules;
-    for rule in logical_rules.iter_mut().filter(|rule| rule.name() == "replace_distinct_aggregate") {
-        *rule = Arc::new(unique_keys::ReplaceDistinct(Arc::clone(rule)));
+    let logical_rules = &mut builder.optimizer().get_or_insert_with(Optimizer::new).rules;
+    for rule in logical_rules {
+        match rule.name() {
+            "replace_distinct_aggregate" => *rule = Arc::new(unique_keys::ReplaceDistinct(Arc::clone(rule))),
+            "eliminate_outer_join" => *rule = Arc::new(unique_keys::NarrowJoins(Arc::clone(rule))),
+            _ => {}
+        }
     }
-    let mut physical_rules = PhysicalOptimizer::new().rules;
+    let physical_rules = &mut builder.physical_optimizers().get_or_insert_with(PhysicalOptimizer::new).rules;
     for rule in physical_rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {
         *rule = Arc::new(pushdown::WhereNamesDiffer(Arc::clone(rule)));
     }
     // The first rule protects the outermost sort in the same way.
-    physical_rules.insert(1, Arc::new(sorts::KeepSorts));
-    physical_rules.insert(1, Arc::new(sorts::SortAboveLimits));
+    let second = physical_rules.len().min(1);
+    physical_rules.insert(second, Arc::new(sorts::KeepSorts));
+    physical_rules.insert(second, Arc::new(sorts::SortAboveLimits));
     physical_rules.insert(0, Arc::new(padding::ForgetPadded));
     builder
-        .with_analyzer_rules(analyzer_rules)
-        .with_optimizer_rules(logical_rules)
-        .with_physical_optimizer_rules(physical_rules)
+}
+
+/// Adds the remedies whose plan nodes workers could not decode.
+pub fn install_local(builder: SessionStateBuilder) -> SessionStateBuilder {
+    builder
+        .with_physical_optimizer_rule(Arc::new(interrupts::YieldInJoins))
+}
+
+/// Applies the remedies that klogq's own engine applies to a statement before DataFusion sees it.
+pub fn for_plain_sql(plan: LogicalPlan) -> Result<LogicalPlan> {
+    unparsed::refuse(&plan)?;
+    order::spell_out(plan).map(|(plan, _)| plan)
 }
 
 /// The remedies that run once every expression has its final type.
@@ -95,7 +113,7 @@ impl AnalyzerRule for AfterCoercion {
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
         let remedy = |node: LogicalPlan| {
             let node = subqueries::remedy(cast_names::in_sort_keys(node))?;
-            let node = simplifier::remedy(node)?;
+            let node = simplifier::remedy(sorts::refuse_constant_keys(node)?)?;
             let node = rewrite_expressions(node, overflow::check_arithmetic)?;
             let node = overflow::check_sums(node)?;
             let node = node.map_children(|input| totals::shield_from_filters(input).map(Transformed::yes))?.data;
@@ -106,7 +124,7 @@ impl AnalyzerRule for AfterCoercion {
 }
 
 /// Replaces each expression of `node` as a whole, and keeps the names of its columns.
-fn map_expressions(node: LogicalPlan, map: impl Fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
+pub fn map_expressions(node: LogicalPlan, map: impl Fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
     let schema = merge_schema(&node.inputs());
     let names = NamePreserver::new(&node);
     let map_one = |expr: Expr| {

@@ -20,13 +20,18 @@ const BRANCH: &str = "__branch";
 
 /// Spells out every order that matters, and returns the plan with the state to run it in.
 pub fn keep_order(plan: LogicalPlan, mut state: SessionState) -> Result<(LogicalPlan, SessionState)> {
-    let mut keeper = Keeper { needs_file_order: false };
-    let plan = keeper.visit(plan, true)?;
-    if keeper.needs_file_order {
+    let (plan, needs_file_order) = spell_out(plan)?;
+    if needs_file_order {
         // A scan for one partition gives its rows in file order, and still reads on every thread.
         state.config_mut().options_mut().execution.target_partitions = 1;
     }
     Ok((plan, state))
+}
+
+/// Also returns whether anything depends on the order of a table's own rows.
+pub fn spell_out(plan: LogicalPlan) -> Result<(LogicalPlan, bool)> {
+    let mut keeper = Keeper { needs_file_order: false };
+    Ok((keeper.visit(plan, true)?, keeper.needs_file_order))
 }
 
 struct Keeper {

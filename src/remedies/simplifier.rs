@@ -1,5 +1,7 @@
 //! Expressions that DataFusion would simplify, prune by or compare wrongly.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::{DataType, IntervalUnit};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, Result};
@@ -81,7 +83,6 @@ fn remedy_part(expr: Expr, schema: &DFSchema) -> Result<Expr> {
 /// skips row groups by the cast of their least and greatest values. Both are right only for a cast
 /// that keeps values and their order.
 fn is_transparent(from: &DataType, to: &DataType) -> bool {
-    let is_utc = |zone: &Option<std::sync::Arc<str>>| matches!(zone.as_deref(), None | Some("UTC" | "+00:00"));
     match (from, to) {
         _ if from == to || from.is_string() || to.is_string() => true,
         (DataType::Timestamp(_, from), DataType::Timestamp(_, to)) => is_utc(from) && is_utc(to) || from == to,
@@ -92,6 +93,11 @@ fn is_transparent(from: &DataType, to: &DataType) -> bool {
         (_, DataType::Decimal128(20.., 0)) => from.is_integer(),
         _ => !(from.is_numeric() || from.is_temporal() || *from == DataType::Boolean),
     }
+}
+
+/// A time with no zone counts as one in UTC.
+pub fn is_utc(zone: &Option<Arc<str>>) -> bool {
+    matches!(zone.as_deref(), None | Some("UTC" | "+00:00"))
 }
 
 /// The simplifier turns a literal regular expression into LIKE, where a backslash would escape the

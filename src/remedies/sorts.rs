@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result, not_impl_err};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::{Distribution, expressions};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::output_requirements::OutputRequirementExec;
@@ -76,5 +77,32 @@ impl PhysicalOptimizerRule for SortAboveLimits {
             Ok(Transformed::no(node))
         };
         plan.transform_down(under_sorts).data()
+    }
+}
+
+/// `ORDER BY 'n'` is a slip for the column `n`, and would leave the rows as they are.
+pub fn refuse_constant_keys(node: LogicalPlan) -> Result<LogicalPlan> {
+    let mut keys = Vec::new();
+    match &node {
+        LogicalPlan::Sort(sort) => keys.extend(sort.expr.iter().cloned()),
+        LogicalPlan::Aggregate(aggregate) => {
+            for call in &aggregate.aggr_expr {
+                if let Expr::AggregateFunction(call) = call.clone().unalias() {
+                    keys.extend(
+                        call.params
+                            .order_by
+                            .into_iter()
+                            .filter(|key| key.expr.as_literal().is_some_and(|value| value.data_type().is_string())),
+                    );
+                }
+            }
+        }
+        _ => {}
+    }
+    match keys.iter().filter_map(|key| key.expr.as_literal()).find(|value| !value.is_null()) {
+        Some(value) => not_impl_err!(
+            "ORDER BY the constant '{value}', which sorts nothing; write a column's name without single quotes, or its position"
+        ),
+        None => Ok(node),
     }
 }

@@ -32,6 +32,22 @@ impl OptimizerRule for ReplaceDistinct {
     }
 }
 
+/// Takes the place of the rule that narrows outer joins. Above a FULL JOIN no key is believed, but above
+/// the LEFT or RIGHT JOIN that it becomes, a false one may be.
+#[derive(Debug)]
+pub struct NarrowJoins(pub Arc<dyn OptimizerRule + Send + Sync>);
+
+impl OptimizerRule for NarrowJoins {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let narrowed = plan.transform_down_with_subqueries(|node| self.0.rewrite(node, config))?;
+        if narrowed.transformed { narrowed.map_data(hide_false_keys) } else { Ok(narrowed) }
+    }
+}
+
 /// Hides from each grouping the keys that it would wrongly take for unique.
 pub fn hide_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
     // A schema holds what is known of its keys, so those above a grouping may be out of date.

@@ -9,6 +9,7 @@ use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::{InList, Like};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
+use crate::functions::text;
 use crate::input::Log;
 use crate::klog::header::Severity;
 use crate::klog::record::Format;
@@ -91,10 +92,6 @@ fn longest_literal(pattern: &str) -> &str {
 
 fn column(expr: &Expr) -> Option<&str> {
     expr.try_as_col().map(|column| column.name.as_str())
-}
-
-fn text(expr: &Expr) -> Option<&str> {
-    expr.as_literal()?.try_as_str()?
 }
 
 /// Whether `filter` can be decided from a file's name.

@@ -47,7 +47,7 @@ impl RecordTable for AuditEvents {
     #[rustfmt::skip]
     fn columns() -> Vec<Column<Self>> {
         let mut columns = vec![
-            column("stage", "How far the request had come", Of::Decoded(|event| event.stage())).one_of(audit::STAGES),
+            column("stage", "How far the request had come", Of::Decoded(|event| event.stage())).ranging_over(audit::STAGES),
             column("username", "The authenticated user", Of::Decoded(|event| event.username())),
         ];
         columns.extend(subject_columns());
@@ -75,7 +75,7 @@ type Of = Get<AuditEvents>;
 fn detail_columns() -> Vec<Column<AuditEvents>> {
     vec![
         column("level", "How much of the request the audit policy kept",
-            Of::Decoded(|event| event.level())).one_of(audit::LEVELS),
+            Of::Decoded(|event| event.level())).ranging_over(audit::LEVELS),
         column("groups", "The groups of `username`",
             Of::List(|event| event.groups())),
         column("source_ips", "The client's address, followed by those of any proxies",

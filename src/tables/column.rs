@@ -30,13 +30,15 @@ pub struct ColumnInfo {
     pub data_type: DataType,
     /// Every value that the column can hold, or nothing if it can hold any value.
     pub words: &'static [&'static str],
+    /// Whether the words run from the least to the greatest, and `<` and `max` follow that order.
+    pub is_ordered: bool,
     /// How its text stands in the record, if a search in it can be pushed down to the record's bytes.
     pub spelling: Option<Spelling>,
 }
 
 impl ColumnInfo {
     pub const fn new(name: &'static str, description: &'static str, data_type: DataType) -> Self {
-        Self { name, description, data_type, words: &[], spelling: None }
+        Self { name, description, data_type, words: &[], is_ordered: false, spelling: None }
     }
 
     /// Declares that the column holds one of these words, or NULL.
@@ -44,10 +46,16 @@ impl ColumnInfo {
         Self { words, ..self }
     }
 
+    /// Like [`Self::one_of`], for words that run from the least to the greatest.
+    pub fn ranging_over(self, words: &'static [&'static str]) -> Self {
+        Self { words, is_ordered: true, ..self }
+    }
+
     /// The description, followed by the words that the column can hold.
     pub fn help(&self) -> String {
         match self.words {
             [] => self.description.to_owned(),
+            words if self.is_ordered => format!("{}. In rising order, one of {}", self.description, either(words)),
             words => format!("{}. One of {}", self.description, either(words)),
         }
     }
@@ -73,6 +81,7 @@ pub struct Column<S: Shape> {
     pub description: &'static str,
     pub get: Get<S>,
     words: &'static [&'static str],
+    is_ordered: bool,
     spelling: Option<Spelling>,
 }
 
@@ -95,7 +104,7 @@ pub enum Get<S: Shape> {
 }
 
 pub fn column<S: Shape>(name: &'static str, description: &'static str, get: Get<S>) -> Column<S> {
-    Column { name, description, get, words: &[], spelling: None }
+    Column { name, description, get, words: &[], is_ordered: false, spelling: None }
 }
 
 pub fn time_type() -> DataType {
@@ -117,6 +126,11 @@ impl<S: Shape> Column<S> {
     /// shell completes them, and a comparison with any other text gets a warning.
     pub fn one_of(self, words: &'static [&'static str]) -> Self {
         Self { words, ..self }
+    }
+
+    /// Like [`Self::one_of`], for words that run from the least to the greatest.
+    pub fn ranging_over(self, words: &'static [&'static str]) -> Self {
+        Self { words, is_ordered: true, ..self }
     }
 
     /// Declares how the column's text stands in its record.
@@ -144,6 +158,7 @@ impl<S: Shape> Column<S> {
             description: self.description,
             data_type,
             words: self.words,
+            is_ordered: self.is_ordered,
             spelling: self.spelling,
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn table() -> Table {
         text("summary", "What happened, with its figures"),
         text("advice", "What to do first"),
         ColumnInfo::new("evidence", "Up to ten values of `record_id`, for `klogq show`", record_ids),
-        text("impact", "How bad it is; the worst in a run is its verdict").one_of(&["failing", "degraded", "none"]),
+        text("impact", "How bad it is; the worst in a run is its verdict").ranging_over(&["none", "degraded", "failing"]),
         integer("refused_requests", "Those of `failed_requests` that got a 4xx status"),
         integer("records", "The records in which it was seen"),
         integer("period", "The `period` of `files` in which it was seen"),

@@ -26,7 +26,7 @@ impl RecordTable for Lines {
         vec![
             column("severity", "How serious the record is. Kubernetes' JSON format writes warnings as `INFO`",
                 Get::<Self>::Text(|entry| entry.record.severity().map(Severity::name)))
-                .one_of(&["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"]),
+                .ranging_over(&["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"]),
             column("pid", "The process id in a klog header",
                 Get::<Self>::Integer(|entry| entry.record.pid())),
             column("source_file", "The source file that logged it",

@@ -10,10 +10,10 @@ import random
 from statements import Statement
 
 TABLES = [
-    "SELECT line AS k, pid AS v, severity AS s FROM lines",
+    "SELECT line AS k, pid AS v, format AS s FROM lines",
     "SELECT source_line AS k, line AS v, error AS s FROM lines",
     "SELECT line AS k, status AS v, verb AS s FROM requests",
-    "SELECT line AS k, CAST(duration_ms AS BIGINT) AS v, verb AS s FROM traces",
+    "SELECT line AS k, CAST(trunc(duration_ms) AS BIGINT) AS v, verb AS s FROM traces",
 ]
 WITH_UNIQUE_KEY = [
     "SELECT k, count(*) AS v, min(s) AS s FROM ({}) t GROUP BY k",
@@ -48,6 +48,8 @@ MATCHES = [
     "a.k = b.k AND a.s = b.s",
     "a.k = b.k AND a.v < b.v",
     "a.k > b.k + 9",
+    "a.k BETWEEN b.k - 1 AND b.v",
+    "a.s = b.s AND a.k > b.k AND a.k <= b.k + 2",
 ]
 FILTERS = [
     *["true"] * 4,

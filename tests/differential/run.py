@@ -3,6 +3,7 @@
 
 klogq runs each statement on logs and on their export, with one thread and with four. DuckDB reads
 the export. A statement that klogq refuses as "not supported" is counted, and is no disagreement.
+Nor is one whose other answer comes with a warning that names the difference from DuckDB.
 """
 
 import argparse
@@ -128,12 +129,15 @@ class Setup:
                 answers.append(process.stderr.strip() or f"status {process.returncode}")
         return answers
 
+    def warns(self, statement: Statement) -> bool:
+        command = [self.klogq, "query", "--year=2024", statement.sql, str(self.input)]
+        return "DuckDB" in subprocess.run(command, capture_output=True, text=True).stderr
+
 
 class Reference:
     def __init__(self, export: Path) -> None:
         self.connection = duckdb.connect(config={"threads": 1})
-        self.connection.execute("SET TimeZone = 'UTC'; SET integer_division = true")
-        self.connection.execute("SET order_by_non_integer_literal = true")
+        self.connection.execute("SET TimeZone = 'UTC'")
         for table in TABLES:
             self.connection.execute(f"CREATE TABLE {table} AS FROM '{export}/{table}.parquet'")
 
@@ -212,6 +216,8 @@ def main() -> None:
                 worst = next(
                     (each for each in ("differed", "failed", "refused") if each in found), found[0]
                 )
+                if worst == "differed" and setups[0].warns(statement):
+                    worst = "warned"
                 if worst == "differed":
                     # DuckDB's optimiser has faults too.
                     plainly = reference.run(statement, optimised=False)

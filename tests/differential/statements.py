@@ -19,7 +19,7 @@ Column = tuple[str, str]  # Its SQL and its type.
 
 COMMON = "line:int ts:time"
 TABLES = {
-    "lines": f"{COMMON} severity:text message:text error:text pid:int source_line:int attrs['n']:text",
+    "lines": f"{COMMON} format:text message:text error:text pid:int source_line:int attrs['n']:text",
     "traces": f"{COMMON} verb:text agent:text duration_ms:float start_ts:time complete:bool",
     "requests": f"{COMMON} verb:text status:int duration_ms:float resource:text query:text",
     "trace_steps": f"{COMMON} step:int parent_step:int name:text cause:text duration_ms:float",
@@ -27,7 +27,7 @@ TABLES = {
 LITERALS = {
     "int": ["1", "0", "2", "3", "7", "12", "(-1)", "200", "429"],
     "float": [f"CAST({value} AS DOUBLE)" for value in (1.5, 0, 600, 1000, 2500.25, -3)],
-    "text": ["'GET'", "'LIST'", "'INFO'", "'ERROR'", "''", "'pods'", "'7'", "'a_b'", "'é'"],
+    "text": ["'GET'", "'LIST'", "'klog'", "'PUT'", "''", "'pods'", "'7'", "'a_b'", "'é'"],
     "bool": ["true", "false"],
     "time": [f"TIMESTAMPTZ '2024-03-{day} 10:00:00'" for day in ("09", "10", "12", "20")],
 }
@@ -46,6 +46,13 @@ INTERVALS = [
     for text in ("1 day", "2 seconds", "36 hours", "3 days", "1 month", "10 minutes")
 ]
 LIKE_PATTERNS = ["'%e%'", "'G%'", "'%'", "'_E_'", "'%a_b%'", "''", "'%s'", "'GET'", "'%%T'"]
+LIKE_PATTERNS += [
+    r"'one\ntwo'",
+    r"'%\n%'",
+    r"'a\_b%' ESCAPE '\'",
+    "'%!%' ESCAPE '!'",
+    r"'%\%' ESCAPE ''",
+]
 REGEXES = [
     "'e'",
     r"'\\n'",
@@ -217,6 +224,10 @@ class Generator:
             return Source(f"{left.sql} CROSS JOIN {right.sql}", both)
         key = self.pick(["int", "text"])
         on = f"{self.leaf(key, left.columns)} {self.pick(['=', '=', '=', '<'])} {self.leaf(key, right.columns)}"
+        if self.chance(0.2):
+            value, low = (self.leaf("time", side.columns) for side in (left, right))
+            between = f"{value} BETWEEN {low} AND {low} + {self.pick(INTERVALS)}"
+            on = self.pick([between, f"{on} AND {between}"])
         if self.chance(0.4):
             on += f" {self.pick(['AND', 'AND', 'OR'])} {self.expr('bool', both, 1)}"
         return Source(
@@ -384,6 +395,8 @@ class Generator:
         totals = [f"min({value})", f"max({value})"] + [f"sum({value})", f"count({value})"] * (
             kind == "int"
         )
+        number = self.expr("int", source.columns, 1)
+        totals += [f"median({number})", f"quantile_cont({number}, 0.25)"] * (kind == "float")
         if source.order and self.chance(0.5):
             calls = [f"lag({value})", f"lead({value}, 2)"] + ["row_number()", "ntile(3)"] * (
                 kind == "int"
@@ -441,6 +454,8 @@ class Generator:
             return self.leaf(kind, columns)
         other = self.pick(TYPES)
         template = self.pick(ANY_TYPE if self.chance(0.15) else TEMPLATES[kind])
+        if kind in WARNED and self.chance(0.01):
+            template = self.pick(WARNED[kind])
         repeated = self.leaf(other, columns)
 
         def fill(hole: re.Match[str]) -> str:
@@ -470,6 +485,8 @@ WORDS = {
     "regex": REGEXES,
     "small": ["1", "2", "3", "7"],
     "unit": ["'day'", "'hour'", "'minute'", "'month'"],
+    "zone": ["'Asia/Kolkata'", "'America/New_York'"],
+    "path": ["'$.a.b[0]'", "'/a/b/0'", "'$.a.c'", "'b'"],
     "narrow": ["TINYINT", "SMALLINT", "INT", "DECIMAL(3, 1)"],
 }
 ANY_TYPE = [
@@ -482,12 +499,20 @@ ANY_TYPE = [
     "greatest({same}, {same})",
     "least({same}, {same})",
 ]
+# These keep a documented result that is not DuckDB's, and must get a warning. They are rare, since
+# the warning excuses the whole statement.
+WARNED = {
+    "int": ["CAST({float} / 7 AS BIGINT)"],
+    "float": ["CAST({int} / {small} AS DOUBLE)"],
+    "text": ["CAST({time} AS TEXT)", "substr({text}, -{small})"],
+    "bool": [r"{text} LIKE 'a\_b%'"],
+}
 TEMPLATES = {
     "int": [
         "{int} + {int}",
         "{int} - {int}",
         "CAST({int} AS BIGINT) * {int}",
-        "{int} / {small}",
+        "{int} // {small}",
         "{int} % {small}",
         "-{int}",
         "abs({int})",
@@ -499,6 +524,7 @@ TEMPLATES = {
         "CAST(floor({float}) AS BIGINT)",
         "CAST(TRY_CAST({int} AS TINYINT) AS BIGINT)",
         "hour({time})",
+        "hour(time_bucket({interval}, {time} AT TIME ZONE {zone}))",
         "date_part({unit}, {time})",
     ],
     "float": [
@@ -528,6 +554,8 @@ TEMPLATES = {
         "regexp_replace({text}, {regex}, 'x')",
         "strftime({time}, '%m-%d %H:%M:%S.%f')",
         "CAST(CAST({time} AS DATE) AS TEXT)",
+        "{text} || {int} + {int}",
+        """'{"a": {"b": [' || {int} || ']}}' ->> {path}""",
     ],
     "time": [
         "{time} + {interval}",
@@ -555,6 +583,7 @@ TEMPLATES = {
         "{text} {not}ILIKE {like}",
         "regexp_matches({text}, {regex})",
         "starts_with({text}, {text})",
+        """'{"a": {"b": [7]}}' ->> {path} {compare} {text}""",
         "contains({text}, {text})",
         "{time} - {time} {compare} {interval}",
         "{time} - {time} {not}BETWEEN {interval} AND {interval}",

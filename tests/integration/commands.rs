@@ -13,6 +13,34 @@ fn parameters_are_values_and_never_sql() {
 }
 
 #[test]
+fn a_parameter_can_count_rows_without_being_declared() {
+    assert_eq!(csv(&["query", "FROM range(9) LIMIT $n OFFSET $skip", "-p", "n=2", "-p", "skip=3"]), ["3", "4"]);
+}
+
+#[test]
+fn a_query_file_runs_with_any_line_ends_and_from_standard_input() {
+    let scratch = Scratch::new();
+    for end in ["\n", "\r\n", "\r"] {
+        let sql =
+            "-- Mine.\n-- @param at timestamp = 2024-03-09 14:00:15\nSELECT second($at) AS s;\n".replace('\n', end);
+        assert_eq!(csv(&["run", &scratch.write("q.sql", &sql)]), ["15"], "{end:?}");
+        assert_eq!(Run::fed(&mut command(&[LOG, "--format", "csv"]), sql.as_bytes()).ok(), "s\n15\n", "{end:?}");
+    }
+}
+
+#[test]
+fn a_script_that_fails_midway_leaves_the_output_file_as_it_was() {
+    let scratch = Scratch::new();
+    let file = scratch.write("o.csv", "earlier\n");
+    let run = |script: &str| Run::fed(&mut command(&[LOG, "--output", &file]), script.as_bytes());
+    run("SELECT 1 AS a;\nSELECT nope;").says(1, "nope");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "earlier\n");
+    assert_eq!(crate::support::names_in(scratch.root()), ["o.csv"]);
+    run("SELECT 1 AS a;\nSELECT 2 AS b;").ok();
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "a\n1\nb\n2\n");
+}
+
+#[test]
 fn a_query_may_start_with_from() {
     let sql = "WITH t AS (FROM (SELECT trim(' a') AS a, substring(upper('xyz') FROM 2) AS b)) FROM t WHERE a = 'a' UNION ALL FROM t";
     assert_eq!(csv(&["query", sql]), ["a,YZ", "a,YZ"]);

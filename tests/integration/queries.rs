@@ -1,6 +1,6 @@
 //! Every saved query, on a small cluster whose answers can be read off its three logs.
 
-use crate::support::{RECORDING, Scratch, log_of, saved, saved_queries};
+use crate::support::{RECORDING, Run, Scratch, command, every_query_script, log_of, saved, saved_queries};
 
 const FLEET: &str = "fixtures/fleet";
 
@@ -98,6 +98,14 @@ fn every_saved_query_gives_its_known_rows() {
     let is_tested = |query: &String| KNOWN.iter().chain(KNOWN_FROM_AUDIT).any(|(name, ..)| name == query);
     assert_eq!(saved_queries().into_iter().find(|query| !is_tested(query)), None);
     assert_known_rows(KNOWN, FLEET);
+}
+
+#[test]
+fn none_of_klogqs_own_sql_gets_a_warning_about_its_meaning() {
+    let script = every_query_script()
+        + ".report\nSUMMARIZE traces;\nPIVOT api_calls ON status USING count(*) GROUP BY agent;\nPIVOT traces ON ts USING count(*) GROUP BY agent;\n";
+    let run = Run::fed(&mut command(&[FLEET, "fixtures/audit", "--year", "2024"]), script.as_bytes());
+    assert!(!run.says(0, "").err.contains("warning"), "{}", run.err);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use klogq::datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use klogq::datafusion::error::DataFusionError;
 use klogq::datafusion::prelude::SessionContext;
 use klogq::{Options, Session};
-use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Record, Runner};
+use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Record, Runner, TestErrorKind};
 
 use crate::support::Scratch;
 
@@ -30,16 +30,51 @@ fn every_file_gives_its_rows() {
     run_directory("tests/sql");
 }
 
+/// Runs the file of remedies in `context`, and returns each query that it answers, with whether it is right.
+///
+/// A query may end in an error only if a comment above it has `label` and words of that error. So a
+/// query that has a typo, or that uses syntax which only klogq has, proves nothing and fails the test.
+async fn outcomes_of_remedies(context: &SessionContext, label: &str) -> Vec<(String, bool)> {
+    let mut runner = Runner::new(|| async { Ok(Database::Plain(context.clone())) });
+    let (mut outcomes, mut comment) = (Vec::new(), Vec::new());
+    for record in sqllogictest::parse_file("tests/sql/remedies.slt").unwrap() {
+        let outcome = runner.run_async(record.clone()).await.map_err(|error| error.kind());
+        let sql = match record {
+            Record::Query { sql, .. } => sql,
+            Record::Comment(lines) => {
+                comment = lines;
+                continue;
+            }
+            _ => {
+                outcome.unwrap();
+                continue;
+            }
+        };
+        let words = std::mem::take(&mut comment).iter().find_map(|line| Some(line.split_once(label)?.1.to_owned()));
+        match (&outcome, words) {
+            (Err(TestErrorKind::Fail { err, .. } | TestErrorKind::ErrorMismatch { err, .. }), words) => {
+                assert!(words.is_some_and(|words| err.to_string().contains(&words)), "{sql}: {err}");
+            }
+            (_, Some(words)) => panic!("{sql} no longer fails with `{words}`"),
+            (_, None) => outcomes.push((sql, outcome.is_ok())),
+        }
+    }
+    outcomes
+}
+
 #[tokio::test]
 async fn plain_datafusion_still_needs_every_remedy() {
+    for (sql, is_right) in outcomes_of_remedies(&SessionContext::new().enable_url_table(), "DataFusion says: ").await {
+        assert!(!is_right, "this needs no remedy any more: {sql}");
+    }
+}
+
+#[tokio::test]
+async fn a_context_of_the_callers_own_gives_no_wrong_answer() {
     let context = SessionContext::new().enable_url_table();
-    let mut runner = Runner::new(|| async { Ok(Database::Plain(context.clone())) });
-    for record in sqllogictest::parse_file("tests/sql/remedies.slt").unwrap() {
-        let outcome = runner.run_async(record.clone()).await;
-        match record {
-            Record::Query { sql, .. } => assert!(outcome.is_err(), "this needs no remedy any more: {sql}"),
-            _ => drop(outcome.unwrap()),
-        }
+    Session::open([""; 0], Options::default()).await.unwrap().register(&context).await.unwrap();
+    for (sql, is_right) in outcomes_of_remedies(&context, "A caller's context says: ").await {
+        assert!(is_right, "{sql}");
     }
 }
 

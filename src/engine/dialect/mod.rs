@@ -1,6 +1,7 @@
 //! DuckDB's syntax, which is what most users know, on top of DataFusion's.
 //!
 //! - `tokens` rewrites what the parser cannot read, before parsing.
+//! - `operators` makes operators bind as they do in DuckDB.
 //! - `tree` rewrites the parsed statement, and refuses what DataFusion would parse and then ignore.
 //! - `names`, `grouped_inputs`, `pivot` and `summarize` extend DataFusion's planner, where the columns are known.
 //! - `walk` visits the parts of a parsed statement for them.
@@ -9,6 +10,7 @@
 
 mod grouped_inputs;
 mod names;
+pub mod operators;
 pub mod pivot;
 mod summarize;
 pub mod tokens;

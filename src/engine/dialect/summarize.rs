@@ -71,7 +71,9 @@ fn summarize(input: LogicalPlan, context: &mut dyn RelationPlannerContext) -> Re
 
 /// The SQL for the statistics of one column, from `min` on.
 fn statistics(column: &str, data_type: &DataType) -> [String; 10] {
-    let text_if = |applies: bool, sql: String| format!("CAST({} AS TEXT)", if applies { &sql } else { "NULL" });
+    // A CAST that drops a fraction or prints a time would get a warning that is meant for the user's own SQL.
+    let text_if =
+        |applies: bool, sql: String| format!("arrow_cast({}, 'Utf8View')", if applies { &sql } else { "NULL" });
     let is_time = matches!(data_type, DataType::Timestamp(..));
     let is_map = matches!(data_type, DataType::Map(..));
     let has_average = is_time || data_type.is_numeric();
@@ -80,7 +82,7 @@ fn statistics(column: &str, data_type: &DataType) -> [String; 10] {
         true => format!("CAST(CAST(to_timestamp_micros({column}) AS BIGINT) AS DOUBLE)"),
         false => format!("CAST({column} AS DOUBLE)"),
     };
-    let as_value = |sql: String| if is_time { format!("to_timestamp_micros(CAST({sql} AS BIGINT))") } else { sql };
+    let as_value = |sql: String| if is_time { format!("to_timestamp_micros(arrow_cast({sql}, 'Int64'))") } else { sql };
     let quantile = |share: f64| {
         let estimate = format!("approx_percentile_cont({number}, {share})");
         let estimate = if data_type.is_integer() { format!("CAST(round({estimate}) AS BIGINT)") } else { estimate };
@@ -90,7 +92,7 @@ fn statistics(column: &str, data_type: &DataType) -> [String; 10] {
         DataType::Map(..) => {
             format!("array_to_string(map_keys({column}), ',') || array_to_string(map_values({column}), ',')")
         }
-        _ => format!("CAST({column} AS TEXT)"),
+        _ => format!("arrow_cast({column}, 'Utf8View')"),
     };
     [
         text_if(!is_map, format!("min({column})")),

@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer};
 
-use super::{pivot, summarize};
+use super::{operators, pivot, summarize};
 
 type Tokens = Vec<TokenWithSpan>;
 
@@ -21,7 +21,7 @@ pub fn rewrite(tokens: Tokens) -> Tokens {
             Keyword::FROM if is_start => from_first(rest),
             Keyword::PIVOT => short_pivot(rest).filter(|_| is_start).or_else(|| pivot_with_group_by(rest)),
             _ if is_start => summarize(rest),
-            _ => None,
+            _ => null_test(&tokens[..index], rest),
         };
         if let Some((length, replacement)) = rewritten {
             tokens.splice(index..index + length, replacement);
@@ -35,7 +35,7 @@ pub fn rewrite(tokens: Tokens) -> Tokens {
         }
         index += 1;
     }
-    tokens
+    operators::mark(tokens)
 }
 
 /// Joins `1_000`, which would be read as 1 with the alias `_000`.
@@ -76,6 +76,17 @@ fn from_first(query: &[TokenWithSpan]) -> Rewrite {
     let select = find(query, |token| keyword(token) == Keyword::SELECT || is_set_operator(token));
     let has_select = query.get(select).is_some_and(|token| keyword(&token.token) == Keyword::SELECT);
     (!has_select).then(|| (0, fill("SELECT *", &[], query[0].span)))
+}
+
+/// Spells out `x ISNULL`, which would be read as `x` with an alias.
+fn null_test(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> Rewrite {
+    let Token::Word(word) = &rest[0].token else { return None };
+    let follows_value = match &before.last()?.token {
+        Token::Word(word) => !matches!(word.keyword, Keyword::AS | Keyword::SELECT | Keyword::BY | Keyword::WHERE),
+        other => matches!(other, Token::RParen | Token::RBracket | Token::SingleQuotedString(_)),
+    };
+    let is_test = follows_value && word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull");
+    is_test.then(|| (1, fill("IS NULL", &[], rest[0].span)))
 }
 
 /// Turns `PIVOT t ON x IN (a, b) USING sum(y) GROUP BY z` into the standard form.

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator,
-    ObjectName, OrderBy, OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem, SetExpr, Statement,
-    TableAlias, TableFactor, Value, VisitorMut, WildcardAdditionalOptions,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, Ident, JoinOperator,
+    LimitClause, NamedWindowDefinition, NamedWindowExpr, ObjectName, OrderBy, OrderByExpr, OrderByKind, Query, Select,
+    SelectFlavor, SelectItem, SetExpr, Statement, TableAlias, TableFactor, Value, VisitorMut,
+    WildcardAdditionalOptions, WindowFrameBound, WindowSpec, WindowType,
 };
 
 use super::grouped_inputs;
@@ -41,7 +42,7 @@ impl VisitorMut for ColumnNamer {
 fn name_columns(query: &mut Query, names_all: bool) {
     let Some(select) = first_select(&mut query.body) else { return };
     let is_misnamed = |part: &Expr| match part {
-        Expr::Subquery(_) | Expr::Interval(_) => true,
+        Expr::Subquery(_) | Expr::Interval(_) | Expr::BinaryOp { op: BinaryOperator::DuckIntegerDivide, .. } => true,
         Expr::Function(call) => functions::is_translated(&call.name.to_string().to_lowercase()),
         _ => false,
     };
@@ -110,6 +111,33 @@ fn mark_names(body: &mut SetExpr, mut order_by: Option<&mut OrderBy>) -> Flow {
     Continue(())
 }
 
+/// A parameter that is not declared is text, which DataFusion does not take as a number of rows.
+fn text_to_count(count: &mut Expr) {
+    if let Expr::Value(literal) = count
+        && let Value::SingleQuotedString(text) = &literal.value
+        && let Ok(number) = text.trim().parse::<u64>()
+    {
+        literal.value = Value::Number(number.to_string(), false);
+    }
+}
+
+/// In a window's frame, DataFusion takes `INTERVAL '10' SECONDS` but not `INTERVAL 10 SECONDS`.
+fn adapt_frame(window: &mut WindowSpec) {
+    let Some(frame) = &mut window.window_frame else { return };
+    for bound in [&mut frame.start_bound].into_iter().chain(&mut frame.end_bound) {
+        let (WindowFrameBound::Preceding(Some(offset)) | WindowFrameBound::Following(Some(offset))) = bound else {
+            continue;
+        };
+        text_to_count(offset);
+        if let Expr::Interval(interval) = &mut **offset
+            && let Expr::Value(literal) = &mut *interval.value
+            && let Value::Number(number, _) = &literal.value
+        {
+            literal.value = Value::SingleQuotedString(number.clone());
+        }
+    }
+}
+
 impl VisitorMut for Rewriter {
     type Break = &'static str;
 
@@ -127,6 +155,9 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
+        if let Some(LimitClause::LimitOffset { limit, offset, .. }) = &mut query.limit_clause {
+            limit.iter_mut().chain(offset.iter_mut().map(|offset| &mut offset.value)).for_each(text_to_count);
+        }
         let Some(OrderBy { kind: OrderByKind::Expressions(keys), .. }) = &mut query.order_by else {
             return Continue(());
         };
@@ -163,6 +194,11 @@ impl VisitorMut for Rewriter {
         if select.flavor == SelectFlavor::FromFirstNoSelect {
             select.projection.push(SelectItem::Wildcard(Default::default()));
         }
+        for NamedWindowDefinition(_, window) in &mut select.named_window {
+            if let NamedWindowExpr::WindowSpec(window) = window {
+                adapt_frame(window);
+            }
+        }
         for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
             match &join.join_operator {
                 JoinOperator::Semi(on) => join.join_operator = JoinOperator::LeftSemi(on.clone()),
@@ -183,6 +219,12 @@ impl VisitorMut for Rewriter {
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> Flow {
         const SAMPLE: &str = "TABLESAMPLE; write WHERE random() < 0.01";
         match table {
+            // The parser takes the word for an alias, and the join for a cross join.
+            TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. }
+                if !alias.explicit && alias.name.to_string().eq_ignore_ascii_case("positional") =>
+            {
+                Break("POSITIONAL JOIN; join on row_number() OVER ()")
+            }
             TableFactor::Table { name, args, alias, sample, partitions, with_ordinality, .. } => {
                 let reader = name.to_string().to_lowercase();
                 if let Some([FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(path)))]) =
@@ -221,6 +263,17 @@ impl VisitorMut for Rewriter {
                 }
                 Continue(())
             }
+            Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) => {
+                adapt_frame(window);
+                Continue(())
+            }
+            // DataFusion wants one character there.
+            Expr::Like { escape_char: Some(escape), .. } | Expr::ILike { escape_char: Some(escape), .. }
+                if escape.value == Value::SingleQuotedString(String::new()) =>
+            {
+                escape.value = Value::SingleQuotedString(functions::NO_ESCAPE.to_string());
+                Continue(())
+            }
             Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. } => Break("^; write power(a, b)"),
             // The parser takes everything that follows as the right side.
             Expr::IsDistinctFrom(_, right) | Expr::IsNotDistinctFrom(_, right)
@@ -229,7 +282,7 @@ impl VisitorMut for Rewriter {
                 Break("AND or OR straight after IS DISTINCT FROM; put that comparison in brackets")
             }
             // DataFusion takes its pattern for a regular expression, in which % is no wildcard.
-            Expr::SimilarTo { .. } => Break("SIMILAR TO; write LIKE, or ~ for a regular expression"),
+            Expr::SimilarTo { .. } => Break("SIMILAR TO; write LIKE, or regexp_matches(text, pattern)"),
             _ => Continue(()),
         }
     }

@@ -1,7 +1,6 @@
 //! Warnings about SQL that is valid, but that would give a misleading answer on these tables.
 
-mod division;
-mod lineage;
+mod differences;
 mod stages;
 mod urls;
 mod words;
@@ -9,8 +8,10 @@ mod words;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::utils::merge_schema;
 
-use self::lineage::Scope;
+pub use self::words::advice;
+use super::lineage::Scope;
 use crate::monitor::{Level, Monitor};
 
 /// Looks through a plan as it was written, before the optimiser has changed it.
@@ -18,20 +19,21 @@ pub fn check(plan: &LogicalPlan, monitor: &Monitor) -> Result<()> {
     let mut stages = stages::Usage::default();
     plan.apply_with_subqueries(|node| {
         let scope = Scope::of(node);
+        let schema = merge_schema(&node.inputs());
         stages.visit_node(node);
+        words::check_sort(node, &scope).into_iter().for_each(|message| monitor.advise(Level::Warning, message));
         node.apply_expressions(|expr| {
             expr.apply(|part| {
                 stages.visit_expr(part, &scope);
-                for message in words::check(part, &scope).into_iter().chain(urls::check(part, &scope)) {
+                let messages =
+                    [words::check(part, &scope), urls::check(part, &scope), differences::check(part, &schema, &scope)];
+                for message in messages.into_iter().flatten() {
                     monitor.advise(Level::Warning, message);
                 }
                 Ok(TreeNodeRecursion::Continue)
             })
         })
     })?;
-    if division::divides_counts(plan)? {
-        monitor.advise(Level::Warning, division::WARNING.to_owned());
-    }
     stages.advice().into_iter().for_each(|(level, message)| monitor.advise(level, message));
     Ok(())
 }

@@ -3,7 +3,8 @@
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan};
 
-use super::lineage::{Scope, scanned_table, text};
+use crate::engine::lineage::{Scope, scanned_table};
+use crate::functions::text;
 use crate::monitor::Level;
 use crate::tables::Table;
 

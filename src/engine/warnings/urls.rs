@@ -2,7 +2,8 @@
 
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
-use super::lineage::{Scope, text};
+use crate::engine::lineage::Scope;
+use crate::functions::text;
 
 /// Returns a warning if `expr` searches `url` for a query parameter, or negates a search of `query`.
 pub fn check(expr: &Expr, scope: &Scope<'_>) -> Option<String> {

@@ -2,9 +2,10 @@
 
 use datafusion::arrow::array::StringArray;
 use datafusion::arrow::compute::kernels::comparison::{ilike, like};
-use datafusion::logical_expr::{BinaryExpr, Case, Expr, Like, Operator};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Like, LogicalPlan, Operator};
 
-use super::lineage::{Declared, Scope, text};
+use crate::engine::lineage::{Declared, Scope};
+use crate::functions::text;
 use crate::klog::api::{API_VERBS, common_verb};
 use crate::suggest::either;
 
@@ -31,6 +32,22 @@ pub fn check(expr: &Expr, scope: &Scope<'_>) -> Option<String> {
     })
 }
 
+/// `ORDER BY severity DESC` is meant to put the worst first, but a sort goes by the letters.
+pub fn check_sort(node: &LogicalPlan, scope: &Scope<'_>) -> Option<String> {
+    let LogicalPlan::Sort(sort) = node else { return None };
+    let mut columns = sort.expr.iter().filter(|key| !key.asc).filter_map(|key| Some(scope.declared(&key.expr)?.column));
+    let column = columns.find(|column| column.is_ordered && !column.words.is_sorted())?;
+    Some(format!(
+        "ORDER BY sorts `{0}` by its letters. For its own order write array_position([{1}], {0})",
+        column.name,
+        quoted(column.words)
+    ))
+}
+
+fn quoted(words: &[&str]) -> String {
+    words.iter().map(|word| format!("'{word}'")).collect::<Vec<_>>().join(", ")
+}
+
 fn check_pattern(pattern: &Like, scope: &Scope<'_>) -> Option<String> {
     let Declared { column, .. } = scope.declared(&pattern.expr).filter(|declared| !declared.column.words.is_empty())?;
     let given = text(&pattern.pattern)?;
@@ -41,8 +58,7 @@ fn check_pattern(pattern: &Like, scope: &Scope<'_>) -> Option<String> {
 }
 
 /// Says what to write in place of the values `given`.
-fn advice(Declared { table, column }: Declared, given: &[&str]) -> String {
-    let quoted = |words: &[&str]| words.iter().map(|word| format!("'{word}'")).collect::<Vec<_>>().join(", ");
+pub fn advice(Declared { table, column }: Declared, given: &[&str]) -> String {
     let Some(meant) = given.iter().map(|value| meaning(value, column.words)).collect::<Option<Vec<_>>>() else {
         return format!("It is {}", either(column.words));
     };

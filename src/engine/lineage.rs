@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use datafusion::datasource::source_as_provider;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 
 use crate::scan::Provider;
 use crate::tables::{ColumnInfo, Table};
@@ -22,7 +22,15 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn of(node: &'a LogicalPlan) -> Self {
-        Self { inputs: node.inputs() }
+        Self::over(node.inputs())
+    }
+
+    pub fn over(inputs: Vec<&'a LogicalPlan>) -> Self {
+        Self { inputs }
+    }
+
+    pub fn is_text(&self, column: &Expr) -> bool {
+        self.inputs.iter().any(|input| column.get_type(input.schema()).is_ok_and(|found| found.is_string()))
     }
 
     /// The declared column whose unchanged values `expr` gives, if there is one.
@@ -65,9 +73,4 @@ fn output(node: &LogicalPlan, index: usize) -> Option<Declared> {
         // Other nodes pass columns on under the same names.
         _ => scope.declared(&column()),
     }
-}
-
-/// The text of a literal.
-pub fn text(expr: &Expr) -> Option<&str> {
-    expr.as_literal()?.try_as_str()?
 }
