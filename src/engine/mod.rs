@@ -91,7 +91,7 @@ impl Engine {
             None => remedies::install_local(builder),
         };
         let state = match resources.reads_user_files {
-            true => user_files::enable(builder.build()),
+            true => user_files::enable(builder.build(), Arc::clone(&dataset.catalog.monitor)),
             false => builder.build(),
         };
         let mut context = SessionContext::new_with_state(state);

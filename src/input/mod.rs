@@ -39,7 +39,7 @@ use serde::{Deserialize, Serialize};
 pub use self::bundle::REDACTED_MARKER;
 pub use self::bundle::RunBy;
 use self::copies::Repeats;
-pub use self::decode::FailedReader;
+pub use self::decode::{FailedReader, text as decoded_text};
 pub use self::discover::Inputs;
 pub use self::exported::{
     Export, ExportInfo, FORMAT_VERSION, OpenTable, READY_DIRECTORY, STAGING_DIRECTORY, StoredTable,

@@ -20,6 +20,7 @@ mod kubectl;
 mod layers;
 mod library;
 mod limits;
+mod own_files;
 mod public;
 mod queries;
 mod questions;

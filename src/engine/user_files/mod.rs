@@ -1,5 +1,9 @@
 //! The user's own CSV, JSON and Parquet files as tables: `FROM 'owners.csv'` and `FROM read_csv('owners.txt')`.
 
+mod csv_layout;
+mod csv_table;
+mod csv_types;
+
 use std::io::{BufReader, Read};
 use std::sync::Arc;
 
@@ -8,18 +12,20 @@ use datafusion::catalog::{DynamicFileCatalog, TableProvider, UrlTableFactory};
 use datafusion::common::Result;
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::file_format::arrow::ArrowFormat;
-use datafusion::datasource::file_format::csv::CsvFormat;
 use datafusion::datasource::file_format::json::JsonFormat;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 
+use self::csv_table::CsvTable;
+use crate::monitor::Monitor;
+
 /// The functions that name a file's format. The dialect turns `read_csv('a')` into the table `read_csv:a`.
 pub const READERS: [&str; 3] = ["read_csv", "read_json", "read_parquet"];
 
 /// Makes `state` look for a file when a table's name is not in its catalog.
-pub fn enable(state: SessionState) -> SessionState {
-    let catalog = DynamicFileCatalog::new(Arc::clone(state.catalog_list()), Arc::new(Files(state.clone())));
+pub fn enable(state: SessionState, monitor: Arc<Monitor>) -> SessionState {
+    let catalog = DynamicFileCatalog::new(Arc::clone(state.catalog_list()), Arc::new(Files(state.clone(), monitor)));
     SessionStateBuilder::new_from_existing(state).with_catalog_list(Arc::new(catalog)).build()
 }
 
@@ -30,7 +36,7 @@ pub fn reader_and_path(name: &str) -> (Option<&str>, &str) {
 }
 
 #[derive(Debug)]
-struct Files(SessionState);
+struct Files(SessionState, Arc<Monitor>);
 
 #[async_trait]
 impl UrlTableFactory for Files {
@@ -40,14 +46,14 @@ impl UrlTableFactory for Files {
             path.trim_end_matches('/').rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
         let format: Arc<dyn FileFormat> = match (reader, extension.as_str()) {
             (Some("read_csv"), _) | (None, "csv" | "tsv") => {
-                let delimiter = if extension == "tsv" { b'\t' } else { b',' };
-                Arc::new(
-                    CsvFormat::default().with_has_header(true).with_delimiter(delimiter).with_newlines_in_values(true),
-                )
+                return Ok(CsvTable::open(path, &self.1).await?.map(|table| Arc::new(table) as _));
             }
-            (Some("read_json"), _) | (None, "json" | "jsonl" | "ndjson") => {
-                Arc::new(JsonFormat::default().with_newline_delimited(!is_json_array(path)))
-            }
+            // A key or a type that first appears late in the file must not be missed.
+            (Some("read_json"), _) | (None, "json" | "jsonl" | "ndjson") => Arc::new(
+                JsonFormat::default()
+                    .with_newline_delimited(!is_json_array(path))
+                    .with_schema_infer_max_rec(usize::MAX),
+            ),
             (Some(_), _) | (None, "parquet") => Arc::new(ParquetFormat::default()),
             (None, "arrow") => Arc::new(ArrowFormat),
             (None, _) => return Ok(None),
