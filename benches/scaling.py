@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 SCAN = "select source_file, count(*) from lines group by 1"
@@ -164,6 +165,36 @@ def clients_in_episode(bench: Bench, name: str, size: int) -> None:
     )
 
 
+def timed_records(count: int) -> Iterator[str]:
+    """One every 10 ms."""
+    start = datetime(2026, 1, 5)
+    times = (start + timedelta(milliseconds=10 * number) for number in range(count))
+    return (f"I{moment:%m%d %H:%M:%S.%f}       1 a.go:1] a record" for moment in times)
+
+
+def join_on_a_range(bench: Bench, name: str, size: int) -> None:
+    sql = (
+        "select count(*) from lines a join lines b on b.ts between a.ts and a.ts + interval '50 ms'"
+    )
+    bench.query(name, sql, bench.write("timed.log", timed_records(size)))
+
+
+def running_median(bench: Bench, name: str, size: int) -> None:
+    sql = "select max(m) from (select median(line * 7919 % 10007) over (order by ts) m from lines)"
+    bench.query(name, sql, bench.write("timed.log", timed_records(size)))
+
+
+def steps_in_traces(bench: Bench, name: str, size: int) -> None:
+    """A hundred traces of `size` steps, which are in turn spans and steps within them."""
+    head = f'I{HEADER} Trace[1]: "List" url:/ (05-Jan-2026 09:59:00.000) (total time: 60000ms):'
+    span = (
+        'Trace[1]: ["List etcd3" 9ms (09:59:{0:06.3f})\nTrace[1]:  ---"Read" 5ms (09:59:{1:06.3f})]'
+    )
+    spans = [span.format(number / 100, number / 100 + 0.005) for number in range(size // 2)]
+    log = bench.write("steps.log", [head, *spans, "Trace[1]: [60s] [60s] END"] * 100)
+    bench.query(name, "select cause, count(*) from trace_steps group by 1", log)
+
+
 def templates_in_report(bench: Bench, name: str, size: int) -> None:
     letters = str.maketrans("0123456789", "ghijklmnop")
     errors = (f"E{HEADER} cannot sync {str(number).translate(letters)}" for number in range(size))
@@ -191,6 +222,9 @@ SHAPES = {
     short_lines_exported: 4_000_000,
     blank_lines: 40_000_000,
     clients_in_episode: 40_000,
+    join_on_a_range: 100_000,
+    running_median: 100_000,
+    steps_in_traces: 400,
     templates_in_report: 50_000,
     packed_gibibytes: 7,
 }

@@ -14,6 +14,8 @@ mod order;
 mod overflow;
 mod padding;
 mod pushdown;
+mod range_join;
+mod running_quantile;
 mod simplifier;
 mod sorts;
 mod stored;
@@ -92,6 +94,7 @@ pub fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
 /// Adds the remedies whose plan nodes workers could not decode.
 pub fn install_local(builder: SessionStateBuilder) -> SessionStateBuilder {
     builder
+        .with_physical_optimizer_rule(Arc::new(range_join::UseRangeJoins))
         .with_physical_optimizer_rule(Arc::new(interrupts::YieldInJoins))
 }
 
@@ -114,6 +117,7 @@ impl AnalyzerRule for AfterCoercion {
         let remedy = |node: LogicalPlan| {
             let node = subqueries::remedy(cast_names::in_sort_keys(node))?;
             let node = simplifier::remedy(sorts::refuse_constant_keys(node)?)?;
+            let node = running_quantile::remedy(node);
             let node = rewrite_expressions(node, overflow::check_arithmetic)?;
             let node = overflow::check_sums(node)?;
             let node = node.map_children(|input| totals::shield_from_filters(input).map(Transformed::yes))?.data;

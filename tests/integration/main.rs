@@ -5,6 +5,7 @@ mod cases;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod commands;
+mod costs;
 mod damage;
 mod diagnosis;
 mod dialect;
