@@ -65,7 +65,7 @@ verdicts AS (
                WHEN is_failing THEN 'FAILING'
                WHEN NOT is_failing THEN 'DEGRADED'
                WHEN NOT coalesce(is_api_server OR format = 'audit', false) THEN NULL
-               WHEN bool_or(is_api_server AND can_trace OR format = 'audit') OVER (PARTITION BY run, period) THEN 'OK'
+               WHEN bool_or(records > 0 AND (is_api_server AND can_trace OR format = 'audit')) OVER (PARTITION BY run, period) THEN 'OK'
                ELSE 'UNKNOWN'
            END AS verdict
     FROM figures

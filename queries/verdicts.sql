@@ -4,9 +4,10 @@
 -- DEGRADED: several clients waited together for 2 s or more, or a part of the cluster did not work.
 -- OK: nothing did harm, in logs that would have shown slow requests.
 -- UNKNOWN: no harm was found, but no log could have shown slow requests, or most text was not understood.
+-- A log with no record within --since and --until shows nothing.
 WITH logs AS (
     SELECT run, min(first_record_id) AS position, min(first_ts) AS first_ts, max(last_ts) AS last_ts,
-           bool_or(format = 'audit') AS has_audit, bool_or(component = 'etcd') AS has_etcd,
+           bool_or(format = 'audit' AND records > 0) AS has_audit, bool_or(component = 'etcd' AND records > 0) AS has_etcd,
            bool_or(is_api_server) AS has_api_server,
            bool_or(is_api_server AND (verbosity >= 2 OR try_cast(split_part(version, '.', 2) AS INT) < 31)) AS can_trace,
            bool_or(is_api_server AND verbosity >= 3) AS has_request_log,
@@ -16,7 +17,7 @@ WITH logs AS (
     FROM (
         SELECT *, component IN ('kube-apiserver', 'etcd', 'kubelite', 'k3s') AS is_control_plane,
                coalesce(component, 'kube-apiserver') IN ('kube-apiserver', 'kubelite', 'k3s')
-                   AND format IN ('klog', 'json', 'logrus', 'golog') AS is_api_server
+                   AND format IN ('klog', 'json', 'logrus', 'golog') AND records > 0 AS is_api_server
         FROM files
     )
     GROUP BY run
@@ -46,6 +47,7 @@ judged AS (
 SELECT run, verdict, start_ts, end_ts, failed_requests, slow_requests, clients,
        CASE
            WHEN verdict = 'OK' THEN 'no harm to requests was found'
+           WHEN verdict = 'UNKNOWN' AND first_ts IS NULL THEN 'no record of a known format is in the inputs'
            WHEN verdict = 'UNKNOWN' THEN 'no harm was found, but these logs could not have shown it'
            WHEN failed IS NULL AND slow IS NULL THEN concat(first_id, ', with no log that counts the requests it harmed')
            ELSE concat(
@@ -57,11 +59,12 @@ SELECT run, verdict, start_ts, end_ts, failed_requests, slow_requests, clients,
        nullif(concat_ws(' ',
            CASE WHEN is_mostly_unread THEN 'Most of the text is in no format that klogq knows.' END,
            CASE
-               WHEN can_see_slowness THEN NULL
+               WHEN can_see_slowness OR first_ts IS NULL THEN NULL
                WHEN has_api_server THEN 'Slow requests may not be logged: from 1.31 the API server needs -v=2 for that.'
                ELSE 'There is no log of the API server.'
            END,
            CASE
+               WHEN first_ts IS NULL THEN NULL
                WHEN has_audit AND NOT coalesce(has_api_server, false) THEN 'Without the API server''s own log, most errors have no reason.'
                WHEN NOT coalesce(has_audit OR has_request_log, false) THEN 'Without the audit log, most refused requests do not show.'
            END,

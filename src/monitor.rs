@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -47,6 +47,7 @@ pub(crate) struct Monitor {
     bytes_read: AtomicU64,
     bytes_planned: AtomicU64,
     pipe: Mutex<Pipe>,
+    has_seen_record: AtomicBool,
 }
 
 #[derive(Debug, Default)]
@@ -171,6 +172,15 @@ impl Monitor {
         let damage: BTreeSet<_> =
             notices.waiting.iter().filter(|notice| notice.is_damage()).map(Notice::to_string).collect();
         damage.into_iter().collect()
+    }
+
+    /// Notes that a scan has found a record, which shows that `--since` and `--until` leave some.
+    pub fn saw_record(&self) {
+        self.has_seen_record.store(true, Relaxed);
+    }
+
+    pub fn has_seen_record(&self) -> bool {
+        self.has_seen_record.load(Relaxed)
     }
 
     pub fn will_read(&self, bytes: u64) {

@@ -10,6 +10,7 @@ use datafusion::datasource::empty::EmptyTable;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnosis;
+use crate::engine::window::{self, Span};
 use crate::engine::{Engine, Statement};
 use crate::error::Result;
 use crate::query::Query;
@@ -134,6 +135,8 @@ impl fmt::Display for Verdict {
 pub(crate) struct Rows {
     pub findings: Vec<RecordBatch>,
     pub verdicts: Vec<RecordBatch>,
+    /// What the logs cover, if `--since` and `--until` leave some run with no record.
+    spans: Vec<Span>,
 }
 
 impl Rows {
@@ -145,7 +148,10 @@ impl Rows {
             expect_scans(engine, &later).await?;
         }
         let findings = engine.collect(&Query::new(ALL_FINDINGS)?.statement()?).await?;
-        Ok(Self { findings, verdicts: engine.collect(&verdicts).await? })
+        let verdicts = engine.collect(&verdicts).await?;
+        let has_empty_run = verdicts.iter().any(|runs| runs["first_ts"].null_count() > 0);
+        let is_missed = has_empty_run && !engine.catalog().window.is_unbounded();
+        Ok(Self { findings, verdicts, spans: if is_missed { engine.spans().await? } else { Vec::new() } })
     }
 }
 
@@ -163,6 +169,9 @@ impl Report {
         }
         for run in &mut runs {
             run.findings = by_run.remove(&run.name).unwrap_or_default();
+            if let Some(span) = rows.spans.iter().find(|span| run.first_ts.is_none() && span.run == run.name) {
+                run.summary = window::missed([span].into_iter());
+            }
         }
         Ok(Self { verdict: runs.iter().map(|run| run.verdict).max().unwrap_or(Verdict::Unknown), runs })
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
 use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::SessionContext;
+use futures::{StreamExt, TryStreamExt, future, stream};
 use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
@@ -89,7 +91,10 @@ impl Session {
         for statement in statements {
             engine.carry_out(&statement).await?;
         }
-        engine.execute(&last).await
+        let rows = engine.execute(&last).await?;
+        let schema = rows.schema();
+        let warning = stream::once(async move { Ok(engine.warn_of_empty_window().await.map(|()| None)?) });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, rows.chain(warning.try_filter_map(future::ok)))))
     }
 
     /// Diagnoses the inputs, and returns a verdict and ranked findings for each run.

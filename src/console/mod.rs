@@ -118,6 +118,7 @@ impl Console {
                     engine.carry_out(statement).await?;
                 }
             }
+            engine.warn_of_empty_window().await?;
             sink.map_or(Ok(()), |sink| self.finish(sink))
         })
         .await

@@ -14,6 +14,7 @@ mod statement;
 mod user_files;
 mod value;
 mod warnings;
+pub(crate) mod window;
 mod word_order;
 
 use std::path::Path;

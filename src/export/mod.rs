@@ -28,10 +28,11 @@ pub type Counts = Vec<(&'static str, usize)>;
 
 /// Writes the tables of these names, or all tables if there are no names.
 pub async fn write(engine: &Engine, target: &Path, names: &[String]) -> Result<Counts> {
-    match &engine.resources.cluster {
-        Some(cluster) => cluster.surviving(|| write_once(engine, target, names)).await,
-        None => write_once(engine, target, names).await,
-    }
+    let counts = match &engine.resources.cluster {
+        Some(cluster) => cluster.surviving(|| write_once(engine, target, names)).await?,
+        None => write_once(engine, target, names).await?,
+    };
+    engine.warn_of_empty_window().await.map(|()| counts)
 }
 
 /// A failure leaves nothing behind, so this can be tried again.

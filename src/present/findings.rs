@@ -9,7 +9,6 @@ use super::runner::Runner;
 use super::words::{Period, Time, joined};
 use crate::output::escape;
 use crate::report::{Finding, Role, Run};
-use crate::scan::Window;
 
 #[derive(Debug, Serialize)]
 pub struct Worded {
@@ -38,28 +37,17 @@ pub struct Place {
 }
 
 /// The first line of a run's report, after its verdict.
-pub fn headline(run: &Run, window: Window) -> String {
-    if run.first_ts.is_none() && run.findings.is_empty() {
-        return no_record(window).to_owned();
-    }
+pub fn headline(run: &Run) -> String {
     joined(": ", [period(run).stretch(run.start_ts, run.end_ts), run.summary.clone()])
 }
 
 /// The headline followed by the first cause, for a place that has room for only a paragraph.
-pub fn in_brief(run: &Run, window: Window) -> String {
+pub fn in_brief(run: &Run) -> String {
     let cause = run.findings.iter().find(|finding| finding.role == Role::Cause);
-    joined(
-        ". ",
-        [headline(run, window), cause.map(|cause| format!("{}: {}", cause.cause, cause.summary)).unwrap_or_default()],
-    )
+    joined(". ", [headline(run), cause.map(|cause| format!("{}: {}", cause.cause, cause.summary)).unwrap_or_default()])
 }
 
-pub fn no_record(window: Window) -> &'static str {
-    match window.is_unbounded() {
-        true => "no record of a known format is in the inputs",
-        false => "no record of a known format is within --since and --until",
-    }
-}
+pub const NO_RECORD: &str = "no record of a known format is in the inputs";
 
 pub fn period(run: &Run) -> Period {
     Period(run.first_ts.zip(run.last_ts))

@@ -109,7 +109,7 @@ impl RunView {
             let findings = findings::in_words(run, &records);
             views.push(Self {
                 verdict: run.verdict,
-                headline: findings::headline(run, runner.window()),
+                headline: findings::headline(run),
                 name: run.name.clone(),
                 heading: scope.heading(),
                 next: findings::next_command(&findings, runner),
@@ -149,16 +149,18 @@ impl Presentation {
             engine.preload(&runner.samples(&["health"])?).await?;
             health = runner.run("health", &[], usize::MAX).await?;
         }
+        let mut verdict_rows = runner::as_json(&rows.verdicts)?;
+        verdict_rows.iter_mut().zip(&report.runs).for_each(|(row, run)| row["summary"] = run.summary.as_str().into());
         let is_one_run = report.runs.len() == 1;
         let command = runner.command("verdicts", &[]);
         Ok(Self {
             verdict: report.verdict,
             causes: if is_one_run { None } else { sections::causes(&report, &runner).await? },
-            overview: (!is_one_run).then(|| sections::runs(&report, command, shown.len(), runner.window())),
+            overview: (!is_one_run).then(|| sections::runs(&report, command, shown.len())),
             runs,
             streams: health::all_streams(&health),
             finding_rows: runner::as_json(&rows.findings)?,
-            verdict_rows: runner::as_json(&rows.verdicts)?,
+            verdict_rows,
         })
     }
 

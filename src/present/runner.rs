@@ -12,7 +12,7 @@ use crate::input::remote;
 use crate::output::{escape, json_rows};
 use crate::query::Query;
 use crate::rows::typed;
-use crate::scan::{Catalog, Window};
+use crate::scan::Catalog;
 
 /// The values of a saved query's parameters, as they would be typed.
 pub type Arguments<'a> = [(&'a str, &'a str)];
@@ -66,10 +66,6 @@ impl<'a> Runner<'a> {
         let words: Vec<_> =
             names.chain(options(engine.catalog())).map(|word| escape::shell(&word).into_owned()).collect();
         Self { engine, inputs: words.join(" ") }
-    }
-
-    pub fn window(&self) -> Window {
-        self.engine.catalog().window
     }
 
     /// These saved queries with a value for every parameter, so that planning them shows all they may scan.

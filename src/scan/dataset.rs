@@ -76,6 +76,11 @@ impl Dataset {
         self.snapshot.get_or_try_init(find).await.cloned()
     }
 
+    /// Whether any statement has asked for its inputs.
+    pub fn was_read(&self) -> bool {
+        self.snapshot.initialized()
+    }
+
     /// Whether the only input is an export that has `table` stored.
     pub async fn has_stored(&self, table: &Table) -> Result<bool> {
         let snapshot = self.snapshot().await?;

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::input::Log;
 use crate::monitor::{Level, Monitor};
 use crate::read::{Block, Demand, Reader, Settings, Sieve};
+use crate::tables::Origin;
 
 /// Batches, each with the index of the want that it answers.
 pub type Batches = Vec<(usize, RecordBatch)>;
@@ -162,6 +163,10 @@ impl Reading {
         };
         if let Some((recorder, (place, chunks))) = self.recorder.as_ref().zip(to_keep) {
             recorder.add(number, place, chunks, || reader.bookmark());
+        }
+        // Tallies have a row for each file, whether or not any of its records passed.
+        if batches.iter().any(|(want, _)| matches!(self.pass.wants[*want].table.origin, Origin::Records(_))) {
+            self.pass.monitor.saw_record();
         }
         Ok(Some((self.chunks.len() as u64 + number, batches)))
     }

@@ -159,3 +159,19 @@ fn within_a_window_a_stream_keeps_its_release_on_a_log_and_on_its_export() {
     }
     klogq(&["query", "FROM lines", &export, "--year", "2020"]).says(0, "do not change an export");
 }
+
+#[test]
+fn a_window_with_no_record_is_unknown_and_says_what_the_logs_cover() {
+    const COVER: &str = "no record is within --since and --until; the logs cover 2024-03-09 14:04:00 to";
+    for window in [["--since", "2030-01-01"], ["--until", "2020-01-01"]] {
+        let run = |more: &[&str]| klogq(&[more, &["fixtures/fleet/apiserver.log"], &window].concat());
+        let report = run(&["report", "--fail-on", "unknown"]);
+        assert!(
+            report.status == 4 && report.out.contains("UNKNOWN") && report.out.contains("2024-03-09 14:04:00"),
+            "{report:?}"
+        );
+        run(&["query", "SELECT count(*) FROM traces"]).says(0, COVER);
+    }
+    let none_match = klogq(&["query", "FROM lines WHERE message = 'none'", "fixtures/fleet", "--since", "2020-01-01"]);
+    assert!(!none_match.says(0, "").err.contains("no record"));
+}

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use self::templates::Template;
 use self::traffic::Traffic;
-use super::findings::{in_brief, no_record};
+use super::findings::{NO_RECORD, in_brief};
 use super::health::Health;
 use super::runner::{Answer, Runner};
 use super::section::{ROWS_MAX, Section};
@@ -57,10 +57,7 @@ impl Side {
         let report = Report::of(engine, runner.samples(&PRELOADED)?).await?;
         Ok(Self {
             verdict: report.verdict,
-            why: report
-                .runs
-                .first()
-                .map_or_else(|| no_record(runner.window()).to_owned(), |run| in_brief(run, runner.window())),
+            why: report.runs.first().map_or_else(|| NO_RECORD.to_owned(), in_brief),
             health: runner.run("health", &[], usize::MAX).await?,
             starts: runner.run("startup", &[], 1).await?,
             times: runner.run("time-by-cause", &[], usize::MAX).await?,

@@ -150,7 +150,7 @@ impl<'a> RunScope<'a> {
             stream: stream.stream.clone(),
             heading: stream.heading(),
             verdict: stream.verdict.unwrap_or(Verdict::Unknown),
-            why: in_brief(self.run, self.runner.window()),
+            why: in_brief(self.run),
             figures: row.map(|row| self.health.json[row].clone()).unwrap_or_default(),
             sections: sections.into_iter().flatten().collect(),
             next: own.next_command().await?,

@@ -10,7 +10,6 @@ use crate::present::section::Cell::{Number, Text};
 use crate::present::section::Section;
 use crate::present::words::unless_zero;
 use crate::report::{Report, Role, Run, Verdict};
-use crate::scan::Window;
 
 #[derive(Deserialize)]
 struct Cause {
@@ -43,9 +42,9 @@ pub async fn causes(report: &Report, runner: &Runner<'_>) -> Result<Option<Secti
 }
 
 /// The list of runs, of which the first `shown` are diagnosed in full. `command` gives the same list.
-pub fn runs(report: &Report, command: String, shown: usize, window: Window) -> Section {
+pub fn runs(report: &Report, command: String, shown: usize) -> Section {
     let summary = match report.runs.len() {
-        0 => format!("{}: {}", Verdict::Unknown, findings::no_record(window)),
+        0 => format!("{}: {}", Verdict::Unknown, findings::NO_RECORD),
         all if all > shown => format!("{}, worst first; the first {shown} are diagnosed below", grouped(all)),
         all => format!("{all}, worst first"),
     };
