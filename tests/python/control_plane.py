@@ -103,8 +103,8 @@ class Kubelet(http.server.BaseHTTPRequestHandler):
 
 
 class ControlPlane:
-    def __init__(self, directory, stack):
-        self.directory, self.stack = directory, stack
+    def __init__(self, directory, stack, apiserver_flags=()):
+        self.directory, self.stack, self.apiserver_flags = directory, stack, apiserver_flags
         self.bin = Path(os.environ["KLOGQ_KUBERNETES_BIN"])
         self.environment = {
             "PATH": str(self.bin),
@@ -128,7 +128,7 @@ class ControlPlane:
         request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
         request += ["-addext", f"subjectAltName=IP:{HOST}", "-keyout", self.key, "-out", self.cert]
         subprocess.run(request, check=True, capture_output=True)
-        users = {"admin": "system:masters", "nobody": "people"}
+        users = {"admin": "system:masters", "nobody": "people", "porter": "people"}
         tokens = "".join(f"token-{user},{user},{user},{group}\n" for user, group in users.items())
         (self.directory / "tokens.csv").write_text(tokens)
         server = {"server": f"https://{HOST}:{self.port}", "certificate-authority": str(self.cert)}
@@ -160,7 +160,7 @@ class ControlPlane:
             f"--service-account-key-file={self.key}", "--service-account-issuer=test",
             f"--service-account-signing-key-file={self.key}",
             "--disable-admission-plugins=ServiceAccount",
-            "--kubelet-preferred-address-types=InternalIP",
+            "--kubelet-preferred-address-types=InternalIP", *self.apiserver_flags,
         )  # fmt: skip
         for _ in range(240):
             with contextlib.suppress(subprocess.CalledProcessError):
