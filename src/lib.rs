@@ -76,6 +76,7 @@ mod repl;
 mod report;
 mod rows;
 mod scan;
+mod secrets;
 mod session;
 mod suggest;
 mod tables;

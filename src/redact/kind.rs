@@ -29,10 +29,10 @@ pub enum Kind {
     Label,
     /// A word that the user gave with `--also`.
     Also,
-    /// A part of another name.
+    /// Any other word that is not known. It may be a secret, so the map has only the last of its stand-ins.
     Word,
-    /// A password or a token. It is learnt only so that it is removed wherever else it stands.
-    Secret,
+    /// An id that Kubernetes, etcd or a runtime has made. It stands in for itself.
+    Id,
 }
 
 impl Kind {
@@ -59,8 +59,8 @@ impl Kind {
             Self::Extra => ["extra-", "extra of a user", "extras of users"],
             Self::Label => ["label-", "label", "labels"],
             Self::Also => ["word-", "word from --also", "words from --also"],
-            Self::Word => ["word-", "part of a name", "parts of names"],
-            Self::Secret => ["", "secret", "secrets"],
+            Self::Word => ["text-", "other word", "other words"],
+            Self::Id => ["", "id", "ids"],
         }
     }
 
@@ -80,6 +80,8 @@ pub enum Certainty {
     Sure,
     /// An everyday word there is a name only if a sure place has shown that it is one.
     Likely,
+    /// Any text may stand there, even a secret. It is a name only if another place has shown that it is one.
+    Possible,
 }
 
 /// Text that is taken out, and has no stand-in.

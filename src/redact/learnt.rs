@@ -4,16 +4,13 @@ use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
-use super::decoded::Decoded;
-use super::find::{Syntax, What, find};
+use super::find::{Found, Syntax, What, find};
 use super::kind::{Certainty, Kind};
-use super::vocabulary::{is_everyday, is_foreign_word, is_hexadecimal, words};
+use super::vocabulary::is_everyday;
 use crate::error::{Error, Result};
 use crate::limits::NAMES_MAX;
 use crate::output::grid::grouped;
-
-/// A shorter part of a name is not learnt by itself, unless it is part of a person's name.
-const PART_BYTES_MIN: usize = 4;
+use crate::secrets::Decoded;
 
 #[derive(Debug, Default)]
 pub struct Learnt(HashMap<Box<str>, Sighting, RandomState>);
@@ -31,24 +28,20 @@ impl Learnt {
     pub fn add_text(&mut self, text: &str, syntax: Syntax, record_id: i64, piece: usize) {
         let decoded = Decoded::new(text);
         let mut all = find(&decoded, syntax);
-        all.sort_by_key(|found| (found.range.start, matches!(found.what, What::Name(..))));
-        let mut removed_end = 0;
-        for (index, found) in all.into_iter().enumerate() {
-            let (kind, certainty) = match found.what {
-                What::Removed(..) => {
-                    removed_end = removed_end.max(found.range.end);
-                    continue;
-                }
-                // What is removed from the logs must not turn up in the map.
-                What::Name(kind, _) if found.range.end <= removed_end && kind != Kind::Secret => continue,
-                What::Name(kind, certainty) => (kind, certainty),
-            };
-            let name = &decoded.text[found.range];
-            let sighting = Sighting { claim: (certainty, kind), first: (record_id, piece as u16, index as u16) };
-            // The ids of containers and of etcd's members say nothing about whose they are.
-            let is_id = || matches!(kind, Kind::Object | Kind::Word) && words(name).all(is_hexadecimal);
-            if certainty == Certainty::Sure || !is_everyday(name) && !is_id() {
-                self.add(name, sighting);
+        all.sort_by_key(|found| found.range.start);
+        let removed: Vec<_> =
+            all.iter().filter(|found| matches!(found.what, What::Removed(..))).map(|found| &found.range).collect();
+        let (mut later, mut removed_end) = (removed.into_iter().peekable(), 0);
+        for (index, Found { range, what }) in all.iter().enumerate() {
+            let What::Name(kind, certainty @ (Certainty::Sure | Certainty::Likely)) = *what else { continue };
+            while let Some(earlier) = later.next_if(|removed| removed.start <= range.start) {
+                removed_end = removed_end.max(earlier.end);
+            }
+            // No part of what is removed from the logs may turn up in the map.
+            let touches_removed = range.start < removed_end || later.peek().is_some_and(|next| next.start < range.end);
+            let name = &decoded.text[range.clone()];
+            if !touches_removed && (certainty == Certainty::Sure || !is_everyday(name)) {
+                self.add(name, Sighting { claim: (certainty, kind), first: (record_id, piece as u16, index as u16) });
             }
         }
     }
@@ -73,46 +66,19 @@ impl Learnt {
         check_count(self.0.len())
     }
 
-    /// Returns the names in the order in which they first appear, which says nothing of their
-    /// spelling. The telling parts of each are names too, such as `acme` in `acme-web-7d9f`.
-    pub fn finish(mut self) -> Result<Vec<(Box<str>, Kind)>> {
-        let mut parts = Self::default();
-        for (name, sighting) in &self.0 {
-            for part in telling_parts(name, sighting.claim.1) {
-                if !self.0.contains_key(part) {
-                    parts.add(part, Sighting { claim: (Certainty::Likely, Kind::Word), ..*sighting });
-                }
-            }
-            check_count(self.0.len() + parts.0.len())?;
-        }
-        let mut names: Vec<_> = self.0.drain().chain(parts.0).collect();
-        names.shrink_to_fit();
+    /// Returns the names in the order in which they first appear, which says nothing of their spelling.
+    pub fn finish(self) -> Vec<(Box<str>, Kind)> {
+        let mut names: Vec<_> = self.0.into_iter().collect();
         names.sort_unstable_by(|left, right| (left.1.first, &left.0).cmp(&(right.1.first, &right.0)));
-        Ok(names.into_iter().map(|(name, sighting)| (name, sighting.claim.1)).collect())
+        names.into_iter().map(|(name, sighting)| (name, sighting.claim.1)).collect()
     }
 }
 
 impl Sighting {
     fn merge(&mut self, other: Self) {
-        // What was once a secret must never be written to the map.
-        let secret = [self.claim, other.claim].into_iter().find(|(_, kind)| *kind == Kind::Secret);
-        let least = self.claim.min(other.claim);
-        self.claim = secret.filter(|_| least.0 == Certainty::Likely).unwrap_or(least);
+        self.claim = self.claim.min(other.claim);
         self.first = self.first.min(other.first);
     }
-}
-
-fn telling_parts(name: &str, kind: Kind) -> impl Iterator<Item = &str> {
-    let bytes_min = if matches!(kind, Kind::User | Kind::Email) { PART_BYTES_MIN - 1 } else { PART_BYTES_MIN };
-    let has_parts = !matches!(kind, Kind::Address | Kind::Account | Kind::Secret);
-    let stems = words(if has_parts { name } else { "" }).map(|word| {
-        let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
-        if stem.len() > PART_BYTES_MIN { stem } else { word }
-    });
-    // The suffixes that Kubernetes generates have no vowels.
-    let is_generated =
-        |word: &str| word.is_ascii() && !word.contains(['a', 'e', 'i', 'o', 'u', 'y', 'A', 'E', 'I', 'O', 'U']);
-    stems.filter(move |word| word.len() >= bytes_min && !is_generated(word) && is_foreign_word(word))
 }
 
 pub fn check_count(names: usize) -> Result<()> {

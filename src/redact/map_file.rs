@@ -38,7 +38,7 @@ fn is_valid(entry: &Entry) -> bool {
 /// Replaces the file in one step. A temporary file is readable only by its owner, and stays so.
 pub fn write(path: &Path, entries: &[Entry]) -> io::Result<()> {
     let mut file = BufWriter::new(NamedTempFile::new_in(path.parent().unwrap_or(path))?);
-    for entry in entries.iter().filter(|entry| entry.kind != Kind::Secret) {
+    for entry in entries.iter().filter(|entry| entry.kind != Kind::Id) {
         serde_json::to_writer(&mut file, entry)?;
         file.write_all(b"\n")?;
     }

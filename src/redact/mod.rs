@@ -2,13 +2,13 @@
 //!
 //! The first of three [`passes`] keeps what is [`understood`] of each record, and learns the names
 //! that [`find`] shows in it. Each name then gets one of the [`stand_ins`]. In the second pass the
-//! [`rewriter`] replaces a name where it was found and, unless it is in the [`vocabulary`] of
-//! Kubernetes' own words, wherever else it stands. The third reads the result back, and only then
-//! does the directory appear.
+//! [`rewriter`] replaces the names. Of the rest it keeps only the [`vocabulary`] of Kubernetes' own
+//! words and a few harmless shapes, and every [`unknown`] word gets a stand-in too. The third pass
+//! reads the result back, and only then does the directory appear.
 
 mod addresses;
-mod decoded;
 mod destination;
+mod draft;
 mod find;
 mod kind;
 mod learnt;
@@ -21,6 +21,7 @@ mod search;
 mod stand_ins;
 mod summary;
 mod understood;
+mod unknown;
 mod vocabulary;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use self::destination::Destination;
+use self::draft::UnknownWords;
 use self::kind::Kind;
 use self::learnt::Learnt;
 use self::passes::{Passes, Written};
@@ -86,20 +88,21 @@ fn redact(passes: &Passes, snapshot: &Snapshot, request: Request) -> Result<Summ
     let name = request.directory.display().to_string();
     let destination = Destination::check(&request.directory, request.map.as_deref(), snapshot)?;
     let mut entries = destination.map.as_deref().map(map_file::read).transpose()?.unwrap_or_default();
+    let mut words = UnknownWords::after(&mut entries);
     let staged = destination.stage().about(&name)?;
     passes.catalog.monitor.will_read(2 * snapshot.logs.iter().map(|log| log.bytes()).sum::<u64>());
 
     let (logs, places) = learn(passes, snapshot, &request.also, &mut entries)?;
     let rewriter = Rewriter::new(&entries, &request.also)?;
-    let written = write_logs(passes, &logs, &places, &rewriter, staged.path())?;
+    let written = write_logs(passes, &logs, &places, &rewriter, &mut words, staged.path())?;
+    let mut names = BTreeMap::from_iter((words.count() > 0).then(|| (Kind::Word, words.count())));
+    rewriter.used().for_each(|kind| *names.entry(kind).or_default() += 1);
+    entries.extend(words.entry());
     // The map comes first, since logs whose map was lost could not be read back.
     if let Some(map) = &destination.map {
         map_file::write(map, &entries).about(map.display())?;
     }
     destination.publish(staged).about(&name)?;
-
-    let mut names = BTreeMap::new();
-    rewriter.used().for_each(|kind| *names.entry(kind).or_default() += 1);
     Ok(Summary { request, files: logs.len(), skipped_files: snapshot.logs.len() - logs.len(), written, names })
 }
 
@@ -125,7 +128,7 @@ fn learn<'s>(
     let places = paths::places(&streams);
     places.iter().for_each(|place| place.teach(&mut learnt));
     also.iter().for_each(|word| learnt.add_word(word, Kind::Also));
-    stand_ins::assign(entries, learnt.finish()?)?;
+    stand_ins::assign(entries, learnt.finish())?;
     Ok((logs, places))
 }
 
@@ -134,6 +137,7 @@ fn write_logs(
     logs: &[&Arc<Log>],
     places: &[Place],
     rewriter: &Rewriter<'_>,
+    words: &mut UnknownWords,
     root: &Path,
 ) -> Result<Written> {
     let (names, markers) = paths::redact(places, rewriter);
@@ -141,7 +145,7 @@ fn write_logs(
     for (log, name) in logs.iter().zip(&names) {
         let path = root.join(name);
         fs::create_dir_all(path.parent().unwrap_or(root)).about(name)?;
-        total.add(&passes.write(log, rewriter, &path, name)?);
+        total.add(&passes.write(log, rewriter, words, &path, name)?);
         passes.check(rewriter, &path, name)?;
     }
     markers.iter().try_for_each(|marker| fs::write(root.join(marker), MARKER_TEXT).about(marker))?;

@@ -12,6 +12,7 @@ use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use super::draft::{Draft, UnknownWords};
 use super::find::Syntax;
 use super::kind::Removals;
 use super::learnt::Learnt;
@@ -66,7 +67,7 @@ impl Passes {
                         && done.insert((text, syntax))
                     {
                         let understood = self.judge.understood(text, syntax, &mut Removals::default());
-                        seen.add_text(&understood.text, understood.syntax, id, index);
+                        seen.add_text(&understood, syntax, id, index);
                     }
                 }
             }
@@ -76,48 +77,55 @@ impl Passes {
         Ok(own_stream.into_inner())
     }
 
-    pub fn write(&self, log: &Arc<Log>, rewriter: &Rewriter<'_>, path: &Path, name: &str) -> Result<Written> {
+    pub fn write(
+        &self,
+        log: &Arc<Log>,
+        rewriter: &Rewriter<'_>,
+        words: &mut UnknownWords,
+        path: &Path,
+        name: &str,
+    ) -> Result<Written> {
         let reader = self.open(log)?;
         let file = File::create_new(path).about(name)?;
         // The number of the next block to write, the blocks that were ready before it, and the totals.
-        let state = Mutex::new((0, BTreeMap::new(), Written::default()));
+        let state = Mutex::new((0, BTreeMap::new(), Written::default(), words));
         self.on_each_thread(|buffer| {
-            let Some((number, (text, written))) = reader.next(buffer, |block| self.redact(block, rewriter))? else {
+            let Some((number, (draft, written))) = reader.next(buffer, |block| self.redact(block, rewriter))? else {
                 return Ok(None);
             };
-            let (next, waiting, total) = &mut *state.lock();
+            let (next, waiting, total, words) = &mut *state.lock();
             total.add(&written);
-            waiting.insert(number, text);
-            while let Some(text) = waiting.remove(next) {
+            waiting.insert(number, draft);
+            while let Some(draft) = waiting.remove(next) {
+                let text = draft.finish(|word, text| words.write_stand_in(word, text));
                 (&file).write_all(text.as_bytes()).about(name)?;
                 *next += 1;
             }
             Ok(Some(()))
         })?;
-        let (.., written) = state.into_inner();
+        let (_, _, written, _) = state.into_inner();
         // A log with no date in it takes its year from its file's time.
         let modified = u64::try_from(written.printed.unwrap_or(log.modified())).unwrap_or(0);
         file.set_modified(UNIX_EPOCH + Duration::from_micros(modified)).about(name)?;
         Ok(written)
     }
 
-    fn redact(&self, block: &Block<'_>, rewriter: &Rewriter<'_>) -> (String, Written) {
-        let mut output = String::with_capacity(block.text.len());
+    fn redact(&self, block: &Block<'_>, rewriter: &Rewriter<'_>) -> (Draft, Written) {
+        let mut output = Draft::default();
         let mut written = Written::default();
         let mut prefixes = BTreeMap::new();
         let (mut pieces, mut done) = (Vec::new(), HashMap::<_, _, RandomState>::default());
-        let (mut prefix, mut text) = (String::new(), String::new());
+        let (mut prefix, mut text) = (String::new(), Draft::default());
         for (stamp, Entry { record, frame, .. }) in self.entries(block) {
             self.judge.split(&record, frame.head, &mut pieces);
-            text.clear();
             for &piece in &pieces {
                 match piece {
-                    Piece::Plain(plain) => text.push_str(plain),
+                    Piece::Plain(plain) => text.push(plain),
                     Piece::LeftOut(removal) => written.removals.count(removal),
                     Piece::Text(raw, syntax) => {
                         let (redacted, removals) =
                             done.entry((raw, syntax)).or_insert_with(|| self.redact_piece(raw, syntax, rewriter));
-                        text.push_str(redacted);
+                        text.append(redacted);
                         written.removals.add(*removals);
                     }
                 }
@@ -129,11 +137,7 @@ impl Passes {
             let is_dated = record.format() == Format::Audit && record.time().is_some();
             let needs_stamp = !(is_dated && matches!(wrapper, Prefix::Kubectl(_)));
             wrapper.write(stamp.filter(|_| needs_stamp), record.pid().unwrap_or(0), &mut prefix);
-            if prefix.is_empty() {
-                output.extend([&text, "\n"]);
-            } else {
-                text.split('\n').for_each(|line| output.extend([&prefix, line, "\n"]));
-            }
+            output.take_lines(&prefix, &mut text);
             written.records += 1;
             if let Some(Stamp::Printed(time)) = stamp {
                 written.printed = written.printed.max(Some(time));
@@ -142,10 +146,10 @@ impl Passes {
         (output, written)
     }
 
-    fn redact_piece(&self, raw: &str, syntax: Syntax, rewriter: &Rewriter<'_>) -> (String, Removals) {
+    fn redact_piece(&self, raw: &str, syntax: Syntax, rewriter: &Rewriter<'_>) -> (Draft, Removals) {
         let mut removals = Removals::default();
         let understood = self.judge.understood(raw, syntax, &mut removals);
-        (rewriter.rewrite(&understood.text, understood.syntax, &mut removals), removals)
+        (rewriter.rewrite(&understood, syntax, &mut removals), removals)
     }
 
     /// Reads a file that was written, as text and with no parser, and fails if it has a learnt name.

@@ -9,13 +9,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::fast::RandomState;
 
-use super::decoded::Decoded;
+use super::draft::Draft;
 use super::find::{Found, Syntax, What, find};
-use super::kind::{Certainty, Kind, Removal, Removals};
+use super::kind::{Certainty, Kind, REMOVED, Removal, Removals};
 use super::search::Search;
 use super::stand_ins::Entry;
+use super::unknown::{each_unknown, is_number};
 use super::vocabulary::is_everyday;
 use crate::error::{Error, Result};
+use crate::secrets::Decoded;
 
 /// A word of `--also` of this length is replaced even inside another word.
 const INSIDE_BYTES_MIN: usize = 4;
@@ -37,6 +39,7 @@ pub struct Rewriter<'e> {
 enum Edit {
     Remove(Removal, &'static str),
     Replace(u32),
+    Keep,
 }
 
 impl<'e> Rewriter<'e> {
@@ -64,45 +67,55 @@ impl<'e> Rewriter<'e> {
     }
 
     /// Redacts `raw`. What is not replaced keeps its escapes as they were written.
-    pub fn rewrite(&self, raw: &str, syntax: Syntax, removals: &mut Removals) -> String {
-        let mut output = String::with_capacity(raw.len());
+    pub fn rewrite(&self, raw: &str, syntax: Syntax, removals: &mut Removals) -> Draft {
+        let mut output = Draft::default();
         let decoded = Decoded::new(raw);
         let text = &*decoded.text;
         let mut edits: Vec<_> = find(&decoded, syntax).into_iter().filter_map(|found| self.edit(text, found)).collect();
         let typed = edits.len();
+        let is_json = matches!(syntax, Syntax::Json | Syntax::Audit(_));
         self.each_name(text, |range, id| {
-            if !edits[..typed.min(32)].iter().any(|(found, _)| *found == range) {
+            // A name with a quote in it must not take the quote that ends a string.
+            let ends_string = |(at, _): (usize, &str)| is_json && decoded.depth(range.start + at) == 0;
+            if !text[range.clone()].match_indices('"').any(ends_string)
+                && !edits[..typed.min(32)].iter().any(|(found, _)| *found == range)
+            {
                 let exact = self.ids.get(&text[range.clone()]);
                 edits.push((range, Edit::Replace(*exact.unwrap_or(&id))));
             }
         });
-        edits.sort_by_key(|(range, edit)| (range.start, Reverse(range.end), matches!(edit, Edit::Replace(_))));
+        edits.sort_by_key(|(range, edit)| (range.start, Reverse(range.end), !matches!(edit, Edit::Remove(..))));
         let mut done = 0;
         for (range, edit) in edits {
             if range.end <= done {
                 continue;
             }
             // Where two overlap, the second replaces what the first left of it.
-            output.push_str(&raw[decoded.raw_offset(done)..decoded.raw_offset(range.start.max(done))]);
+            let start = range.start.max(done);
+            push_known(&decoded, done..start, is_json, &mut output);
             done = range.end;
             match edit {
                 Edit::Remove(removal, with) => {
                     removals.count(removal);
-                    output.push_str(with);
+                    output.push(with);
                 }
-                Edit::Replace(id) => self.push_stand_in(id, &text[done..], &mut output, removals),
+                Edit::Replace(id) => self.push_stand_in(id, &text[done..], &mut output),
+                Edit::Keep => output.push(decoded.raw_text(start..done)),
             }
         }
-        output + &raw[decoded.raw_offset(done)..]
+        push_known(&decoded, done..text.len(), is_json, &mut output);
+        output
     }
 
+    /// For the name of a file or a stream, whose words have all been learnt.
     pub fn rewritten(&self, raw: &str, syntax: Syntax) -> String {
-        self.rewrite(raw, syntax, &mut Removals::default())
+        self.rewrite(raw, syntax, &mut Removals::default()).finish(|_, text| text.push_str(REMOVED))
     }
 
     fn edit(&self, text: &str, Found { range, what }: Found) -> Option<(Range<usize>, Edit)> {
         let (kind, certainty) = match what {
             What::Removed(removal, with) => return Some((range, Edit::Remove(removal, with))),
+            What::Kept => return Some((range, Edit::Keep)),
             What::Name(kind, certainty) => (kind, certainty),
         };
         let name = &text[range.clone()];
@@ -112,17 +125,15 @@ impl<'e> Rewriter<'e> {
         (certainty == Certainty::Sure || is_same_kind() || !is_everyday(name)).then_some((range, Edit::Replace(id)))
     }
 
-    fn push_stand_in(&self, id: u32, after: &str, output: &mut String, removals: &mut Removals) {
+    fn push_stand_in(&self, id: u32, after: &str, output: &mut Draft) {
         let (entry, is_used) = (&self.entries[id as usize], &self.is_used[id as usize]);
-        if entry.kind == Kind::Secret {
-            removals.count(Removal::Secret);
-        } else if !is_used.load(Relaxed) {
+        if entry.kind != Kind::Id && !is_used.load(Relaxed) {
             is_used.store(true, Relaxed);
         }
-        output.push_str(&entry.stand_in);
+        output.push(&entry.stand_in);
         // A digit that follows must not read as part of the stand-in's number.
         if after.starts_with(|next: char| next.is_ascii_digit()) {
-            output.push('-');
+            output.push("-");
         }
     }
 
@@ -145,7 +156,7 @@ impl<'e> Rewriter<'e> {
         let text = Decoded::new(raw).text;
         let mut left = None;
         self.each_name(&text, |range, id| {
-            if left.is_none() && !self.overlaps_stand_in(&text, range) {
+            if left.is_none() && self.entries[id as usize].kind != Kind::Id && !self.overlaps_stand_in(&text, range) {
                 left = Some(&self.entries[id as usize]);
             }
         });
@@ -158,7 +169,11 @@ impl<'e> Rewriter<'e> {
             self.stand_ins.get_or_init(|| Search::new(self.entries.iter().map(|entry| (0, &*entry.stand_in))));
         let start = text.floor_char_boundary(name.start.saturating_sub(STAND_IN_BYTES_MAX));
         let around = &text[start..text.floor_char_boundary(name.end + STAND_IN_BYTES_MAX)];
-        let mut overlaps = false;
+        let is_unknown_word = |(at, prefix): (usize, &str)| {
+            let digits = around[at + prefix.len()..].bytes().take_while(u8::is_ascii_digit).count();
+            digits > 0 && start + at < name.end && name.start < start + at + prefix.len() + digits
+        };
+        let mut overlaps = around.match_indices(Kind::Word.prefix()).any(is_unknown_word);
         stand_ins.each(around, |range, _| overlaps |= start + range.start < name.end && name.start < start + range.end);
         overlaps
     }
@@ -169,28 +184,44 @@ impl<'e> Rewriter<'e> {
     }
 }
 
+/// Adds text in which nothing was recognised. Only its known words stay.
+fn push_known(decoded: &Decoded<'_>, range: Range<usize>, is_json: bool, output: &mut Draft) {
+    let text = &*decoded.text;
+    let mut copied = range.start;
+    each_unknown(text, range.clone(), |word| {
+        let before = text[..word.start].strip_suffix('-').unwrap_or(&text[..word.start]);
+        let is_bare = || {
+            before.trim_ascii_end().ends_with([':', '[', ','])
+                && text[word.end..].trim_ascii_start().starts_with([',', '}', ']'])
+        };
+        // A stand-in would break the JSON where a number has no quotes.
+        if is_json && is_number(&text[word.clone()]) && is_bare() {
+            output.push(decoded.raw_text(copied..before.len().max(copied)));
+            output.push("null");
+        } else {
+            output.push(decoded.raw_text(copied..word.start));
+            output.push_unknown(&text[word.clone()]);
+        }
+        copied = word.end;
+    });
+    output.push(decoded.raw_text(copied..range.end));
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::redact::learnt::Learnt;
     use crate::redact::stand_ins::assign;
-
-    /// Text made of the keys, quotes, escapes and brackets that the finder reacts to.
-    fn awkward_text() -> impl Strategy<Value = String> {
-        const PARTS: &str = "token= password: user=\" name: key:/ value= Body: data:map[ &v1.Pod{TypeMeta: --secret \
-            https:// /api/v1/namespaces/ /registry/ ?command= &x= system:node: arn:aws:iam:: -----BEGIN pod_ns( \
-            globex é.com 10.1.2.3 fd00:: a@ % %2F %22 %C3 \\ \\\" \\u00 \" ' { } [ ] ( ) , : / . _ =<";
-        let parts: Vec<_> = PARTS.split(' ').chain([" ", "\n"]).collect();
-        prop::collection::vec(prop::sample::select(parts), 0..12).prop_map(|parts| parts.concat())
-    }
+    use crate::secrets::tests::awkward_text;
 
     fn redacted(text: &str, syntax: Syntax) -> String {
         let mut learnt = Learnt::default();
         learnt.add_text(text, syntax, 0, 0);
         let mut entries = Vec::new();
-        assign(&mut entries, learnt.finish().unwrap()).unwrap();
+        assign(&mut entries, learnt.finish()).unwrap();
         let rewriter = Rewriter::new(&entries, &[]).unwrap();
         let output = rewriter.rewritten(text, syntax);
         assert!(rewriter.find_left(&output).is_none(), "{output}");
@@ -198,9 +229,11 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
         #[test]
         fn any_text_is_redacted_and_json_stays_json(text in awkward_text()) {
-            for syntax in [Syntax::Message, Syntax::Unknown(0), Syntax::Json, Syntax::Label, Syntax::FilePath] {
+            for syntax in [Syntax::Message, Syntax::Pairs, Syntax::Json, Syntax::Label, Syntax::FilePath] {
                 redacted(&text, syntax);
             }
             let record = serde_json::json!({"msg": text, "user": text, "obj": {text.clone(): [text]}, "v": 2});

@@ -8,13 +8,12 @@ use foldhash::fast::RandomState;
 use serde::{Deserialize, Serialize};
 
 use super::addresses::Addresses;
-use super::kind::{Kind, REMOVED};
+use super::kind::Kind;
 use super::learnt::check_count;
 use super::vocabulary::is_foreign;
 use crate::error::Result;
 
-/// The diagnosis recognises the socket of an encryption plugin by one of these words in its name.
-const KMS_WORDS: [&str; 3] = ["kms", "encrypt", "vault"];
+const PREFIX_BYTES_MAX: usize = 24;
 
 /// One line of the map.
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +60,7 @@ fn add_qualified(entries: &mut Vec<Entry>, qualified: Vec<(Box<str>, Kind)>, num
         let joined = name.split_once('.').and_then(|(resource, group)| {
             let resource = match known.get(resource) {
                 _ if !is_foreign(resource) && resource.ends_with('s') => resource,
-                Some((Kind::Resource | Kind::Word, stand_in)) => stand_in,
+                Some((Kind::Resource, stand_in)) => stand_in,
                 _ => return None,
             };
             Some(format!("{resource}.{}", known.get(group)?.1).into())
@@ -87,7 +86,8 @@ impl Numbers {
             }
         }
         let all = entries.iter().map(|entry| &entry.name).chain(names.iter().map(|(name, _)| name));
-        let prefixes = all.filter_map(|name| Some(split_number(name)?.0)).filter(|prefix| !is_foreign(prefix));
+        let prefixes =
+            all.filter_map(|name| Some(split_number(name)?.0)).filter(|prefix| prefix.len() <= PREFIX_BYTES_MAX);
         Self { last, taken: prefixes.map(str::to_ascii_lowercase).collect() }
     }
 
@@ -97,23 +97,27 @@ impl Numbers {
             prefix.push('x');
         }
         let mut number = || *self.last.entry(prefix.clone()).and_modify(|last| *last += 1).or_insert(1);
-        let hint = if KMS_WORDS.iter().any(|word| name.contains(word)) { "-kms" } else { "" };
         match kind {
-            Kind::Secret => REMOVED.to_owned(),
+            Kind::Id => name.to_owned(),
             Kind::Account => format!("{:012}", number()),
             Kind::Email => format!("{prefix}{}@redacted.example", number()),
             Kind::ApiGroup | Kind::Webhook | Kind::Host if name.contains('.') => {
                 format!("{prefix}{}.example", number())
             }
-            Kind::Object | Kind::Word => format!("{prefix}{}{hint}", number()),
+            Kind::Object => format!("{prefix}{}{}", number(), hint(name)),
             _ => format!("{prefix}{}", number()),
         }
         .into()
     }
 }
 
+/// The ending that the stand-in of `name` gets. The diagnosis knows the socket of an encryption plugin by its name.
+pub fn hint(name: &str) -> &'static str {
+    if ["kms", "encrypt", "vault"].iter().any(|word| name.contains(word)) { "-kms" } else { "" }
+}
+
 /// The text before the first digit, and the number that starts there.
-fn split_number(text: &str) -> Option<(&str, u64)> {
+pub fn split_number(text: &str) -> Option<(&str, u64)> {
     let (prefix, rest) = text.split_at(text.find(|next: char| next.is_ascii_digit())?);
     Some((prefix, rest.split(|next: char| !next.is_ascii_digit()).next()?.parse::<u32>().ok()?.into()))
 }

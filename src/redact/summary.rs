@@ -47,9 +47,8 @@ impl Summary {
             self.request.map.iter().map(|map| format!("{} has the real names; do not share it", map.display())),
         );
         sentences.push(format!(
-            "Free text can hold names that klogq never saw in a typed place, and those are still there. Before you \
-             share the logs, read their messages with: klogq run templates {0}; search for your own words with: \
-             grep -ri WORD {0}; and redact again with --also WORD for any that you find",
+            "Only Kubernetes' own words are left. If one of your names or secrets is such a word too, redact again \
+             with --also WORD. To read what you will share: klogq run templates {}",
             escape::shell(&directory)
         ));
         sentences

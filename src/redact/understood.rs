@@ -10,12 +10,12 @@ use aho_corasick::AhoCorasick;
 
 use super::find::Syntax;
 use super::kind::{Removal, Removals};
-use super::vocabulary::{is_foreign, words};
+use super::vocabulary::{is_foreign, is_id};
 use crate::error::{Error, Result};
 use crate::klog::duration::Duration;
 use crate::klog::frame::{Head, OMITTED_MESSAGE, split_trace_id};
 use crate::klog::json::Object;
-use crate::klog::pairs::{Pairs, Value};
+use crate::klog::pairs::{Pairs, Value, structured};
 use crate::klog::record::{Format, Record};
 use crate::klog::text::offset_in;
 use crate::klog::time::Dated;
@@ -71,12 +71,6 @@ pub enum Piece<'a> {
     Text(&'a str, Syntax),
 }
 
-/// The part of a piece that is kept.
-pub struct Understood<'a> {
-    pub text: Cow<'a, str>,
-    pub syntax: Syntax,
-}
-
 pub struct Judge {
     /// The texts that the diagnosis looks for. A line that has one is kept whatever its form.
     clues: AhoCorasick,
@@ -101,49 +95,61 @@ impl Judge {
                 pieces.push(Piece::Plain(clock));
                 match record.body().strip_prefix("\"HTTP\"").filter(|pairs| !pairs.contains('\n')) {
                     Some(pairs) => split_request_line(rest, pairs, pieces),
-                    None => pieces.push(Piece::Text(rest, Syntax::Message)),
+                    None => pieces.push(Piece::Text(rest, syntax_of(record))),
                 }
             }
             (_, Format::Audit, Some(event)) => split_audit_event(&event, pieces),
             (_, Format::Audit, None) => pieces.extend(LEFT_OUT),
             (Head::Json, Format::Json, _) => pieces.push(Piece::Text(raw, Syntax::Json)),
-            (Head::Preamble, ..) => pieces.push(Piece::Text(raw, Syntax::Unknown(0))),
-            _ if format != Format::Text || is_known() => pieces.push(Piece::Text(raw, Syntax::Message)),
-            _ if is_banner(raw) || self.clues.is_match(raw) => pieces.push(Piece::Text(raw, Syntax::Unknown(0))),
+            _ if format != Format::Text
+                || head == Head::Preamble
+                || is_known()
+                || is_banner(raw)
+                || self.clues.is_match(raw) =>
+            {
+                pieces.push(Piece::Text(raw, syntax_of(record)));
+            }
             _ => pieces.extend(LEFT_OUT),
         }
     }
 
-    pub fn understood<'a>(&self, text: &'a str, syntax: Syntax, removals: &mut Removals) -> Understood<'a> {
+    /// The part of a piece that is kept.
+    pub fn understood<'a>(&self, text: &'a str, syntax: Syntax, removals: &mut Removals) -> Cow<'a, str> {
         match syntax {
-            Syntax::Message => self.lines(text, removals),
-            Syntax::Audit("annotations") => Understood { text: own_annotations(text, removals).into(), syntax },
-            _ => Understood { text: text.into(), syntax },
+            Syntax::Message | Syntax::Pairs => self.lines(text, removals),
+            Syntax::Audit("annotations") => own_annotations(text, removals).into(),
+            _ => text.into(),
         }
     }
 
     /// Any text can follow a klog record and count as part of it, so each further line is judged.
-    fn lines<'a>(&self, raw: &'a str, removals: &mut Removals) -> Understood<'a> {
-        let mut syntax = Syntax::Message;
-        let Some((first, rest)) = raw.split_once('\n') else { return Understood { text: raw.into(), syntax } };
+    fn lines<'a>(&self, raw: &'a str, removals: &mut Removals) -> Cow<'a, str> {
+        let Some((first, rest)) = raw.split_once('\n') else { return raw.into() };
         let mut text = String::with_capacity(raw.len());
         text.push_str(first);
         let mut in_block = first.trim_end().ends_with("=<");
-        for (number, line) in (1..).zip(rest.split('\n')) {
+        for line in rest.split('\n') {
             let ends_block = in_block && line.strip_prefix(' ').unwrap_or(line).starts_with('>');
             let is_known = ends_block || in_block && line.starts_with(['\t', ' ']) || has_known_form(line);
-            let has_clue = !is_known && self.clues.is_match(line);
-            if has_clue && syntax == Syntax::Message {
-                syntax = Syntax::Unknown(number);
-            } else if !is_known && !has_clue {
+            let is_kept = is_known || self.clues.is_match(line);
+            if !is_kept {
                 removals.count(Removal::Unknown);
             }
             text.push('\n');
-            text.push_str(if is_known || has_clue { line } else { LINE_LEFT_OUT });
+            text.push_str(if is_kept { line } else { LINE_LEFT_OUT });
             in_block = in_block && !ends_block || is_known && line.trim_end().ends_with("=<");
         }
-        Understood { text: text.into(), syntax }
+        text.into()
     }
+}
+
+fn syntax_of(record: &Record<'_>) -> Syntax {
+    let body = record.body();
+    let has_pairs = record.format() == Format::Logrus
+        || structured(body).is_some()
+        || body.starts_with("Trace[")
+        || body.starts_with("FLAG: ");
+    if has_pairs { Syntax::Pairs } else { Syntax::Message }
 }
 
 fn is_banner(line: &str) -> bool {
@@ -158,27 +164,28 @@ fn has_known_form(line: &str) -> bool {
         text.ends_with(')') && text.split_once('(').is_some_and(|(name, _)| name.contains('.') && !name.contains(' '))
     };
     let is_source = || text.split(' ').next().is_some_and(|file| file.contains(".go:") || file.contains(".s:"));
-    let is_plain = || !is_foreign(text) && words(text).all(|word| word.len() < 12 || !word.contains(char::is_numeric));
     split_trace_id(line.as_bytes()).is_some()
         || ["[+]", "[-]", "[signal ", "goroutine ", "created by "].iter().any(|start| text.starts_with(start))
         || line.starts_with(" [") && text.ends_with(']')
         || is_call()
         || is_source()
-        || is_plain()
+        || !is_foreign(text)
 }
 
 /// No two lines of the request log are the same, but most of their pairs are. `pairs` is the end of `text`.
 fn split_request_line<'a>(text: &'a str, pairs: &str, pieces: &mut Vec<Piece<'a>>) {
     let mut start = 0;
-    let mut is_duration = false;
+    let mut is_plain = false;
     for (key, value) in Pairs::new(pairs) {
         let piece = &text[start..offset_in(text, key)];
-        pieces.push(if is_duration { Piece::Plain(piece) } else { Piece::Text(piece, Syntax::Message) });
+        pieces.push(if is_plain { Piece::Plain(piece) } else { Piece::Text(piece, Syntax::Pairs) });
         start += piece.len();
-        is_duration = matches!(key, "latency" | "apf_execution_time" | "apf_init_latency")
-            && Duration::parse(written(value)).is_some();
+        is_plain = match key {
+            "latency" | "apf_execution_time" | "apf_init_latency" => Duration::parse(written(value)).is_some(),
+            _ => key == "audit-ID" && is_id(written(value)),
+        };
     }
-    pieces.push(Piece::Text(&text[start..], Syntax::Message));
+    pieces.push(Piece::Text(&text[start..], Syntax::Pairs));
 }
 
 /// The event without its bodies, and without the members that are not Kubernetes' own.
@@ -191,7 +198,9 @@ fn split_audit_event<'a>(event: &Object<'a>, pieces: &mut Vec<Piece<'a>>) {
                 && Dated::parse(&value.as_bytes()[1..]).is_some_and(|(_, length)| length + 2 == value.len())
         };
         let (key, value) = match (AUDIT_MEMBERS.iter().find(|known| **known == key), key) {
-            (Some(key), _) if is_time() => (*key, Piece::Plain(value)),
+            (Some(key), _) if is_time() || *key == "auditID" && is_id(value.trim_matches('"')) => {
+                (*key, Piece::Plain(value))
+            }
             (Some(key), _) => (*key, Piece::Text(value, Syntax::Audit(key))),
             (None, "requestObject") if is_dry_run(value) => {
                 pieces.push(Piece::LeftOut(Removal::Body));

@@ -91,13 +91,35 @@ fn check_files() -> Vec<PathBuf> {
         .collect()
 }
 
-#[test]
-fn each_check_passes_the_cases_beside_it() {
+/// Every case, and a directory that has the logs of each under its number.
+fn written_cases() -> (Vec<Case>, Scratch) {
     let cases: Vec<_> = check_files().iter().flat_map(|check| Case::all_in(&check.with_extension("test"))).collect();
     let scratch = Scratch::new();
     for (number, case) in cases.iter().enumerate() {
         case.logs.iter().for_each(|(name, log)| drop(scratch.write(&format!("{number}/{name}"), log)));
     }
+    (cases, scratch)
+}
+
+#[test]
+fn the_case_of_each_check_gives_the_same_causes_when_redacted() {
+    let ((cases, logs), out) = (written_cases(), Scratch::new());
+    klogq(&["redact", logs.root(), "--to", &out.path("all")]).ok();
+    let causes = |input: &str| -> BTreeMap<_, Vec<_>> {
+        let ids =
+            |rows: Vec<Value>| rows.iter().map(|row| [&row["role"], &row["cause"]].map(Value::to_string)).collect();
+        findings_by_run(&[input]).into_iter().map(|(run, rows)| (run, ids(rows))).collect()
+    };
+    let (original, redacted) = (causes(logs.root()), causes(&out.path("all")));
+    let changed = original.iter().filter(|(run, causes)| redacted.get(*run) != Some(causes));
+    let changed: Vec<_> =
+        changed.map(|(run, _)| &cases[run.parse::<usize>().unwrap()]).map(|case| [&case.check, &case.title]).collect();
+    assert!(changed.is_empty() && original.len() == redacted.len(), "{changed:?}");
+}
+
+#[test]
+fn each_check_passes_the_cases_beside_it() {
+    let (cases, scratch) = written_cases();
     let mut by_run = findings_by_run(&[scratch.root()]);
     let failure = |(number, case): (usize, &Case)| {
         let findings = by_run.remove(&number.to_string()).unwrap_or_default();

@@ -153,10 +153,24 @@ fn fixed_text_stays_where_a_namespace_has_its_name() {
 }
 
 #[test]
-fn a_name_in_free_text_alone_needs_also() {
-    let messages = ["We sent it to Initech and to myinitechs"];
+fn a_word_that_is_not_kubernetes_own_gets_a_stand_in_that_is_not_in_the_map() {
+    let scratch = Scratch::new();
+    let log = log_of(&["We sent it to Initech, then to Initech and to 4815162342 after 1.5s"]);
+    scratch.write("a.log", &log);
+    scratch.klogq(&["redact", "a.log", "--to", "first", "--map", "map"]).says(0, "replaced: 2 other words");
+    let written = |name| fs::read_to_string(scratch.path(name)).unwrap();
+    assert_eq!(written("first/a.log"), log_of(&["We sent it to text-1, then to text-1 and to text-2 after 1.5s"]));
+    assert!(!written("map").contains("Initech") && !written("map").contains("4815162342"));
+    // The map cannot say which words these were, so their numbers are not used again.
+    scratch.klogq(&["redact", "a.log", "--to", "second", "--map", "map"]).ok();
+    assert_eq!(written("second/a.log"), log_of(&["We sent it to text-3, then to text-3 and to text-4 after 1.5s"]));
+}
+
+#[test]
+fn a_name_that_is_one_of_kubernetes_own_words_needs_also() {
+    let messages = ["We sent it to Leader and to leaderelection"];
     assert_eq!(redacted(&messages, &[]), messages);
-    assert_eq!(redacted(&messages, &["--also", "initech"]), ["We sent it to word-1 and to myword-1s"]);
+    assert_eq!(redacted(&messages, &["--also", "leader"]), ["We sent it to word-1 and to word-1election"]);
 }
 
 #[test]
@@ -173,14 +187,14 @@ fn two_webhooks_that_fail_together_are_both_named() {
 }
 
 #[test]
-fn the_summary_counts_by_kind_and_warns_of_free_text() {
+fn the_summary_counts_by_kind_and_says_what_is_left() {
     let scratch = Scratch::new();
     scratch.write("in/a.log", format!("what is this\n{}", log_of(&[r#""Seen" pod="globex/web" token="abc123xyz""#])));
     scratch.write("in/notes.md", "# Notes\n");
     let run = scratch.klogq(&["redact", "in", "--to", "out"]);
     run.says(0, "wrote 2 records in 1 file to out").says(0, "replaced: 1 namespace, 1 object\n");
     run.says(0, "removed: 1 secret,").says(0, "left out: 1 line or field not understood, and 1 file");
-    run.says(0, "Free text can hold names").says(0, "grep -ri WORD out");
+    run.says(0, "Only Kubernetes' own words are left").says(0, "klogq run templates out");
     assert_eq!(names_in(scratch.path("out")), ["a.log"]);
 }
 

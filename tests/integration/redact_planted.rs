@@ -1,14 +1,18 @@
-//! Random names and secrets are planted in the logs of `fixtures/redact`, in every wrapper, and none
-//! may be left in the redacted logs or in the names of their files.
+//! Random names and secrets are planted in logs. None may be left after a redaction, and the diagnosis may not change.
+//!
+//! The logs of `fixtures/redact` have a hole at each kind of place that a user controls. In the
+//! recorded incidents, every name that the recorder chose is given a new spelling, and words are
+//! planted at random among Kubernetes' own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use regex::{Captures, Regex};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::redact::everything_in;
-use crate::support::{Scratch, gzip, tar, zip};
+use crate::support::{Scratch, gzip, names_in, tar, zip};
 
 const TEMPLATES: [&str; 3] = [
     include_str!("../../fixtures/redact/apiserver.log"),
@@ -17,6 +21,11 @@ const TEMPLATES: [&str; 3] = [
 ];
 /// The holes in the wrappers and in the paths.
 const AROUND: &str = "${host} ${wrappod} ${wrapns} ${pathns} ${pathpod} ${archive} ${folder} ${envelope}";
+const RECORDED_NAMES: [&str; 6] = ["shop", "payments", "monitoring", "platform", "deployer", "corp"];
+const NAME: &str = "[qxz][aeiou][g-z]{4}[a-z0-9]{1,5}[g-z][kqxz]";
+/// A password, a passphrase, a key in hexadecimal or a number.
+const SECRET: &str =
+    "[G-Z][g-z][0-9][A-Za-z0-9]{9,20}|[qxz][g-z]{7}(-[qxz][g-z]{5})?|[a-f][0-9][0-9a-f]{30}|[1-9][0-9]{9}";
 const TIME: &str = "2026-03-09T14:02:07.5Z";
 
 fn holes() -> Regex {
@@ -25,14 +34,15 @@ fn holes() -> Regex {
 
 fn value_for(hole: &str) -> BoxedStrategy<String> {
     let pattern = match hole.trim_end_matches(char::is_numeric) {
-        "secret" => "[G-Z][g-z][0-9][A-Za-z0-9]{9,20}",
+        "secret" => SECRET,
+        "digest" => "[0-9a-f]{64}",
         "ip" => "(10|52|172)\\.1[0-9]{2}\\.[1-9][0-9]\\.1[0-9]{2}",
         "ipv" => "2a0[0-9]:[1-9][0-9a-f]{3}::[1-9][0-9a-f]{2}",
         "dashed" => "10-1[0-9]{2}-[1-9][0-9]-1[0-9]{2}",
         "mac" => "5e(:[0-9][0-9a-f]){5}",
         "awsaccount" => "[1-9][0-9]{11}",
         "uuid" => "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        _ => "[qxz][aeiou][g-z]{4}[a-z0-9]{1,5}[g-z][kqxz]",
+        _ => NAME,
     };
     proptest::string::string_regex(pattern).unwrap().boxed()
 }
@@ -102,11 +112,56 @@ fn check(values: &BTreeMap<String, String>) {
     assert_eq!(scratch.rows(sql, &["out"]), scratch.rows(sql, &["in"]));
 }
 
+/// The logs of a recording as text, by their names.
+fn recording(name: &str) -> Vec<(String, String)> {
+    let directory = format!("fixtures/incidents/{name}");
+    let text = |file: &str| zstd::decode_all(std::fs::File::open(format!("{directory}/{file}")).unwrap()).unwrap();
+    let logs = names_in(&directory).into_iter().filter(|file| file.ends_with(".log.zst"));
+    logs.map(|file| (file.replace(".zst", ""), String::from_utf8(text(&file)).unwrap())).collect()
+}
+
+/// Renames what the recorder named, and adds a word to the end of each message and status that fails.
+fn planted(log: &str, words: &[String]) -> String {
+    let (names, mut others) = (&words[..RECORDED_NAMES.len()], words[RECORDED_NAMES.len()..].iter().cycle());
+    let names = RECORDED_NAMES.iter().zip(names);
+    let log = names.fold(log.to_owned(), |log, (old, new)| {
+        Regex::new(&format!(r"\b{old}\b")).unwrap().replace_all(&log, new).into_owned()
+    });
+    let ends = Regex::new(r#"(?m)^[EW]\d{4} .*[a-z]$|"status":"Failure","message":"(?:[^"\\]|\\.)*"#).unwrap();
+    ends.replace_all(&log, |text: &Captures<'_>| format!("{} {}", &text[0], others.next().unwrap())).into_owned()
+}
+
+fn check_recording(name: &str, words: &[String]) {
+    let scratch = Scratch::new();
+    for (file, log) in recording(name) {
+        scratch.write(&format!("in/{file}"), planted(&log, words));
+    }
+    assert!(words.iter().any(|word| everything_in(&scratch.path("in")).contains(word)), "{name} has no planted word");
+    scratch.klogq(&["redact", "in", "--to", "out"]).ok();
+    let output = everything_in(&scratch.path("out"));
+    assert_eq!(words.iter().find(|word| output.contains(*word)), None, "{name}");
+    let diagnosis = |logs| {
+        let report: Value = scratch.klogq(&["report", logs, "--format", "json"]).ok().parse().unwrap();
+        let findings = report["findings"].as_array().unwrap().iter();
+        json!([report["runs"][0]["verdict"], Vec::from_iter(findings.map(|row| [&row["role"], &row["cause"]]))])
+    };
+    assert_eq!(diagnosis("out"), diagnosis("in"), "{name}");
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 4, max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(7), max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn no_planted_name_or_secret_is_left(values in plantings()) {
         check(&values);
+    }
+
+    #[test]
+    fn the_verdict_and_the_causes_stay_the_same(
+        name in prop::sample::select(names_in("fixtures/incidents")),
+        names in prop::collection::vec(NAME, RECORDED_NAMES.len()),
+        secrets in prop::collection::vec(SECRET, 8),
+    ) {
+        check_recording(&name, &[names, secrets].concat());
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 
-use crate::redact::kind::{Certainty, Kind, Removal};
+use crate::redact::kind::{Certainty, Kind};
 
 const KEY_BYTES_MAX: usize = 32;
 
@@ -20,14 +20,11 @@ pub enum Rule {
     /// The end of a range in etcd, which is a prefix with `0` in place of its last `/`.
     RangeEnd,
     Selector,
-    /// The name of a Secret, or perhaps a secret itself.
-    SecretName,
-    /// A value from an object, which is removed unless it has only Kubernetes' own words.
-    Field,
-    Remove(Removal),
-    /// A value that is Kubernetes' own or an id.
-    Fixed,
-    /// A key that says nothing. Its value is a name if it looks like one.
+    /// An id that Kubernetes, etcd or a runtime has made. It is kept, here and wherever else it stands.
+    Id,
+    /// Each request has its own, so these are kept without being learnt.
+    AuditId,
+    /// A key that says nothing.
     Other,
 }
 
@@ -40,7 +37,7 @@ const fn likely(kind: Kind) -> Rule {
 }
 
 /// Keys in lower case, without their dashes, dots and underscores.
-const RULES: [(Rule, &str); 29] = [
+const RULES: &[(Rule, &str)] = &[
     (sure(Kind::Namespace), "namespace ns namespacename"),
     (likely(Kind::Namespace), "namespaces"),
     (sure(Kind::Node), "node nodename machine hostnameoverride"),
@@ -64,7 +61,7 @@ const RULES: [(Rule, &str); 29] = [
         likely(Kind::Object),
         "name names object obj item pods container containers volume pv lease lock endpoints endpointslice ingress \
          role rolebinding clusterrole clusterrolebinding binding policy quota configuration cluster clusterid \
-         identity holder csr crd hpa image flowschema storageclass instance",
+         identity holder csr crd hpa image flowschema storageclass instance secretname",
     ),
     (
         likely(Kind::Cloud),
@@ -75,22 +72,11 @@ const RULES: [(Rule, &str); 29] = [
     (Rule::StorageKey, "key rangebegin"),
     (Rule::RangeEnd, "rangeend"),
     (Rule::Selector, "selector labelselector fieldselector fields"),
-    (Rule::SecretName, "secret secretname"),
-    (Rule::Field, "value values"),
     (
-        Rule::Remove(Removal::Secret),
-        "password passwd pwd pass passphrase token tokens bearer authorization cookie credential credentials \
-         signature sig apikey accesskey accesskeyid secretkey privatekey encryptionkey signingkey sharedkey accountkey \
-         certificatekey sessionkey licensekey clientsecret accesstoken authtoken idtoken refreshtoken pgpassword \
-         continue dsn connectionstring",
+        Rule::Id,
+        "uid containerid sandboxid sandbox memberid member peerid peer leaderid leader commit sha256 hash execsync",
     ),
-    (Rule::Remove(Removal::Command), "command cmd cmdline commandline args argv execcommand"),
-    (
-        Rule::Remove(Removal::Body),
-        "body requestobject responseobject patch data stringdata binarydata raw env spec annotations labels payload \
-         manifest diff",
-    ),
-    (Rule::Fixed, "auditid caller level stage verb ts time timestamp subresource logger accept protocol mediatype"),
+    (Rule::AuditId, "auditid"),
 ];
 
 static BY_KEY: LazyLock<HashMap<&[u8], Rule, RandomState>> = LazyLock::new(|| {
@@ -98,7 +84,7 @@ static BY_KEY: LazyLock<HashMap<&[u8], Rule, RandomState>> = LazyLock::new(|| {
 });
 
 impl Rule {
-    /// The rule of a key or, failing that, of its last words: `--oidc-client-secret` and `oldPod`.
+    /// The rule of a key or, failing that, of its last words: `spec.nodeName` and `oldPod`.
     pub fn of_key(key: &str) -> Self {
         let bytes = key.as_bytes();
         let mut folded = [0; KEY_BYTES_MAX];
@@ -115,17 +101,17 @@ impl Rule {
                 found = Some((rule, at));
             }
         }
-        let is_setting = key.starts_with("--") || key.contains('_') && !key.contains(char::is_lowercase);
         match found {
             None => Self::Other,
-            Some((Self::SecretName | Self::StorageKey, _)) if is_setting && !key.ends_with("name") => {
-                Self::Remove(Removal::Secret)
-            }
             Some((rule, 0)) => rule,
             Some((Self::Name(kind, _), _)) => likely(kind),
-            Some((Self::Fixed | Self::Field, _)) => Self::Other,
             Some((rule, _)) => rule,
         }
+    }
+
+    /// Whether a value in hexadecimal after `key` is an id, and not a name or a secret.
+    pub fn takes_id(self, key: &str) -> bool {
+        matches!(self, Self::Id | Self::AuditId) || matches!(key, "pod" | "container" | "cluster" | "cluster-id")
     }
 }
 
@@ -138,10 +124,8 @@ mod tests {
         assert_eq!(Rule::of_key("nodeName"), sure(Kind::Node));
         assert_eq!(Rule::of_key("spec.nodeName"), likely(Kind::Node));
         assert_eq!(Rule::of_key("User-Agent"), Rule::UserAgent);
+        assert_eq!(Rule::of_key("remote-peer-id"), Rule::Id);
         assert_eq!(Rule::of_key("--token-auth-file"), Rule::Other);
-        assert_eq!(Rule::of_key("bypass"), Rule::Other);
-        for key in ["--oidc-client-secret", "AWS_SECRET_ACCESS_KEY", "dbPassword", "--master-key"] {
-            assert_eq!(Rule::of_key(key), Rule::Remove(Removal::Secret), "{key}");
-        }
+        assert_eq!(Rule::of_key("anode"), Rule::Other);
     }
 }

@@ -1,9 +1,12 @@
-//! Finds the places in a record where a name or a secret stands.
+//! Finds the places in a record where a name stands, and the parts of it that are removed.
 //!
 //! Both passes run this on the same text: the first learns the names, and the second replaces them.
-//! A place shows itself by the key before it ([`keys`], [`values`]), by being part of a URL or a
-//! path ([`urls`]), or by its shape ([`shapes`]). [`names`] then takes a name apart, so that
-//! Kubernetes' own parts of it stay.
+//! A name shows itself by the key before it ([`keys`], [`values`]), by being part of a URL or a
+//! path ([`urls`]), or by its shape ([`shapes`]). [`names`] then takes it apart, so that Kubernetes'
+//! own parts of it stay.
+//!
+//! A name that is missed here is still replaced, as an unknown word. Finding it gives it a stand-in
+//! that tells its kind, puts it into the map, and replaces it even if it is an everyday word.
 
 mod json;
 mod keys;
@@ -15,9 +18,9 @@ mod values;
 
 use std::ops::Range;
 
-use super::decoded::Decoded;
 use super::kind::{Certainty, Kind, Removal};
 use crate::klog::text::offset_in;
+use crate::secrets::Decoded;
 
 /// A place in the decoded text.
 #[derive(Clone, Debug)]
@@ -31,15 +34,15 @@ pub enum What {
     Name(Kind, Certainty),
     /// With the text that takes its place.
     Removed(Removal, &'static str),
+    Kept,
 }
 
 /// How a text is to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Syntax {
     Message,
-    /// A message whose lines from this one on have no known form. Every word there that is not
-    /// Kubernetes' own counts as a name.
-    Unknown(usize),
+    /// A structured message or a trace, whose pairs are the program's own.
+    Pairs,
     Json,
     /// The value of this member of an audit event.
     Audit(&'static str),
@@ -52,20 +55,19 @@ pub enum Syntax {
 
 pub fn find(decoded: &Decoded<'_>, syntax: Syntax) -> Vec<Found> {
     let text = &*decoded.text;
-    let mut finder = Finder { decoded, text, path_end: 0, found: Vec::with_capacity(16) };
+    // An annotation holds JSON that the API server wrote.
+    let has_pairs = matches!(syntax, Syntax::Pairs | Syntax::Audit("annotations"));
+    let found = removals::find(decoded);
+    let mut finder = Finder { decoded, text, has_pairs, quoted_end: 0, most: Certainty::Sure, path_end: 0, found };
     match syntax {
-        Syntax::Message => {
+        Syntax::Message | Syntax::Pairs => {
             finder.scan(text);
             finder.oldest_request_line();
-        }
-        Syntax::Unknown(line) => {
-            finder.scan(text);
-            text.split('\n').skip(line).for_each(|line| finder.foreign_parts(line, Kind::Word));
         }
         Syntax::Json => finder.json(None),
         Syntax::Audit(member) => finder.json(Some(member)),
         Syntax::Label | Syntax::Unit => finder.stream_label(syntax == Syntax::Unit),
-        Syntax::FilePath => finder.segments(&text.split('/').collect::<Vec<_>>()),
+        Syntax::FilePath => finder.file_path(),
     }
     finder.found
 }
@@ -76,13 +78,19 @@ struct Finder<'a> {
     /// The decoded text, up to the end of the part that is being scanned. No place reaches past
     /// that end, so an edit never breaks the JSON string that it is in.
     text: &'a str,
+    /// Whether the pairs outside quotes are the record's own.
+    has_pairs: bool,
+    /// The end of the last quoted text.
+    quoted_end: usize,
+    /// No name that is found now is more certain than this.
+    most: Certainty,
     /// The end of the last path, whose further slashes start no path of their own.
     path_end: usize,
     found: Vec<Found>,
 }
 
 impl<'a> Finder<'a> {
-    /// Looks at each token of `part`, and skips only what is removed.
+    /// Looks at each token of `part`.
     fn scan(&mut self, part: &'a str) {
         let Range { start: mut at, end } = self.range(part);
         let whole = self.text;
@@ -93,13 +101,16 @@ impl<'a> Finder<'a> {
                 _ if is_token_byte(byte) => {
                     let token = &self.text[at..at + run_length(&bytes[at..], is_token_byte)];
                     at += token.len() - 1;
-                    self.shape(token).or_else(|| self.after_key(token))
+                    self.after_key(token);
+                    self.shape(token)
                 }
                 b'/' => self.slash(at),
                 b':' => self.colon(at),
                 b'?' => self.query(at),
-                b'"' => self.lone_string(at),
-                b'{' | b'[' => self.object_dump(at),
+                b'"' if at >= self.quoted_end && self.decoded.depth(at) == 0 => {
+                    self.quoted_end = self.decoded.string(at).end + 1;
+                    None
+                }
                 // The letter of `\n` is not part of the word after it.
                 b'\\' if matches!(bytes.get(at + 1), Some(b'n' | b't' | b'r')) => Some(at + 2),
                 _ => None,
@@ -123,6 +134,8 @@ impl<'a> Finder<'a> {
     }
 
     fn note(&mut self, part: &str, what: What) {
+        let what =
+            if let What::Name(kind, certainty) = what { What::Name(kind, certainty.max(self.most)) } else { what };
         if !part.is_empty() {
             self.found.push(Found { range: self.range(part), what });
         }

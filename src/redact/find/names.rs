@@ -4,14 +4,15 @@
 //! system:serviceaccount:NAMESPACE:NAME   SERVICE.NAMESPACE.svc   v1.GROUP   kube-apiserver-NODE   NAMESPACE/NAME
 //! ```
 
-use super::shapes::{is_domain, is_email};
+use super::shapes::is_email;
 use super::values::is_name_like;
 use super::{Finder, What};
 use crate::klog::api::split_address;
 use crate::limits::NAME_BYTES_MAX;
 use crate::redact::kind::Certainty::{self, Likely, Sure};
-use crate::redact::kind::{Kind, Removal};
-use crate::redact::vocabulary::{is_built_in, is_everyday, is_foreign, is_hexadecimal, is_version};
+use crate::redact::kind::{Kind, REMOVED, Removal};
+use crate::redact::unknown::each_unknown;
+use crate::redact::vocabulary::{is_built_in, is_everyday, is_foreign, is_id, is_public_domain, is_version};
 
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
@@ -27,13 +28,6 @@ const COMPONENTS: [&str; 8] = [
     "etcd-",
 ];
 
-/// Domains that belong to Kubernetes, to what it is built from, or to a public service.
-#[rustfmt::skip]
-const PUBLIC_DOMAINS: &[&str] = &[
-    "k8s.io", "x-k8s.io", "kubernetes.io", "etcd.io", "golang.org", "go.dev", "uber.org", "opentelemetry.io",
-    "gopkg.in", "github.com", "docker.io", "gcr.io", "ghcr.io", "quay.io", "openshift.io", "k3s.io", "googleapis.com",
-];
-
 impl<'a> Finder<'a> {
     pub(super) fn name(&mut self, name: &'a str, kind: Kind, certainty: Certainty) {
         let is_identity = matches!(kind, Kind::User | Kind::Group | Kind::Extra | Kind::Agent);
@@ -41,7 +35,7 @@ impl<'a> Finder<'a> {
         // An address and an ARN are found by their shape.
         if name.is_empty() || is_own || name.starts_with("arn:") || is_address(name) {
         } else if name.len() > NAME_BYTES_MAX {
-            self.remove(name, Removal::Unknown);
+            self.note(name, What::Removed(Removal::Unknown, REMOVED));
         } else if let Some(rest) = name.strip_prefix("system:") {
             self.system_name(rest, kind, certainty);
         } else if is_email(name) {
@@ -65,7 +59,7 @@ impl<'a> Finder<'a> {
         match kind {
             Kind::Resource | Kind::Type if !is_foreign(name) => {}
             Kind::ApiGroup if is_version(name) => {}
-            Kind::Object | Kind::Host | Kind::Word
+            Kind::Object | Kind::Host
                 if let Some(node) = node.filter(|node| !is_everyday(node) && !is_everyday(name)) =>
             {
                 self.note(node, What::Name(kind, Likely));
@@ -115,11 +109,11 @@ impl<'a> Finder<'a> {
         let (Some((first, rest)), Some((front, last))) = (name.split_once('.'), name.rsplit_once('.')) else {
             return false;
         };
-        let is_below = |domain: &str| name.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
-        if last.len() == 16 && is_hexadecimal(last) {
+        if last.len() == 16 && is_id(last) {
             // An Event is named for its object and its time.
             self.name(front, kind, Likely);
-        } else if PUBLIC_DOMAINS.iter().copied().any(is_below) {
+            self.note(last, What::Kept);
+        } else if is_public_domain(name) {
             for label in name.rsplit('.').skip(2).filter(|label| is_foreign(label)) {
                 self.note(label, What::Name(kind.max(Kind::Resource), Likely));
             }
@@ -138,23 +132,22 @@ impl<'a> Finder<'a> {
         true
     }
 
-    /// Takes each part of `text` that has a word which is not Kubernetes' own as a name.
-    pub(super) fn foreign_parts(&mut self, text: &'a str, kind: Kind) {
-        for token in text.split(|next: char| !next.is_alphanumeric() && !matches!(next, '-' | '.')) {
-            let token = token.trim_matches(['-', '.']);
-            if is_domain(token) {
-                self.name(token, Kind::Host, Likely);
-            } else {
-                token.split('.').filter(|part| is_foreign(part)).for_each(|part| self.name(part, kind, Likely));
-            }
-        }
+    /// Takes each unknown word of `text` as a name. This is for the names of files and streams, which are no secrets.
+    pub(super) fn unknown_parts(&mut self, text: &'a str) {
+        let whole = self.text;
+        each_unknown(whole, self.range(text), |word| self.name(&whole[word], Kind::Object, Sure));
     }
 
     /// `PRODUCT/VERSION (PLATFORM) MORE`. The version and the platform help a maintainer, and stay.
     pub(super) fn user_agent(&mut self, agent: &'a str) {
         let (product, rest) = agent.split_once('/').unwrap_or((agent, ""));
         self.name(product, Kind::Agent, Sure);
-        self.foreign_parts(rest, Kind::Word);
+        // A client built from Kubernetes names the commit.
+        let commit = rest.split_once("kubernetes/").and_then(|(_, rest)| rest.split('/').next());
+        commit
+            .into_iter()
+            .filter(|commit| commit.len() == 7 && is_id(commit))
+            .for_each(|commit| self.note(commit, What::Kept));
     }
 
     /// Until 1.17: `GET /api/v1/pods: (3.2ms) 200 [AGENT 192.0.2.7:40112]`.
@@ -169,19 +162,15 @@ impl<'a> Finder<'a> {
     /// `app=web,tier in (a,b)`, or `spec.nodeName=a`.
     pub(super) fn selector(&mut self, selector: &'a str) {
         for term in selector.split(',') {
-            let Some((key, value)) = term.split_once('=') else {
-                self.foreign_parts(term, Kind::Label);
-                continue;
-            };
+            let Some((key, value)) = term.split_once('=') else { continue };
             let value = value.trim_start_matches('=');
             match key.trim_end_matches('!').rsplit_once('.').filter(|_| !key.contains('/')) {
                 Some((_, "name")) => self.name(value, Kind::Object, Sure),
                 Some((_, "namespace")) => self.name(value, Kind::Namespace, Sure),
                 Some((_, "nodeName")) => self.name(value, Kind::Node, Sure),
                 _ if is_name_like(value) && !value.contains('/') => self.name(value, Kind::Label, Likely),
-                _ => self.foreign_parts(value, Kind::Label),
+                _ => {}
             }
-            self.foreign_parts(key, Kind::Label);
         }
     }
 
@@ -198,7 +187,7 @@ impl<'a> Finder<'a> {
             _ => {}
         }
         self.scan(label);
-        self.foreign_parts(label, Kind::Object);
+        self.unknown_parts(label);
     }
 }
 

@@ -1,11 +1,11 @@
 //! Finds the names in URLs, in the API's paths, in etcd's keys and in the paths of files.
 
 use super::keys::Rule;
-use super::{Finder, is_token_byte};
+use super::{Finder, What, is_token_byte};
 use crate::klog::api::split_address;
 use crate::redact::kind::Certainty::{Likely, Sure};
-use crate::redact::kind::{Kind, Removal};
-use crate::redact::vocabulary::{is_foreign, is_hexadecimal, is_version};
+use crate::redact::kind::{Kind, REMOVED, Removal};
+use crate::redact::vocabulary::{is_id, is_version};
 
 /// The parameters of the API whose values name nothing.
 #[rustfmt::skip]
@@ -28,25 +28,16 @@ impl<'a> Finder<'a> {
         None
     }
 
-    /// The part of a URL after `://`. Returns where to go on if it starts with a password.
+    /// The part of a URL after `://`. Returns where to go on, which is after any user and password.
     pub(super) fn url(&mut self, rest: &'a str) -> Option<usize> {
         let word = self.until(&rest[..rest.floor_char_boundary(512)], b" \t\n\"\\");
-        // A password may hold a slash, but then what follows the colon is no port.
-        let has_password = |login: &&str| {
-            let authority = self.until(login, b"/?,");
-            let is_port = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
-            authority == *login
-                || !authority.starts_with('[') && split_address(authority).1.is_some_and(|port| !is_port(port))
-        };
-        let login = word.rmatch_indices('@').take(4).map(|(at, _)| &word[..at]).find(has_password);
-        if let Some(login) = login {
-            let (user, password) = login.split_once(':').unwrap_or((&login[..0], login));
-            self.name(user, Kind::User, Sure);
-            self.remove_whole(password, Removal::Secret);
-        }
-        let authority = self.until(&word[login.map_or(0, |login| login.len() + 1)..], b"/?#,;)}<>'|");
+        let after_login = self.until(word, b"/?,").rsplit('@').next()?;
+        let authority = self.until(after_login, b"#;)}<>'|");
         let host = split_address(authority.trim_end_matches([':', '.', ']'])).0;
-        if !authority.starts_with('[') && !is_hexadecimal(host) && host.bytes().all(is_token_byte) {
+        if is_id(host) {
+            // `containerd://ID`.
+            self.note(host, What::Name(Kind::Id, Sure));
+        } else if !authority.starts_with('[') && host.bytes().all(is_token_byte) {
             self.name(host, Kind::Host, Likely);
         }
         if self.after(authority).starts_with('/') {
@@ -65,7 +56,6 @@ impl<'a> Finder<'a> {
         let api = segments.windows(2).position(|pair| pair[0] == "apis" || pair == ["api", "v1"]);
         let is_source = path.contains(".go:") || path.ends_with(".go") || self.after(path).starts_with('(');
         match (api, &segments[..]) {
-            (_, ["home" | "Users", user, ..]) if is_source => self.name(user, Kind::User, Likely),
             _ if is_source => {}
             (_, ["registry", ..]) => self.storage_key(path, false),
             (Some(start), _) => {
@@ -113,6 +103,9 @@ impl<'a> Finder<'a> {
         self.path_end = self.path_end.max(self.range(key).end);
         let key = key.split(['\0', '\\', ' ']).next().unwrap_or(key);
         let prefix = key.strip_suffix(if is_range_end { '0' } else { '/' });
+        if let Some(prefix) = prefix {
+            self.note(&key[prefix.len()..], What::Kept);
+        }
         let segments: Vec<_> = prefix.unwrap_or(key).split('/').filter(|segment| !segment.is_empty()).collect();
         let mut rest = match &segments[..] {
             ["registry" | "kubernetes.io" | "openshift.io", rest @ ..] => rest,
@@ -141,7 +134,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The segments of a path whose form is not known, such as a file's.
+    /// The segments of a path whose form is not known.
     pub(super) fn segments(&mut self, segments: &[&'a str]) {
         let mut parent = "";
         for &segment in segments {
@@ -151,20 +144,21 @@ impl<'a> Finder<'a> {
                     self.name(namespace, Kind::Namespace, Sure);
                     self.name(pod, Kind::Object, Sure);
                 }
+                ("pods", _) if is_id(segment) => self.note(segment, What::Name(Kind::Id, Sure)),
                 ("namespaces", _) => self.name(segment, Kind::Namespace, Likely),
                 ("home" | "Users", _) => self.name(segment, Kind::User, Likely),
                 _ if is_cloud_scope(parent) => self.name(segment, Kind::Cloud, Likely),
                 _ => {}
             }
-            // A segment of a record's path is also scanned as a token, but that of a file's name is not.
-            for token in segment.split(|next: char| next.is_ascii() && !is_token_byte(next as u8)) {
-                if token.bytes().filter(u8::is_ascii_digit).count() >= 4 {
-                    self.numbered(token, token.contains('.'));
-                }
-            }
-            self.foreign_parts(segment, Kind::Object);
             parent = segment;
         }
+    }
+
+    /// The whole text is the path of a log.
+    pub(super) fn file_path(&mut self) {
+        self.segments(&self.text.split('/').collect::<Vec<_>>());
+        self.addresses(self.text);
+        self.unknown_parts(self.text);
     }
 
     /// Handles the query that starts at this question mark, and returns its end.
@@ -185,23 +179,15 @@ impl<'a> Finder<'a> {
 
     fn parameter(&mut self, parameter: &'a str) {
         let (name, value) = parameter.split_once('=').unwrap_or((parameter, &parameter[..0]));
-        self.foreign_parts(name, Kind::Word);
         match Rule::of_key(name) {
-            _ if value.is_empty() => {}
-            _ if PLAIN_PARAMETERS.contains(&name) => {
-                if is_foreign(value) {
-                    self.remove(value, Removal::Unknown);
-                }
-            }
-            Rule::Remove(removal) if removal != Removal::Secret || name == "continue" => {
-                _ = self.remove(value, removal)
-            }
-            Rule::Remove(removal) => _ = self.remove_whole(value, removal),
+            _ if value.is_empty() || name == "command" => {}
+            Rule::Id if is_id(value) => self.note(value, What::Kept),
+            _ if PLAIN_PARAMETERS.contains(&name) => {}
             Rule::Name(kind, certainty) => self.name(value, kind, certainty),
             Rule::Selector => self.selector(value),
-            _ => _ = self.remove(value, Removal::Unknown),
+            _ => self.note(value, What::Removed(Removal::Unknown, REMOVED)),
         }
-        // An address or a token may stand in any value that is kept.
+        // An address may stand in any value that is kept.
         if value.contains('.') && !value.contains('?') {
             self.scan(value);
         }
@@ -234,7 +220,7 @@ fn kind_in(resource: &str) -> Kind {
 }
 
 /// Whether the next segment of a cloud's path names an account or something in one.
-pub fn is_cloud_scope(segment: &str) -> bool {
+fn is_cloud_scope(segment: &str) -> bool {
     const SCOPES: [&str; 6] = ["subscriptions", "resourceGroups", "managedClusters", "projects", "clusters", "tenants"];
     SCOPES.iter().any(|scope| scope.eq_ignore_ascii_case(segment))
 }

@@ -49,6 +49,11 @@ impl<'a> Decoded<'a> {
         }
     }
 
+    /// A part of the decoded text as it was written.
+    pub fn raw_text(&self, range: Range<usize>) -> &'a str {
+        &self.raw[self.raw_offset(range.start)..self.raw_offset(range.end)]
+    }
+
     /// How the character at `at` was written, if that was as an escape.
     fn escape_at(&self, at: usize) -> Option<&str> {
         let index = self.escapes.binary_search_by_key(&at, |escape| escape.start).ok()?;
@@ -62,6 +67,30 @@ impl<'a> Decoded<'a> {
     /// How deeply the quote at `at` is nested. It is 0 for a bare quote, and more for a deeper one.
     pub fn depth(&self, at: usize) -> usize {
         self.escape_at(at).map_or(0, |written| if written.ends_with('"') { written.len() } else { usize::MAX })
+    }
+
+    /// The inside of the string whose opening quote is at `open`. A string that is cut short runs to the end.
+    pub fn string(&self, open: usize) -> Range<usize> {
+        let (bytes, depth) = (self.text.as_bytes(), self.depth(open));
+        let mut quotes = memchr::memchr_iter(bytes[open], &bytes[open + 1..]).map(|at| open + 1 + at);
+        open + 1..quotes.find(|&at| self.depth(at) <= depth).unwrap_or(bytes.len())
+    }
+
+    /// All that is between the bracket at `open` and its partner, or the end of the text if it has none.
+    pub fn brackets(&self, open: usize) -> Range<usize> {
+        let bytes = self.text.as_bytes();
+        let (mut depth, mut at) = (0_usize, open);
+        while let Some(byte) = bytes.get(at) {
+            match byte {
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' if depth <= 1 => break,
+                b'}' | b']' => depth -= 1,
+                b'"' => at = self.string(at).end,
+                _ => {}
+            }
+            at += 1;
+        }
+        open + 1..at.clamp(open + 1, bytes.len())
     }
 }
 
