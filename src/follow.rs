@@ -31,11 +31,14 @@ pub struct Follower {
 
 impl Follower {
     /// Starts to follow the inputs of `session`, except for the file at `output`, which must not be one yet.
-    pub async fn start(session: &Session, output: &Path) -> Result<Self> {
-        let engine = session.begin();
+    /// `engine` is one of the session's. Its kept rows are dropped at the start and at the end.
+    pub async fn start(session: &Session, engine: Engine, output: &Path) -> Result<Self> {
         let catalog = Arc::clone(&engine.dataset.catalog);
-        let kept =
-            catalog.kept.clone().ok_or_else(|| Error::usage("workers do not follow logs; leave out --workers"))?;
+        let kept = session
+            .catalog()
+            .kept
+            .clone()
+            .ok_or_else(|| Error::usage("workers do not follow logs; leave out --workers"))?;
         let window = catalog.window.slid_to(chrono::Utc::now().timestamp_micros());
         let output = output.to_owned();
         let start = move || {
@@ -53,7 +56,8 @@ impl Follower {
     }
 
     fn engine_of(&self, snapshot: Arc<Snapshot>) -> Engine {
-        let catalog = Catalog { window: self.window, ..self.engine.catalog().clone() };
+        let catalog =
+            Catalog { window: self.window, kept: Some(Arc::clone(&self.kept)), ..self.engine.catalog().clone() };
         Engine { dataset: Dataset::of_snapshot(Arc::new(catalog), snapshot), ..self.engine.clone() }
     }
 

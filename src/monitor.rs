@@ -60,6 +60,8 @@ struct Notices {
     missing: BTreeMap<String, BTreeSet<String>>,
     /// For each table that was scanned, the hint to give. It is `None` once any scan has found a row.
     empty_tables: BTreeMap<&'static str, Option<&'static str>>,
+    /// How many secret values were masked in each record, by its id. A record may be read more than once.
+    masked: BTreeMap<i64, usize>,
 }
 
 /// The notices that a worker passes on to its coordinator.
@@ -69,6 +71,7 @@ pub(crate) struct Relayed {
     notices: Vec<(Level, String)>,
     guessed_year: Option<String>,
     missing: BTreeMap<String, BTreeSet<String>>,
+    masked: BTreeMap<i64, usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,22 +118,30 @@ impl Monitor {
     /// another worker, so those hints are left out.
     #[cfg(feature = "cluster")]
     pub fn for_relay(&self) -> Option<Relayed> {
-        let Notices { waiting, guessed_year, missing, .. } = &*self.notices.lock();
+        let Notices { waiting, guessed_year, missing, masked, .. } = &*self.notices.lock();
         let others = waiting.iter().filter(|notice| Some(&notice.message) != guessed_year.as_ref());
-        (!waiting.is_empty() || !missing.is_empty()).then(|| Relayed {
+        (!waiting.is_empty() || !missing.is_empty() || !masked.is_empty()).then(|| Relayed {
             notices: others.map(|notice| (notice.level, notice.message.clone())).collect(),
             guessed_year: guessed_year.clone(),
             missing: missing.clone(),
+            masked: masked.clone(),
         })
     }
 
     #[cfg(feature = "cluster")]
-    pub fn relay(&self, Relayed { notices, guessed_year, missing }: Relayed) {
+    pub fn relay(&self, Relayed { notices, guessed_year, missing, masked }: Relayed) {
+        masked.into_iter().for_each(|(record_id, secrets)| self.masked(record_id, secrets));
         notices.into_iter().for_each(|(level, message)| self.notify(level, message));
         guessed_year.into_iter().for_each(|message| self.notify_of_guess(message));
         for (export, names) in missing {
             names.into_iter().for_each(|name| self.export_lacks(&export, name));
         }
+    }
+
+    pub fn masked(&self, record_id: i64, secrets: usize) {
+        let mut notices = self.notices.lock();
+        let known = notices.masked.entry(record_id).or_default();
+        *known = secrets.max(*known);
     }
 
     /// Notes that a table or a column was read from an export that does not have it.
@@ -163,7 +174,15 @@ impl Monitor {
                 "A missing table reads as empty, and a missing column as NULL; export the logs again to get them";
             Notice { level: Level::Warning, message: format!("{export}: this export lacks {named}. {advice}") }
         });
-        std::mem::take(&mut notices.waiting).into_iter().chain(missing).chain(empty).collect()
+        let masked =
+            std::mem::take(&mut notices.masked).into_values().reduce(|sum, secrets| sum + secrets).map(|secrets| {
+                let noun = if secrets == 1 { "value" } else { "values" };
+                Notice {
+                    level: Level::Hint,
+                    message: format!("masked {secrets} secret {noun} of the logs; --keep-secrets keeps them"),
+                }
+            });
+        std::mem::take(&mut notices.waiting).into_iter().chain(missing).chain(empty).chain(masked).collect()
     }
 
     /// The notices of damage that have not been taken yet, sorted.

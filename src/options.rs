@@ -21,6 +21,7 @@ pub struct Options {
     pub(crate) instance_credentials: bool,
     pub(crate) workers: Option<Workers>,
     pub(crate) checks: Vec<PathBuf>,
+    pub(crate) keeps_secrets: bool,
     /// Whether only one question will be asked, so that keeping its rows would be of no use.
     pub(crate) is_one_shot: bool,
 }

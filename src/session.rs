@@ -20,6 +20,7 @@ use crate::input::Inputs;
 use crate::monitor::Notice;
 use crate::options::Options;
 use crate::query::Query;
+use crate::read::Settings;
 use crate::report::Report;
 use crate::scan::{Catalog, Dataset, Kept, LatestDataset};
 use crate::tables::Table;
@@ -31,6 +32,7 @@ use crate::tables::Table;
 pub struct Session {
     engine: Engine,
     findings: Arc<Findings>,
+    keeps_secrets: bool,
 }
 
 impl Session {
@@ -40,8 +42,17 @@ impl Session {
     ///
     /// If a path does not exist, or the options contradict each other.
     pub async fn open(inputs: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
-        let Options { settings, window, run_by, memory_limit, instance_credentials, workers, checks, is_one_shot } =
-            options;
+        let Options {
+            settings,
+            window,
+            run_by,
+            memory_limit,
+            instance_credentials,
+            workers,
+            checks,
+            keeps_secrets,
+            is_one_shot,
+        } = options;
         if window.since.zip(window.until).is_some_and(|(since, until)| since > until) {
             return Err(Error::usage("--since is later than --until"));
         }
@@ -67,7 +78,7 @@ impl Session {
         let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
         let findings = Arc::new(Findings { resources, latest: LatestDataset::new(dataset), checks });
         engine.context.register_table(Table::findings().name, findings.clone())?;
-        Ok(Self { engine, findings })
+        Ok(Self { engine, findings, keeps_secrets })
     }
 
     /// Runs SQL, and streams the rows of its last statement.
@@ -103,10 +114,11 @@ impl Session {
     ///
     /// If an input cannot be read, or one of the user's own checks is invalid.
     pub async fn report(&self) -> Result<Report> {
-        Report::of(&self.begin(), Vec::new()).await
+        Report::of(&self.begin_for_others(), Vec::new()).await
     }
 
-    /// Writes each table to `directory/TABLE.parquet`: all of them, or on failure none.
+    /// Writes each table to `directory/TABLE.parquet`: all of them, or on failure none. Secret values
+    /// are masked, unless [`Options::keep_secrets`] is set.
     ///
     /// # Errors
     ///
@@ -123,7 +135,7 @@ impl Session {
     /// As for [`Self::export`], if a name is not that of a table, and if an earlier export in the
     /// directory has a table that is not named.
     pub async fn export_tables(&self, directory: impl AsRef<Path>, tables: &[String]) -> Result<()> {
-        export::write(&self.begin(), directory.as_ref(), tables).await.map(drop)
+        export::write(&self.begin_for_others(), directory.as_ref(), tables).await.map(drop)
     }
 
     /// Lets later SQL read `table` as `name`, in place of any table that was added under that name.
@@ -170,6 +182,18 @@ impl Session {
         let dataset = Dataset::new(Arc::clone(&self.engine.dataset.catalog));
         self.findings.latest.set(Arc::clone(&dataset));
         Engine { dataset, ..self.engine.clone() }
+    }
+
+    /// Like [`Self::begin`], for an export or a report. Those are passed on, so they have their secrets masked.
+    pub(crate) fn begin_for_others(&self) -> Engine {
+        let engine = self.begin();
+        if self.keeps_secrets {
+            return engine;
+        }
+        // The rows that questions have kept hold the secrets.
+        let settings = Settings { masks_secrets: true, ..self.catalog().settings };
+        let catalog = Catalog { settings, kept: None, ..self.catalog().clone() };
+        Engine { dataset: Dataset::new(Arc::new(catalog)), ..engine }
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -58,7 +58,10 @@ class Logs:
             return Report._from_json(self._session.report())
 
     def export(self, directory: Path, tables: str | Iterable[str] = ()) -> None:
-        """Writes `directory/TABLE.parquet` for each of `tables`, or for every table."""
+        """Writes `directory/TABLE.parquet` for each of `tables`, or for every table.
+
+        Secret values are masked, unless the logs were opened with `keep_secrets=True`.
+        """
         with self._warning_of_notices():
             self._session.export(directory, [tables] if isinstance(tables, str) else list(tables))
 
@@ -95,6 +98,7 @@ def open(
     run_by: Literal["file", "directory", "input"] | None = None,
     checks: Path | Iterable[Path] = (),
     instance_credentials: bool = False,
+    keep_secrets: bool = False,
     threads: int | None = None,
     memory_limit: int | str | None = None,
     workers: str | Iterable[str] = (),
@@ -123,6 +127,7 @@ def open(
     ]
     options = [f"--{name}={value}" for name, value in given if value is not None]
     options += ["--instance-credentials"] if instance_credentials else []
+    options += ["--keep-secrets"] if keep_secrets else []
     return Logs(_native.Session(paths, options, threads))
 
 

@@ -106,6 +106,38 @@ def test_sql_joins_the_users_own_frame(logs, make):
         logs.register("Traces", make({"a": [1]}))
 
 
+def test_polars_columns_of_nulls_and_of_lists_cross_both_ways(logs):
+    frame = {"nothing": [None, None], "tags": [["a", "b"], []], "empty": [[], []]}
+    logs.register("odd", pl.DataFrame(frame))
+    result = logs.sql("FROM odd")
+    assert result.to_polars().to_dict(as_series=False) == frame
+    assert [list(tags) for tags in result.to_pandas()["tags"]] == frame["tags"]
+
+
+def test_a_part_of_json_comes_as_its_text(logs):
+    result = logs.sql("""SELECT j -> 'a' AS a FROM (VALUES ('{"a": [1]}'), ('{"a": 2}')) t(j)""")
+    assert result.to_polars()["a"].to_list() == result.to_pandas()["a"].tolist() == ["[1]", "2"]
+
+
+def test_open_logs_stay_the_same_when_the_directory_changes(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.log").write_text(f"{HEADER} {name}\n")
+    monkeypatch.chdir(tmp_path / "first")
+    opened = [klogq.open(path) for path in (".", "a.log", "*.log")]
+    monkeypatch.chdir(tmp_path / "second")
+    assert [values(logs.sql("SELECT message FROM lines")) for logs in opened] == [[("first",)]] * 3
+
+
+def test_an_export_masks_secrets_unless_they_are_kept(tmp_path):
+    (tmp_path / "a.log").write_text(f"{HEADER} token=Heron42key\n")
+    with pytest.warns(klogq.KlogqWarning, match="masked 1 secret value"):
+        klogq.open(tmp_path / "a.log", year=2024).export(tmp_path / "masked")
+    klogq.open(tmp_path / "a.log", year=2024, keep_secrets=True).export(tmp_path / "kept")
+    for name, value in [("masked", "MASKED"), ("kept", "Heron42key")]:
+        assert pl.read_parquet(tmp_path / name / "lines.parquet")["message"][0] == f"token={value}"
+
+
 def test_the_report_is_data_and_an_export_gives_the_same(logs, tmp_path):
     report = logs.report()
     first = report.findings[0]

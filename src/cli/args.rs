@@ -224,6 +224,9 @@ pub struct Reading {
     /// Let the clients of buckets ask the machine's metadata service for credentials
     #[arg(long, global = true)]
     pub instance_credentials: bool,
+    /// Do not mask secret values in an export, a report or a diff
+    #[arg(long, global = true)]
+    pub keep_secrets: bool,
 }
 
 #[derive(Debug, Args)]

@@ -149,13 +149,13 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
 
 async fn diff(cli: &Cli, base: PathBuf, other: PathBuf) -> Result<Console> {
     let console = cli.console(&[other]).await?;
-    let base = Session::open([base], cli.options()).await?.begin();
+    let base = Session::open([base], cli.options()).await?.begin_for_others();
     let style = Style::of(console.display.format()?)?;
     if let Some(output) = &console.display.output {
         base.protect_inputs(output).await?;
     }
     let base = console.watcher.watch(&base.catalog().monitor, Side::of(&base)).await?;
-    let diff = Diff::new(base, console.work(Side::of).await?);
+    let diff = Diff::new(base, console.watch(Side::of(&console.session.begin_for_others())).await?);
     console.put(|paint, width| diff.render(style, paint, width)).await?;
     Ok(console)
 }

@@ -49,6 +49,7 @@ pub(super) fn of(reading: &Reading, running: &Running) -> Options {
         run_by: reading.run_by,
         memory_limit: running.memory_limit,
         instance_credentials: reading.instance_credentials,
+        keeps_secrets: reading.keep_secrets,
         workers: (!running.workers.is_empty())
             .then(|| Workers { addresses: running.workers.clone(), authority: running.tls_ca.clone() }),
         ..Options::default()

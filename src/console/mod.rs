@@ -125,7 +125,7 @@ impl Console {
     }
 
     pub async fn export(&self, target: &Path, tables: &[String]) -> Result<()> {
-        let counts = self.work(async |engine| crate::export::write(engine, target, tables).await).await?;
+        let counts = self.watch(crate::export::write(&self.session.begin_for_others(), target, tables)).await?;
         let counts: Vec<_> =
             counts.iter().map(|(table, rows)| format!("{table} {}", crate::output::grid::grouped(*rows))).collect();
         self.watcher.tell(&format!(
@@ -151,7 +151,7 @@ impl Console {
         let html = html.or(page);
         let streams = is_full || html.is_some() || format == Some(present::Style::Json);
         let extent = Extent { streams, charts: html.is_some(), every_stream: format == Some(present::Style::Json) };
-        let report = self.work(async |engine| Presentation::of(engine, extent).await).await?;
+        let report = self.watch(Presentation::of(&self.session.begin_for_others(), extent)).await?;
         if let Some(path) = html {
             self.session.begin().protect_inputs(path).await?;
             Sink::file(path)?.put(&report.html()?)?;
@@ -186,8 +186,13 @@ impl Console {
 
     /// Runs `work` on the files as they are now, showing its progress and then its notices.
     pub async fn work<T>(&self, work: impl AsyncFnOnce(&Engine) -> Result<T>) -> Result<T> {
+        self.watch(work(&self.session.begin())).await
+    }
+
+    /// Like [`Self::work`], for work that has its engine already.
+    pub async fn watch<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let started = Instant::now();
-        let outcome = self.watcher.watch(&self.session.catalog().monitor, work(&self.session.begin())).await;
+        let outcome = self.watcher.watch(&self.session.catalog().monitor, work).await;
         if self.display.shows_time {
             self.watcher.tell(&format!("{:.3} s", started.elapsed().as_secs_f64()));
         }

@@ -44,6 +44,7 @@ async fn write_once(engine: &Engine, target: &Path, names: &[String]) -> Result<
         id: format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id())),
         tables: tables.iter().map(|table| table.name.to_owned()).collect(),
         file_count: snapshot.file_count,
+        is_masked: engine.catalog().settings.masks_secrets,
         damage: Vec::new(),
         columns: Vec::new(),
     };
@@ -127,9 +128,19 @@ fn written(directory: &Path, tables: &[&'static Table], label: &str) -> Result<E
     let stored = |table: &&Table| {
         Ok((table.name.to_owned(), StoredTable::at(&directory.join(format::file_name(table.name))).about(label)?))
     };
-    let export =
-        Export { name: label.to_owned(), file_count: 0, tables: tables.iter().map(stored).collect::<Result<_>>()? };
-    Ok(Exported { export: Arc::new(export), first_file: 0, needs_prefix: false, window: Default::default() })
+    let export = Export {
+        name: label.to_owned(),
+        file_count: 0,
+        is_masked: false,
+        tables: tables.iter().map(stored).collect::<Result<_>>()?,
+    };
+    Ok(Exported {
+        export: Arc::new(export),
+        first_file: 0,
+        needs_prefix: false,
+        window: Default::default(),
+        masks_for: None,
+    })
 }
 
 fn select_all(table: &Table) -> Result<Statement> {

@@ -29,6 +29,7 @@ const FORMAT_KEY: &str = "klogq.format_version";
 const ID_KEY: &str = "klogq.export_id";
 const TABLES_KEY: &str = "klogq.tables";
 const FILE_COUNT_KEY: &str = "klogq.file_count";
+const MASKED_KEY: &str = "klogq.secrets_masked";
 const DAMAGE_KEY: &str = "klogq.damage";
 /// An export stores at most this many notices about damaged input.
 const DAMAGE_MAX: usize = 20;
@@ -41,6 +42,7 @@ pub struct ExportInfo {
     pub tables: Vec<String>,
     /// How many input files it was made from. Its record ids contain their numbers.
     pub file_count: i64,
+    pub is_masked: bool,
     /// The notices about inputs that were only partly read.
     pub damage: Vec<String>,
     /// The columns in the file's schema.
@@ -60,6 +62,7 @@ impl ExportInfo {
             (ID_KEY, self.id.clone()),
             (TABLES_KEY, self.tables.join(",")),
             (FILE_COUNT_KEY, self.file_count.to_string()),
+            (MASKED_KEY, self.is_masked.to_string()),
         ];
         pairs.into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value)).collect()
     }
@@ -78,6 +81,7 @@ impl ExportInfo {
             id: value(ID_KEY).unwrap_or_default().to_owned(),
             tables: value(TABLES_KEY).unwrap_or_default().split(',').map(str::to_owned).collect(),
             file_count: value(FILE_COUNT_KEY).and_then(|count| count.parse::<u32>().ok()).map_or(1, i64::from),
+            is_masked: value(MASKED_KEY) == Some("true"),
             damage: value(DAMAGE_KEY).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default(),
             columns: fields.iter().map(|field| field.name().to_owned()).collect(),
         }))
@@ -89,6 +93,8 @@ impl ExportInfo {
 pub struct Export {
     pub name: String,
     pub file_count: i64,
+    /// Whether its secrets were masked when it was written.
+    pub is_masked: bool,
     pub tables: BTreeMap<String, StoredTable>,
 }
 
@@ -130,7 +136,7 @@ impl StoredTable {
     pub fn at(path: &Path) -> io::Result<Self> {
         let (file, metadata) = OpenTable::local(path)?;
         let columns = ExportInfo::read(&file, metadata.len())?.map(|info| info.columns).unwrap_or_default();
-        Ok(Self { part: super::discover::local(path, &"".into())?.part, columns })
+        Ok(Self { part: super::discover::local(path, &path.to_string_lossy(), &"".into())?.part, columns })
     }
 
     /// Fails if the file is no longer the one that was found.
@@ -250,5 +256,5 @@ fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
     }
     let tables =
         files.into_iter().map(|(table, (info, part))| (table, StoredTable { part, columns: info.columns })).collect();
-    Ok(Export { name, file_count: info.file_count, tables })
+    Ok(Export { name, file_count: info.file_count, is_masked: info.is_masked, tables })
 }

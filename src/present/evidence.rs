@@ -11,7 +11,7 @@ use crate::query::Query;
 use crate::report::Finding;
 use crate::rows::all_typed;
 
-/// The bodies of an audit event are cut off, since a page is passed around and they may hold Secrets.
+/// The bodies of an audit event are cut off, since they are long and a page is passed around.
 const RECORDS: &str = r#"
     SELECT record_id, file, line, left(regexp_replace(raw, '(?s),\s*"(request|response)Object":.*', ' …'), 3000) AS text
     FROM lines"#;

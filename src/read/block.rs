@@ -2,15 +2,16 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::input::{Log, Part};
 use crate::klog::clock::{Stamp, YearSource};
-use crate::klog::frame::Frame;
+use crate::klog::frame::{Frame, Head};
 use crate::klog::record::Record;
 use crate::klog::time::Micros;
 use crate::limits::JSON_DEPTH_MAX;
+use crate::secrets::{self, Context};
 use crate::wrapper::lanes::Records;
 
 /// One process's log.
@@ -99,6 +100,36 @@ impl<'a> Block<'a> {
         let mut frames = self.frames.iter();
         self.stamps.retain(|_| frames.next().is_some_and(is_own));
         self.frames.retain(is_own);
+    }
+
+    /// Masks the secret values in the records, and calls `count` with each record's id and how many it had.
+    pub fn mask_secrets(&mut self, mut count: impl FnMut(i64, usize)) {
+        let mut masked = BTreeMap::new();
+        let clues: BTreeSet<_> = secrets::clues(&self.text).collect();
+        for (index, frame) in self.frames.iter().enumerate() {
+            let (start, end) = (frame.start as usize, frame.end as usize);
+            if clues.range(start..end).next().is_some()
+                && let Some((record, secrets)) = secrets::mask(&self.text[start..end], Context::None)
+            {
+                count(frame.id, secrets);
+                masked.insert(index, record);
+            }
+        }
+        if masked.is_empty() {
+            return;
+        }
+        let mut text = String::with_capacity(self.text.len());
+        for (index, frame) in self.frames.iter_mut().enumerate() {
+            let record =
+                masked.get(&index).map_or(&self.text[frame.start as usize..frame.end as usize], String::as_str);
+            // A header holds positions in its record.
+            if matches!(frame.head, Head::Klog(_)) && masked.contains_key(&index) {
+                frame.head = Head::of(record.as_bytes()).unwrap_or(Head::Text);
+            }
+            (frame.start, frame.end) = (text.len() as u32, (text.len() + record.len()) as u32);
+            text.extend([record, "\n"]);
+        }
+        self.text = Cow::Owned(text);
     }
 
     #[inline]

@@ -40,12 +40,14 @@ const JUDGED_BYTES_MIN: u64 = 4 << 10;
 pub struct Settings {
     pub overrides: Overrides,
     pub block_bytes: usize,
+    /// Whether the rows are for others to read, and so must have no secret values.
+    pub masks_secrets: bool,
 }
 
 impl Default for Settings {
     /// A block of this size stays in a core's own cache while it is framed and parsed.
     fn default() -> Self {
-        Self { overrides: Overrides::default(), block_bytes: 512 << 10 }
+        Self { overrides: Overrides::default(), block_bytes: 512 << 10, masks_secrets: false }
     }
 }
 
@@ -63,6 +65,7 @@ pub struct Demand {
 pub struct Reader {
     log: Arc<Log>,
     block_bytes: usize,
+    masks_secrets: bool,
     demand: Demand,
     monitor: Arc<Monitor>,
     opening: Opening,
@@ -132,6 +135,7 @@ impl Reader {
         };
         Self {
             block_bytes: settings.block_bytes.min(opening.line_bytes.max(2) * BLOCK_LINES_MAX),
+            masks_secrets: settings.masks_secrets,
             unparsed: opening.counts_unparsed.then(UnparsedCounter::default),
             aligning: Turnstile::new(aligning),
             timeline: Turnstile::new(Timeline::new(settings.overrides)),
@@ -185,6 +189,9 @@ impl Reader {
             };
             let Some(moments) = timeline.pass(advance) else { return Ok(None) };
             block.times = ticks.spread(&moments?);
+        }
+        if self.masks_secrets {
+            block.mask_secrets(|record_id, secrets| self.monitor.masked(record_id, secrets));
         }
         let result = visit(&block);
         if let Some((id, excess)) = block.excess.take() {

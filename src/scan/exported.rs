@@ -12,11 +12,13 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::union::UnionExec;
 
+use super::masked::masked;
 use super::source::{Contents, Request, Source};
 use super::{Window, stored_file};
 use crate::error::Error;
 use crate::input::{Export, OFFSET_BITS};
 use crate::klog::record::Format;
+use crate::monitor::Monitor;
 use crate::read::Sieve;
 use crate::tables::{ColumnInfo, Origin, Table};
 
@@ -28,6 +30,8 @@ pub struct Exported {
     /// Whether its name is put before its runs and streams, since another input may have the same ones.
     pub needs_prefix: bool,
     pub window: Window,
+    /// If its secrets are to be masked, the monitor that counts them.
+    pub masks_for: Option<Arc<Monitor>>,
 }
 
 impl Source for Exported {
@@ -83,9 +87,10 @@ impl Exported {
             ))
         })?;
         let output = |&index: &usize| {
-            let ColumnInfo { name, data_type, .. } = &request.table.columns[index];
+            let column @ ColumnInfo { name, data_type, .. } = &request.table.columns[index];
             let value = self.among_other_inputs(name, value(name));
-            (if value == col(*name) { value } else { cast(value, data_type.clone()) }, *name)
+            let value = if value == col(*name) { value } else { cast(value, data_type.clone()) };
+            (self.masks_for.iter().fold(value, |value, monitor| masked(value, column, stored, monitor)), *name)
         };
         let outputs: Vec<_> = request.projection.iter().map(output).collect();
         let filter = within(window, stored);

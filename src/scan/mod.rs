@@ -15,6 +15,7 @@ mod jobs;
 mod kept;
 mod log_scan;
 mod logs;
+mod masked;
 mod memory;
 #[cfg(feature = "cli")]
 mod new_rows;

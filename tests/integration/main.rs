@@ -32,6 +32,7 @@ mod remote;
 mod report;
 mod runbook;
 mod screens;
+mod secrets;
 mod services;
 mod shell;
 mod sql;

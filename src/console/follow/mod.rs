@@ -35,7 +35,7 @@ impl Console {
             .filter(|(last, earlier)| last.has_result() && !earlier.iter().any(Statement::has_result))
             .ok_or_else(|| Error::usage("only one query can be followed, and it must be the last statement"))?;
         let is_done = |follower: &Follower| follower.has_ended() || stops_at_rows && self.has_seen_rows.get();
-        self.following(async |follower, sink| {
+        self.following(self.session.begin(), async |follower, sink| {
             let engine = follower.engine();
             for statement in earlier {
                 engine.carry_out(statement).await?;
@@ -70,7 +70,7 @@ impl Console {
                 )));
             }
         };
-        self.following(async |follower, sink| {
+        self.following(self.session.begin_for_others(), async |follower, sink| {
             let mut screen = Screen::new(sink, format);
             let mut changes = Changes::default();
             while !follower.has_ended() {
@@ -97,11 +97,16 @@ impl Console {
     }
 
     /// Starts to follow the inputs, and runs `work` until it ends or Ctrl-C drops it.
-    async fn following<T>(&self, work: impl AsyncFnOnce(&mut Follower, Sink) -> Result<T>) -> Result<T> {
+    async fn following<T>(
+        &self,
+        engine: Engine,
+        work: impl AsyncFnOnce(&mut Follower, Sink) -> Result<T>,
+    ) -> Result<T> {
         let follow = async {
             self.watcher.clear_progress();
             let output = self.display.output.as_deref();
-            let mut follower = Follower::start(&self.session, output.unwrap_or(Path::new("/dev/stdout"))).await?;
+            let mut follower =
+                Follower::start(&self.session, engine, output.unwrap_or(Path::new("/dev/stdout"))).await?;
             let sink = match output {
                 Some(path) if self.display.appends => Sink::append(path)?,
                 Some(path) => {
