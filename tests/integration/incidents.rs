@@ -130,10 +130,8 @@ fn all_logs_give_every_cause_and_its_culprit() {
 }
 
 #[test]
-fn the_audit_log_alone_gives_no_wrong_cause() {
-    // On 1.34.3 the audit log has no latency annotations, and a hung webhook's requests end in plain timeouts.
-    let missed = faults_with_no_cause("audit.log.zst");
-    assert!(missed.iter().all(|fault| ["webhook-slow"].contains(&fault.as_str())), "{missed:?}");
+fn the_audit_log_alone_gives_every_cause() {
+    assert_eq!(faults_with_no_cause("audit.log.zst"), [""; 0]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Twenty logs that people published, in their real wrappers, against counts made with grep.
 
+use regex::Regex;
+
 use crate::support::{corpus, klogq, rows};
 
 #[test]
@@ -15,6 +17,9 @@ fn each_gives_the_counts_of_the_index() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs KLOGQ_CORPUS")]
 fn no_line_is_missing() {
+    // A time, perhaps with CRI's stream and tag, or the journal's prefix, and nothing after it.
+    let only_wrapper =
+        Regex::new(r"^(\d{4}-\d\d-\d\dT[\d:.]+Z( std(out|err) F)?|\w{3} \d\d [\d:]{8} \S+ \S+\[\d+\]:)?$").unwrap();
     for name in crate::support::names_in(corpus("public"))
         .iter()
         .filter(|name| !name.ends_with(".gz") && !name.ends_with(".tsv"))
@@ -36,7 +41,7 @@ fn no_line_is_missing() {
             .filter(|(_, covered)| !**covered)
             .map(|(line, covered)| (line.trim_end(), covered))
         {
-            let is_blank = line.is_empty() || line.ends_with(" F") || line.ends_with("]:") || line.ends_with('Z');
+            let is_blank = only_wrapper.is_match(line);
             assert!(
                 is_blank || line.char_indices().take(120).any(|(at, _)| contents.contains(&line[at..])),
                 "{name}: {line}"
