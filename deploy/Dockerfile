@@ -1,10 +1,12 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t klogq .
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
-COPY Cargo.toml Cargo.lock build.rs README.md ./
+COPY Cargo.toml Cargo.lock build.rs LICENSE README.md ./
 COPY python python
 COPY src src
 COPY queries queries
+# Cargo refuses a manifest whose test is missing.
+COPY tests/integration/main.rs tests/integration/main.rs
 RUN cargo build --locked --release --features cluster
 
 FROM debian:bookworm-slim

@@ -9,17 +9,21 @@ jobs:
     strategy:
       matrix:
         include:
-          - { runner: ubuntu-22.04, platform: x86_64-linux }
-          - { runner: ubuntu-22.04-arm, platform: aarch64-linux }
+          # The container has an older C library than the runner, so the binary runs on more systems.
+          - { runner: ubuntu-24.04, container: "rust:1.95-bookworm", platform: x86_64-linux }
+          - { runner: ubuntu-24.04-arm, container: "rust:1.95-bookworm", platform: aarch64-linux }
           - { runner: macos-15-intel, platform: x86_64-macos }
           - { runner: macos-15, platform: aarch64-macos }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     env:
       PLATFORM: ${{ matrix.platform }}
       # maturin would set this by itself, and everything would then be compiled again.
       MACOSX_DEPLOYMENT_TARGET: "11.0"
     steps:
       - uses: actions/checkout@v4
+      - if: matrix.container
+        run: apt-get update && apt-get install -y --no-install-recommends pipx python3-venv
       - run: rustup toolchain install stable --profile minimal
       - run: cargo build --locked --release --all-features
       - run: pipx run maturin build --locked --release --manifest-path python/Cargo.toml --out dist
