@@ -63,7 +63,7 @@ fn remedy_part(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::BinaryExpr(BinaryExpr { left, op, right })
             if is_comparison(op)
                 && !left.any_column_refs()
-                && right.any_column_refs()
+                && (right.any_column_refs() || right.contains_outer() && !left.contains_outer())
                 && let Some(op) = op.swap() =>
         {
             Ok(binary_expr(by_length(*right, schema), op, by_length(*left, schema)))
