@@ -79,15 +79,22 @@ def threads(bench: Bench) -> None:
 
 
 def containers(bench: Bench) -> None:
-    bench.shell("gzip -1c $LOG >a.gz & zstd -qc $LOG >a.zst; wait; cp a.gz b.gz")
+    bench.shell("gzip -1c $LOG >a.gz & zstd -qc $LOG >a.zst; wait; mkdir b; cp a.gz b/")
     for tool, name in (("gzip", "a.gz"), ("zstd", "a.zst")):
         bench.time(f"{tool} -dc", tool, "-dc", bench.scratch / name)
         bench.query(f"scan, {name}", SCAN, bench.scratch / name)
-    bench.query("scan, a.gz and b.gz", SCAN, bench.scratch / "a.gz", bench.scratch / "b.gz")
+    bench.query("scan, two runs in gzip", SCAN, bench.scratch / "a.gz", bench.scratch / "b")
     bench.shell("sed 's/^/2026-01-05T00:00:00.123456789Z stderr F /' $LOG >cri")
     bench.query("scan, as CRI", SCAN, bench.scratch / "cri")
     bench.shell("mkdir many; split -a 4 -n l/10000 $LOG many/")
     bench.query("scan, as 10,000 files", SCAN, bench.scratch / "many")
+
+
+def repeats(bench: Bench) -> None:
+    bench.shell("mkdir copy overlap; cp $LOG copy/a.log; cp $LOG copy/a.log.bak")
+    bench.query("scan, beside a copy", SCAN, bench.scratch / "copy")
+    bench.shell("split -n l/4 $LOG part; cat parta[abc] >overlap/a; cat parta[bcd] >overlap/b")
+    bench.query("scan, as two downloads that overlap", SCAN, bench.scratch / "overlap")
 
 
 def memory(bench: Bench) -> None:
@@ -258,7 +265,7 @@ def cluster(bench: Bench) -> None:
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     part.__name__: part
-    for part in (threads, containers, memory, tenfold, diagnosis, shapes, cluster)
+    for part in (threads, containers, repeats, memory, tenfold, diagnosis, shapes, cluster)
 }
 
 

@@ -19,6 +19,7 @@ WITH logs AS (
                coalesce(component, 'kube-apiserver') IN ('kube-apiserver', 'kubelite', 'k3s')
                    AND format IN ('klog', 'json', 'logrus', 'golog') AND records > 0 AS is_api_server
         FROM files
+        WHERE run IS NOT NULL
     )
     GROUP BY run
 ),

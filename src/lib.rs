@@ -53,6 +53,7 @@ mod follow;
 mod functions;
 mod input;
 mod klog;
+mod layout;
 mod limits;
 mod monitor;
 #[cfg(feature = "remote")]
@@ -78,6 +79,7 @@ mod rows;
 mod scan;
 mod secrets;
 mod session;
+mod storage;
 mod suggest;
 mod tables;
 mod wrapper;

@@ -24,6 +24,10 @@ pub const ARCHIVE_MEMBERS_MAX: usize = 200_000;
 pub const UNPACKED_BYTES_MAX: u64 = 64 << 30;
 /// How far into a log the search for its year goes.
 pub const SURVEY_BYTES_MAX: u64 = 64 << 20;
+/// How many records back a log is searched for one that it delivers again.
+pub const RECENT_RECORDS_MAX: usize = 200_000;
+/// The same for a log that is followed, which keeps them with each of its bookmarks.
+pub const RECENT_FOLLOWED_RECORDS_MAX: usize = 10_000;
 /// Distinct names that one redaction replaces.
 #[cfg(feature = "cli")]
 pub const NAMES_MAX: usize = 1_000_000;

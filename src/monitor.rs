@@ -62,6 +62,35 @@ struct Notices {
     empty_tables: BTreeMap<&'static str, Option<&'static str>>,
     /// How many secret values were masked in each record, by its id. A record may be read more than once.
     masked: BTreeMap<i64, usize>,
+    strays: Strays,
+}
+
+/// The files of a directory or a bundle that were of no use. They are reported together, since there may be thousands.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Strays {
+    skipped: BTreeSet<String>,
+    /// The warning about each log whose text is mostly not understood.
+    not_understood: BTreeSet<String>,
+}
+
+impl Strays {
+    fn notice(&self) -> Option<(Level, String)> {
+        let skipped = format!("{} files are not logs, and were skipped", self.skipped.len());
+        Some(match (self.not_understood.first(), self.not_understood.len()) {
+            (None, _) if self.skipped.len() < 2 => return None,
+            (None, _) => (Level::Hint, format!("{skipped}; the table `files` lists them")),
+            (Some(only), 1) => (Level::Warning, only.clone()),
+            (Some(first), count) => {
+                let skipped = if self.skipped.len() < 2 { String::new() } else { format!("{skipped}. ") };
+                (
+                    Level::Warning,
+                    format!(
+                        "{skipped}{count} files are mostly not understood, as the table `files` shows. One is {first}"
+                    ),
+                )
+            }
+        })
+    }
 }
 
 /// The notices that a worker passes on to its coordinator.
@@ -72,6 +101,7 @@ pub(crate) struct Relayed {
     guessed_year: Option<String>,
     missing: BTreeMap<String, BTreeSet<String>>,
     masked: BTreeMap<i64, usize>,
+    strays: Strays,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -118,24 +148,37 @@ impl Monitor {
     /// another worker, so those hints are left out.
     #[cfg(feature = "cluster")]
     pub fn for_relay(&self) -> Option<Relayed> {
-        let Notices { waiting, guessed_year, missing, masked, .. } = &*self.notices.lock();
+        let Notices { waiting, guessed_year, missing, masked, strays, .. } = &*self.notices.lock();
         let others = waiting.iter().filter(|notice| Some(&notice.message) != guessed_year.as_ref());
-        (!waiting.is_empty() || !missing.is_empty() || !masked.is_empty()).then(|| Relayed {
+        let has_strays = !strays.skipped.is_empty() || !strays.not_understood.is_empty();
+        (!waiting.is_empty() || !missing.is_empty() || !masked.is_empty() || has_strays).then(|| Relayed {
             notices: others.map(|notice| (notice.level, notice.message.clone())).collect(),
             guessed_year: guessed_year.clone(),
             missing: missing.clone(),
             masked: masked.clone(),
+            strays: strays.clone(),
         })
     }
 
     #[cfg(feature = "cluster")]
-    pub fn relay(&self, Relayed { notices, guessed_year, missing, masked }: Relayed) {
+    pub fn relay(&self, Relayed { notices, guessed_year, missing, masked, strays }: Relayed) {
+        strays.skipped.iter().for_each(|file| self.skipped(file));
+        strays.not_understood.into_iter().for_each(|warning| self.not_understood(warning));
         masked.into_iter().for_each(|(record_id, secrets)| self.masked(record_id, secrets));
         notices.into_iter().for_each(|(level, message)| self.notify(level, message));
         guessed_year.into_iter().for_each(|message| self.notify_of_guess(message));
         for (export, names) in missing {
             names.into_iter().for_each(|name| self.export_lacks(&export, name));
         }
+    }
+
+    /// Notes that a file which the user did not name is not a log.
+    pub fn skipped(&self, file: &str) {
+        self.notices.lock().strays.skipped.insert(file.to_owned());
+    }
+
+    pub fn not_understood(&self, warning: String) {
+        self.notices.lock().strays.not_understood.insert(warning);
     }
 
     pub fn masked(&self, record_id: i64, secrets: usize) {
@@ -159,6 +202,8 @@ impl Monitor {
     /// Returns the notices since the last call. Most are given once a session, but those about damaged
     /// input or about the SQL are repeated for each statement that they apply to.
     pub fn take_notices(&self) -> Vec<Notice> {
+        let strays = self.notices.lock().strays.notice();
+        strays.into_iter().for_each(|(level, message)| self.notify(level, message));
         let mut notices = self.notices.lock();
         notices.seen.retain(|notice| !notice.is_damage());
         let empty = std::mem::take(&mut notices.empty_tables).into_iter().filter_map(|(table, hint)| {

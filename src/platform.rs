@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
@@ -37,4 +38,24 @@ pub fn raise_limit_on_open_files() {
     // With the limit as it was, only a very large spill would fail, and it would say why.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })
         .or_else(|_| setrlimit(Resource::Nofile, Rlimit { current: portable, ..limit }));
+}
+
+/// The result of `work` for each item, in order. It uses as many threads as the caller's runtime has, or `threads_min`.
+pub fn on_threads<T: Sync, R: Send>(items: &[T], threads_min: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let threads = tokio::runtime::Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers());
+    let next = AtomicUsize::new(0);
+    let take = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        indexes.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+    };
+    let mut results = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..threads.max(threads_min).min(items.len())).map(|_| scope.spawn(take)).collect();
+        let mut results = take();
+        for thread in others {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
 }

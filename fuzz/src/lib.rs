@@ -8,13 +8,14 @@
 mod envelope;
 #[path = "../../src/klog/mod.rs"]
 mod klog;
+#[path = "../../src/layout/mod.rs"]
+mod layout;
 #[path = "../../src/limits.rs"]
 mod limits;
 #[path = "../../src/wrapper/mod.rs"]
 mod wrapper;
 
 use envelope::order::{TraceJoiner, ties_are_reversed};
-use envelope::{Envelope, Line};
 use klog::clock::{Clock, Overrides, Stamp, Start, Tick, YearSource};
 use klog::duration::Duration;
 use klog::event::request::Call;
@@ -28,7 +29,7 @@ use klog::trace::steps::Steps;
 use klog::trace::subject::Subject;
 use wrapper::demux::{Demux, Position};
 use wrapper::lanes::Records;
-use wrapper::layout::Layout;
+use wrapper::framing::Framing;
 
 /// The two framers agree, and no byte that is not blank is lost or repeated.
 pub fn framer(data: &[u8]) {
@@ -39,7 +40,7 @@ pub fn framer(data: &[u8]) {
     assert_eq!(solid(&frames.iter().map(|frame| raw(text, frame)).collect::<String>()), solid(text));
     frames.iter().for_each(|frame| read(&Record::new(raw(text, frame), frame.head), None));
 
-    let framed = Demux::new(Layout::default()).read(data, Position { id: 0, line: 1 }, true);
+    let framed = Demux::new(Framing::default()).read(data, Position { id: 0, line: 1 }, true);
     if klog::midline::is_plain(data) && !text.contains('\u{feff}') && !text.lines().any(wrapper_hides_a_record) {
         let rows = |text, frames: &[Frame]| -> Vec<_> {
             frames.iter().map(|frame| (raw(text, frame), frame.id, frame.line, frame.line_count)).collect()
@@ -54,15 +55,15 @@ fn wrapper_hides_a_record(line: &str) -> bool {
 
 /// Ids rise, and a mixed file gives the same records whether it is read whole or in two.
 pub fn wrappers(data: &[u8]) {
-    let layout = Layout::sniff(data);
-    let whole = Demux::new(layout).read(data, Position::default(), true);
+    let framing = Framing::sniff(data);
+    let whole = Demux::new(framing).read(data, Position::default(), true);
     assert!(whole.frames.is_sorted_by(|left, right| left.id < right.id));
     for (frame, stamp) in whole.frames.iter().zip(&whole.stamps) {
         read(&Record::new(raw(&whole.text, frame), frame.head), *stamp);
     }
-    if let Some(cut) = layout.last_boundary(&data[..data.len() / 2]).filter(|_| layout.is_mixed && !layout.is_flattened)
+    if let Some(cut) = framing.last_boundary(&data[..data.len() / 2]).filter(|_| framing.is_mixed && !framing.is_flattened)
     {
-        let mut demux = Demux::new(layout);
+        let mut demux = Demux::new(framing);
         let halves = [
             demux.read(&data[..cut], Position::default(), false),
             demux.read(&data[cut..], Position { id: cut as i64, line: 0 }, true),
@@ -74,7 +75,7 @@ pub fn wrappers(data: &[u8]) {
 /// An envelope gives its entries in file order, and joining traces loses none of their lines.
 pub fn envelopes(data: &[u8]) {
     envelope::unsupported_format(data);
-    let Some(envelope) = Envelope::detect(data, "000000.gz") else { return };
+    let Some(envelope) = envelope::detect(data, "000000.gz") else { return };
     let mut entries = Vec::new();
     let (_, outcome) = envelope.read(data, &mut |entry| {
         entries.push(entry);
@@ -85,22 +86,12 @@ pub fn envelopes(data: &[u8]) {
     ties_are_reversed(entries.iter());
 
     let mut joiner = TraceJoiner::default();
-    let mut expected = Vec::new();
-    for entry in &entries {
-        joiner.push(entry.clone());
-        expected.extend(
-            entry.text.split('\n').map(|text| (entry.stream.as_bytes(), text.trim_end_matches('\r').as_bytes())),
-        );
-    }
-    let mut text = Vec::new();
-    std::iter::from_fn(|| joiner.pop(true)).flatten().for_each(|entry| entry.write_lines(&mut text));
-    let lines = text.split_inclusive(|&byte| byte == b'\n').map(Line::parse);
-    let mut found: Vec<_> = lines.map(|line| (line.stream, line.text)).collect();
-    found.sort();
-    expected.sort();
-    assert_eq!(found, expected);
-
-    let records = Demux::new(Layout::default()).read_enveloped(&text, 0, envelope.name, true);
+    entries.iter().for_each(|entry| joiner.push(entry.clone()));
+    let mut joined: Vec<_> = std::iter::from_fn(|| joiner.pop(true)).flatten().collect();
+    let records = Demux::new(Framing::default()).read_entries(&joined, 0, envelope.name, true);
+    joined.sort();
+    entries.sort();
+    assert_eq!(joined, entries);
     for (frame, stamp) in records.frames.iter().zip(&records.stamps) {
         read(&Record::new(raw(&records.text, frame), frame.head), *stamp);
     }
@@ -141,6 +132,7 @@ fn read(record: &Record<'_>, stamp: Option<Stamp>) {
     let ts = Tick::of(record.time(), stamp, record.evidence()).and_then(|(tick, _)| clock.advance(&tick));
     let _ = (record.severity(), record.pid(), record.source_file(), record.source_line(), record.error());
     let _ = (record.version(), record.verbosity(), record.journal_end());
+    let _ = klog::identity::Identity::of(record, stamp).map(klog::identity::Identity::time_of_year);
     record.each_attr(|_, value| drop(value.text()));
     klog::template::write(record, &mut String::new());
     record.trace().iter().for_each(read_trace);

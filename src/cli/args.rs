@@ -40,9 +40,9 @@ pub struct Cli {
     pub showing: Showing,
     #[command(flatten)]
     pub running: Running,
-    /// Whether it was started as `kubectl klogq`.
+    /// If it was started as `kubectl klogq`, the cluster that it reads by default.
     #[arg(skip)]
-    pub is_plugin: bool,
+    pub cluster: Option<String>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -215,7 +215,7 @@ pub struct Reading {
     /// Leave out records from this time on
     #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
     pub until: Option<Moment>,
-    /// How files are grouped into runs [default: by bundle, or else by directory]
+    /// How files are grouped into runs [default: by bundle, or else by directory and cluster]
     #[arg(long, global = true, value_name = "WHAT", value_parser = one_of(&[("file", RunBy::File), ("directory", RunBy::Directory), ("input", RunBy::Input)]))]
     pub run_by: Option<RunBy>,
     /// Add the checks in this directory to the diagnosis

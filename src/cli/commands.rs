@@ -183,7 +183,12 @@ impl Cli {
 
     async fn console_for(&self, inputs: &[PathBuf], options: Options) -> Result<Console> {
         let mut inputs = [&self.inputs[..], inputs].concat();
-        inputs.extend((inputs.is_empty() && self.is_plugin).then(|| kubernetes::SCHEME.into()));
+        if let Some(cluster) =
+            self.cluster.as_ref().filter(|cluster| inputs.is_empty() || *cluster != kubernetes::SCHEME)
+        {
+            inputs.retain(|input| input.as_os_str() != kubernetes::SCHEME);
+            inputs.push(cluster.into());
+        }
         inputs.extend((inputs.is_empty() && !io::stdin().is_terminal()).then(|| "-".into()));
         let display = Display {
             format: self.showing.format,

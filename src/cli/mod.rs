@@ -18,6 +18,7 @@ use tokio::runtime::Runtime;
 use self::args::Cli;
 use crate::console::say_error;
 use crate::error::{Context, ErrorKind, Result};
+use crate::input::kubernetes::SCHEME;
 
 /// Planning is recursive, so deeply nested SQL needs a large stack. Memory is only used for the
 /// part of it that is touched.
@@ -40,9 +41,10 @@ pub fn main() -> ExitCode {
 
 /// The same on these arguments, of which the first is the program's name, for the Python package.
 /// It returns the exit status, and the process must then end.
-pub fn main_with(arguments: Vec<OsString>) -> u8 {
+pub fn main_with(mut arguments: Vec<OsString>) -> u8 {
     let is_plugin = arguments.first().is_some_and(|program| Path::new(program).ends_with("kubectl-klogq"));
-    let cli = Cli { is_plugin, ..Cli::parse_from(arguments) };
+    let cluster = is_plugin.then(|| format!("{SCHEME}{}", take_context(&mut arguments).unwrap_or_default()));
+    let cli = Cli { cluster, ..Cli::parse_from(arguments) };
     // Spill files have no names and so must stay open, which can take many descriptors.
     crate::platform::raise_limit_on_open_files();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || run(cli)).about("a thread");
@@ -77,4 +79,17 @@ fn shut_down(runtime: Runtime) {
     std::panic::set_hook(Box::new(|_| {}));
     // Threads must not outlive the allocator, but a read that was interrupted may wait for long.
     runtime.shutdown_timeout(Duration::from_secs(1));
+}
+
+/// Takes out kubectl's `--context`, which kubectl leaves to its plugins. With a number, it is the option of `show`.
+fn take_context(arguments: &mut Vec<OsString>) -> Option<String> {
+    let is_show = arguments.iter().any(|argument| argument == "show");
+    let context_at = |at: usize| match arguments[at].to_str()?.strip_prefix("--context")? {
+        "" => Some((at..at + 2, arguments.get(at + 1)?.to_str()?.to_owned())),
+        rest => Some((at..at + 1, rest.strip_prefix('=')?.to_owned())),
+    };
+    let mut found = (1..arguments.len()).filter_map(context_at);
+    let (place, context) = found.find(|(_, context)| !is_show || context.parse::<u32>().is_err())?;
+    arguments.drain(place);
+    Some(context)
 }

@@ -46,32 +46,33 @@ impl Node {
         }
         match self {
             Self::Jobs(Jobs::List(archives), _) => {
-                archives.iter_mut().try_for_each(|(_, archive)| roots.confine(&mut archive.part))
+                archives.iter_mut().try_for_each(|(_, archive)| roots.confine(archive))
             }
             Self::Jobs(Jobs::Read { shares, .. }, _) => {
                 let exports = shares.iter_mut().flat_map(|share| &mut share.exports);
                 let mut tables = exports.flat_map(|(export, _)| Arc::make_mut(export).tables.values_mut());
-                tables.try_for_each(|table| roots.confine(&mut table.part))
+                tables.try_for_each(|table| roots.confine(&mut table.file))
             }
             Self::Scan(_) | Self::Ordered(_) | Self::Forget => Ok(()),
         }
     }
 }
 
-/// The logs of a run share their neighbours, so only the first is sent with them.
-fn send_neighbours_once(logs: &mut [Arc<Log>]) {
-    let mut runs = HashSet::new();
+/// The logs of a bundle share it, so only the first is sent with it.
+fn send_bundles_once(logs: &mut [Arc<Log>]) {
+    let mut sent = HashSet::new();
     for log in logs {
-        if log.neighbours.is_some() && !runs.insert(log.run.clone()) {
-            Arc::make_mut(log).neighbours = None;
+        if log.bundle.is_some() && !sent.insert(log.bundle_name.clone()) {
+            Arc::make_mut(log).bundle = None;
         }
     }
 }
 
-fn share_neighbours_again(logs: &mut [Arc<Log>]) {
-    let known: HashMap<_, _> = logs.iter().filter_map(|log| Some((log.run.clone(), log.neighbours.clone()?))).collect();
+fn share_bundles_again(logs: &mut [Arc<Log>]) {
+    let known: HashMap<_, _> =
+        logs.iter().filter_map(|log| Some((log.bundle_name.clone(), log.bundle.clone()?))).collect();
     for log in logs {
-        Arc::make_mut(log).neighbours = known.get(&log.run).cloned();
+        Arc::make_mut(log).bundle = known.get(&log.bundle_name).cloned();
     }
 }
 
@@ -87,7 +88,7 @@ impl PhysicalExtensionCodec for Codec {
         let mut node: Node =
             serde_json::from_slice(bytes).map_err(|error| exec_datafusion_err!("unreadable plan: {error}"))?;
         node.confine(roots)?;
-        node.lists_of_logs().into_iter().for_each(share_neighbours_again);
+        node.lists_of_logs().into_iter().for_each(share_bundles_again);
         match node {
             Node::Ordered(step) => OrderedExec::plan(step, inputs.to_vec(), None),
             Node::Forget => match inputs {
@@ -121,7 +122,7 @@ impl PhysicalExtensionCodec for Codec {
         } else {
             return not_impl_err!("{} cannot be sent to a worker", plan.name());
         };
-        node.lists_of_logs().into_iter().for_each(send_neighbours_once);
+        node.lists_of_logs().into_iter().for_each(send_bundles_once);
         serde_json::to_writer(bytes, &node)
             .map_err(|error| exec_datafusion_err!("the scan cannot be sent to a worker: {error}"))
     }

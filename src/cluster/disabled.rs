@@ -13,9 +13,9 @@ mod settings;
 pub use self::settings::WorkerSettings;
 pub use self::settings::Workers;
 use crate::error::{Error, Result};
-use crate::input::Lister;
 use crate::monitor::Monitor;
 use crate::scan::Jobs;
+use crate::storage::Lister;
 
 /// It has no values, so its methods are never called.
 #[derive(Clone)]

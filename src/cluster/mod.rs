@@ -32,9 +32,9 @@ use self::roster::Roster;
 pub use self::settings::{WorkerSettings, Workers};
 pub use self::worker::serve;
 use crate::error::{Error, Result};
-use crate::input::{Found, Lister, Listing};
 use crate::monitor::Monitor;
 use crate::scan::{JobScan, Jobs};
+use crate::storage::{Lister, Listing, Stored};
 
 /// The coordinator's side.
 #[derive(Clone)]
@@ -111,7 +111,7 @@ impl Cluster {
 }
 
 impl Lister for Cluster {
-    fn list(&self, archives: &[Found]) -> Result<Vec<Listing>> {
+    fn list(&self, archives: &[Stored]) -> Result<Vec<Listing>> {
         let jobs = Jobs::List((0..).zip(archives.iter().cloned()).collect());
         let mut listings = Vec::new();
         for rows in tokio::runtime::Handle::current().block_on(self.run(jobs))? {

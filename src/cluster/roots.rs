@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::{Context, Error, Result};
-use crate::input::{Location, Log, Part, Shelf, remote};
+use crate::input::{Bundle, Log};
+use crate::storage::{Archives, Location, Stored, remote};
 
 #[derive(Debug, Default)]
 pub struct Roots {
@@ -14,7 +15,7 @@ pub struct Roots {
     prefixes: Vec<String>,
     instance_credentials: bool,
     /// The archives that this worker has unpacked.
-    pub shelf: Arc<Shelf>,
+    pub shelf: Arc<Archives>,
 }
 
 impl Roots {
@@ -31,17 +32,19 @@ impl Roots {
     }
 
     pub fn confine_log(&self, log: &mut Log) -> Result<()> {
-        log.parts.iter_mut().try_for_each(|part| self.confine(part))?;
-        if let Some(neighbours) = &mut log.neighbours {
-            Arc::make_mut(neighbours).logs.iter_mut().try_for_each(|neighbour| self.confine_log(neighbour))?;
+        log.parts.iter_mut().try_for_each(|part| self.confine(&mut part.file))?;
+        if let Some(bundle) = &mut log.bundle {
+            let mut logs = bundle.logs.clone();
+            logs.iter_mut().try_for_each(|other| self.confine_log(other))?;
+            *bundle = Arc::new(Bundle { logs, ..Bundle::default() });
         }
         if log.parts.is_empty() { Err(Error::new("a log with no file")) } else { Ok(()) }
     }
 
     /// Fails unless the file is under a root, and replaces its path by the canonical form.
     /// A file that is not there gets the same error as one outside, so a caller cannot learn what exists.
-    pub fn confine(&self, part: &mut Part) -> Result<()> {
-        let is_allowed = match &mut part.location {
+    pub fn confine(&self, file: &mut Stored) -> Result<()> {
+        let is_allowed = match &mut file.location {
             Location::File { path, .. } => std::fs::canonicalize(&*path).is_ok_and(|real| {
                 *path = real;
                 self.directories.iter().any(|directory| path.starts_with(directory))
@@ -62,6 +65,6 @@ impl Roots {
             Location::Spooled(_) => false,
             Location::Nowhere => true,
         };
-        if is_allowed { Ok(()) } else { Err(Error::new(format!("{}: not under a --root of this worker", part.name))) }
+        if is_allowed { Ok(()) } else { Err(Error::new(format!("{}: not under a --root of this worker", file.name))) }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::physical_plan::ExecutionPlan;
 
-use crate::input::{Found, Location, Log, Snapshot};
+use crate::input::{Log, Snapshot};
 use crate::scan::{JobScan, Jobs, LogScan};
+use crate::storage::{Location, Stored};
 
 /// Opening a file costs about as much as reading this many bytes.
 const BYTES_PER_FILE: u64 = 64 << 10;
@@ -25,7 +26,7 @@ pub fn divide(plan: &dyn ExecutionPlan, count: usize) -> Option<Result<Vec<Arc<d
     let scan = JobScan::of(plan)?;
     let jobs: Vec<_> = match &scan.jobs {
         Jobs::List(archives) => {
-            let bytes = |(_, archive): &(u64, Found)| archive.part.bytes;
+            let bytes = |(_, archive): &(u64, Stored)| archive.bytes;
             share_out(archives, count, bytes).into_iter().map(Jobs::List).collect()
         }
         Jobs::Read { task, shares, settings, window } => {
@@ -41,7 +42,7 @@ fn share_logs(logs: &[Arc<Log>], count: usize) -> Vec<Vec<Arc<Log>>> {
     let mut groups: Vec<Vec<Arc<Log>>> = Vec::new();
     let mut places = HashMap::new();
     for log in logs {
-        let place = match &log.parts[0].location {
+        let place = match &log.parts[0].file.location {
             Location::Member(member) => *places.entry(&member.archive.name).or_insert(groups.len()),
             _ => groups.len(),
         };

@@ -104,7 +104,7 @@ impl Console {
             let mut sink = None;
             for statement in statements {
                 if let Some((query, path)) =
-                    statement.as_plain_copy().filter(|(_, path)| !crate::input::remote::is_url(path))
+                    statement.as_plain_copy().filter(|(_, path)| !crate::storage::remote::is_url(path))
                 {
                     self.copy(engine, &query, &path).await?;
                 } else if statement.has_result() {

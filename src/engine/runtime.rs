@@ -14,8 +14,8 @@ use datafusion::execution::spill_file::{SpillFile, SpillWriter, TempFileFactory}
 use datafusion::prelude::SessionConfig;
 use futures::Stream;
 
-use crate::input::Region;
 use crate::platform;
+use crate::storage::Region;
 
 const PARTITION_BYTES_MIN: usize = 512 << 20;
 const SPILL_READ_BYTES: u64 = 128 << 10;

@@ -5,8 +5,10 @@ use std::io::{self, Read};
 
 use ::csv::{ByteRecord, ReaderBuilder};
 
+use super::decoder::Envelope;
+use super::entry::sample_lines;
 use super::providers::{self, GENERIC};
-use super::{Sink, sample_lines};
+use super::sink::Sink;
 use crate::klog::json::Object;
 use crate::klog::midline::find_record;
 use crate::klog::pairs::Value;
@@ -19,14 +21,14 @@ const HEADER_BYTES_MAX: usize = 16 << 10;
 
 /// Where the row of column names is.
 #[derive(Clone, Copy, Debug)]
-pub struct Header {
+struct Header {
     offset: usize,
     lines_before: i64,
     delimiter: u8,
 }
 
-/// The provider's name and the header, if one of the first lines names a provider's columns.
-pub fn detect(sample: &[u8]) -> Option<(&'static str, Header)> {
+/// It is an envelope if one of the first lines names a provider's columns.
+pub fn detect(sample: &[u8], _: &str) -> Option<Envelope> {
     let is_text = |(_, line): &(usize, &[u8])| line.len() < HEADER_BYTES_MAX && find_record(line).is_none();
     sample_lines(sample, TITLE_LINES_MAX + 1).take_while(is_text).find_map(|(offset, line)| {
         let line = str::from_utf8(line).ok().filter(|line| !line.starts_with(['{', '[', ' ']))?;
@@ -39,7 +41,8 @@ pub fn detect(sample: &[u8]) -> Option<(&'static str, Header)> {
         let generic = || (line.len() < 400 && GENERIC.matches(&columns) && has_record()).then_some(&GENERIC);
         let provider = providers::named_by_keys(&columns).or_else(generic)?;
         let lines_before = memchr::memchr_iter(b'\n', &sample[..offset]).count() as i64;
-        Some((provider.name, Header { offset, lines_before, delimiter }))
+        let header = Header { offset, lines_before, delimiter };
+        Some(Envelope::new(provider.name, move |reader, sink| read(reader, header, sink)))
     })
 }
 
@@ -53,7 +56,7 @@ fn column_name(cell: &str) -> (&str, bool) {
     cell.split_once(" [").map_or((cell, false), |(name, zone)| (name, !zone.eq_ignore_ascii_case("UTC]")))
 }
 
-pub fn read(mut reader: impl Read, header: Header, sink: &mut Sink<'_>) -> io::Result<()> {
+fn read(mut reader: impl Read, header: Header, sink: &mut Sink<'_>) -> io::Result<()> {
     io::copy(&mut reader.by_ref().take(header.offset as u64), &mut io::sink())?;
     let mut builder = ReaderBuilder::new();
     let mut rows = builder.delimiter(header.delimiter).has_headers(false).flexible(true).from_reader(reader.take(0));

@@ -7,8 +7,8 @@
 use chrono::DateTime;
 
 use super::dates::{Dates, rfc_3339};
+use super::entry::is_log_line;
 use super::fields::{JsonWriter, first, get, joined, within};
-use super::providers::is_log_line;
 use crate::klog::json::Object;
 
 /// The HTTP status for each gRPC code from 0 to 16.
@@ -17,7 +17,10 @@ const HTTP_STATUSES: [u16; 17] = [200, 499, 500, 400, 504, 404, 409, 403, 429, 4
 pub fn text(entry: &Object<'_>, dates: &mut Dates) -> Option<String> {
     let payload = within(entry, "protoPayload");
     if let Some(method) = get(&payload, "methodName") {
-        return audit_event(entry, &payload, method.strip_prefix("io.k8s.")?, dates);
+        // The method starts with the API group reversed, which for a custom resource can be anything.
+        let is_custom = || get(&payload, "serviceName").is_some_and(|service| service == "k8s.io");
+        let method = method.strip_prefix("io.k8s.").or_else(|| is_custom().then_some(&method))?;
+        return audit_event(entry, &payload, method, dates);
     }
     let message = first(entry, &["textPayload", "jsonPayload.message", "jsonPayload.MESSAGE", "jsonPayload"])?;
     let has_header = is_log_line(&message) && !message.starts_with("Trace[");

@@ -9,7 +9,10 @@ use std::io::{self, Read};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{BOM, Sink, providers};
+use super::decoder::Envelope;
+use super::entry::{BOM, is_log_line};
+use super::sink::Sink;
+use super::{partial, providers};
 use crate::klog::frame::Head;
 use crate::klog::json::{Object, compact};
 use crate::klog::pairs::Value;
@@ -25,8 +28,8 @@ const BATCH_HEADER_BYTES_MAX: usize = 4096;
 /// How many items decide whether a file is an envelope.
 const SAMPLE_ITEMS: usize = 20;
 
-/// The name of the envelope, if most of the first items are entries and not ordinary lines of a log.
-pub fn detect(sample: &[u8]) -> Option<&'static str> {
+/// It is an envelope if most of the first items are entries and not ordinary lines of a log.
+pub fn detect(sample: &[u8], _: &str) -> Option<Envelope> {
     let mut walker = Walker::new(sample);
     let mut name = None;
     let mut entries = 0;
@@ -40,8 +43,8 @@ pub fn detect(sample: &[u8]) -> Option<&'static str> {
                 _ if object.is_truncated() => providers::named_by_keys(&object).map(|provider| provider.name),
                 _ => return Ok(()),
             },
-            Item::String(text) if providers::is_log_line(&text) => Some("json"),
-            Item::Text(text) if providers::is_log_line(text) => None,
+            Item::String(text) if is_log_line(&text) => Some("json"),
+            Item::Text(text) if is_log_line(text) => None,
             Item::String(_) | Item::Text(_) | Item::Damage(_) => return Ok(()),
         };
         name = name.or(found);
@@ -52,18 +55,16 @@ pub fn detect(sample: &[u8]) -> Option<&'static str> {
     while items < SAMPLE_ITEMS && walker.step(&mut count).ok()? {
         items += 1;
     }
-    name.filter(|_| entries > ordinary)
+    name.filter(|_| entries > ordinary).map(|name| Envelope::new(name, |reader, sink| read(reader, sink)))
 }
 
-pub fn read(reader: impl Read, sink: &mut Sink<'_>) -> io::Result<()> {
+fn read(reader: impl Read, sink: &mut Sink<'_>) -> io::Result<()> {
     let mut walker = Walker::new(reader);
     let mut visit = |line, item: Item<'_>| match item {
-        Item::Object { text, mut object, .. } => {
+        Item::Object { text, object, .. } => {
             let is_bare = is_record(&object);
             if object.is_truncated() && !is_bare {
                 sink.damage(line, "an entry is cut short");
-                let start = |(key, value)| Some((Cow::from(key), Value::Quoted(str::strip_prefix(value, '"')?)));
-                object.extend(object.truncated_member().and_then(start));
             }
             if !is_bare && sink.fields(line, &object)? { Ok(()) } else { sink.text(line, compact(text)) }
         }
@@ -75,13 +76,16 @@ pub fn read(reader: impl Read, sink: &mut Sink<'_>) -> io::Result<()> {
         }
     };
     while walker.step(&mut visit)? {}
+    if let Some(problem) = walker.partial_reply.or(walker.last_page) {
+        sink.problems.damage.get_or_insert(problem);
+    }
     walker.error.map_or(Ok(()), Err)
 }
 
 /// Whether an object is itself a record of a log, or a line in a wrapper that is known.
 fn is_record(object: &Object<'_>) -> bool {
     let has = |keys: &[&str]| keys.iter().any(|key| object.get(key).is_some());
-    let quotes_record = || object.text("message").is_some_and(|message| providers::is_log_line(&message));
+    let quotes_record = || object.text("message").is_some_and(|message| is_log_line(&message));
     has(&["auditID", "__REALTIME_TIMESTAMP", "podName"]) && !has(&["@message"])
         || has(&["msg"]) && has(&["ts", "level", "time"])
         || has(&["log"]) && has(&["stream"]) && !has(&["kubernetes"])
@@ -120,12 +124,19 @@ struct Walker<R> {
     /// A parse has failed on this line. Items before it are limited to one line, so that the same
     /// text is not parsed again for each of them.
     failed_line: i64,
+    /// What a result has said of being incomplete.
+    partial_reply: Option<String>,
+    /// What the last batch has said of further pages.
+    last_page: Option<String>,
 }
 
 /// An object that lists entries.
 struct Batch {
     /// Its members that are strings, such as the name of the stream.
     members: Vec<(String, String)>,
+    /// Its text before the list.
+    opening: String,
+    entries: usize,
     lists_outside: usize,
     /// Whether each entry is a list of fields, as `aws logs get-query-results` gives it.
     has_rows: bool,
@@ -150,6 +161,8 @@ impl<R: Read> Walker<R> {
             batch: None,
             last_item_line: 0,
             failed_line: 0,
+            partial_reply: None,
+            last_page: None,
         }
     }
 
@@ -232,7 +245,7 @@ impl<R: Read> Walker<R> {
             }
             let is_own_line =
                 ends_line && self.open_lists == 0 && self.last_item_line != self.line && !text.contains('\n');
-            visit(self.line, Item::Object { text: &text, object: self.with_batch(object), is_own_line })?;
+            visit(self.line, Item::Object { text: &text, object: self.completed(object), is_own_line })?;
         } else if let Ok(fields) = serde_json::from_str::<Vec<Field>>(&text) {
             let object = fields.iter().map(|field| (Cow::from(&field.field), Value::Bare(&field.value))).collect();
             visit(self.line, Item::Object { text: &text, object, is_own_line: false })?;
@@ -245,6 +258,7 @@ impl<R: Read> Walker<R> {
         }
         self.advance(length);
         self.last_item_line = self.line;
+        self.batch.iter_mut().for_each(|batch| batch.entries += 1);
         Ok(())
     }
 
@@ -295,7 +309,8 @@ impl<R: Read> Walker<R> {
         let strings = object.members().filter(|(_, value)| matches!(value, Value::JsonString(_)));
         let short = strings.map(|(key, value)| (key.to_owned(), value.text().into_owned())).take(SAMPLE_ITEMS);
         let has_rows = key == "results" && list[1..].trim_ascii_start().starts_with('[');
-        Some((Batch { members: short.collect(), lists_outside: self.open_lists, has_rows }, start))
+        let (members, opening) = (short.collect(), text[..start].to_owned());
+        Some((Batch { members, opening, entries: 0, lists_outside: self.open_lists, has_rows }, start))
     }
 
     /// Enters the value at the cursor if it is a batch that is damaged or larger than the window.
@@ -311,22 +326,24 @@ impl<R: Read> Walker<R> {
         self.advance(list_start + 1);
     }
 
-    /// After the list of a batch, skips the batch's remaining members.
+    /// After the list of a batch, reads the batch's remaining members.
     fn close_list(&mut self) {
         self.open_lists -= 1;
-        if self.batch.take_if(|batch| batch.lists_outside == self.open_lists).is_none() {
-            return;
-        }
-        // With a first member put before them, they are an object that serde_json can skip.
-        const START: &[u8] = b"{\"\":0";
-        let mut values = serde_json::Deserializer::from_reader(START.chain(self.rest())).into_iter::<IgnoredAny>();
-        if let Some(Ok(_)) = values.next() {
-            self.advance(values.byte_offset() - START.len());
-            self.last_item_line = self.line;
-        }
+        let Some(batch) = self.batch.take_if(|batch| batch.lists_outside == self.open_lists) else { return };
+        // With an empty list in the place of the entries, the batch is small enough to parse.
+        let opening = batch.opening + "[]";
+        let mut values = serde_json::Deserializer::from_reader(opening.as_bytes().chain(self.rest())).into_iter();
+        let Some(Ok(reply)) = values.next() else { return };
+        self.advance(values.byte_offset() - opening.len());
+        self.last_item_line = self.line;
+        self.last_page = partial::further_pages(&reply);
+        self.partial_reply = self.partial_reply.take().or_else(|| partial::missing_rows(&reply, batch.entries));
     }
 
-    fn with_batch<'a>(&'a self, mut object: Object<'a>) -> Object<'a> {
+    /// Adds the start of a string in which `object` was cut, and the members of the batch around it.
+    fn completed<'a>(&'a self, mut object: Object<'a>) -> Object<'a> {
+        let start = |(key, value)| Some((Cow::from(key), Value::Quoted(str::strip_prefix(value, '"')?)));
+        object.extend(object.truncated_member().and_then(start));
         let members = self.batch.iter().flat_map(|batch| &batch.members);
         object.extend(members.map(|(key, value)| (Cow::from(key), Value::Bare(value))));
         object

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, VecDeque};
 
-use super::{Entry, sample_lines};
+use super::entry::{Entry, sample_lines};
 use crate::klog::clock::Reading;
 use crate::klog::frame::{Head, split_trace_id};
 use crate::klog::midline::find_record;
@@ -117,7 +117,7 @@ pub fn ties_are_reversed<'a>(entries: impl Iterator<Item = &'a Entry>) -> bool {
     let mut ties = Direction::default();
     let mut by_entry_times = Votes::default();
     let mut last: Option<&Entry> = None;
-    for entry in entries.take(20 * SAMPLE_LINES) {
+    for entry in entries {
         if let Some(last) = last.filter(|last| last.time != entry.time || last.stream != entry.stream) {
             by_entry_times.add(last.time.zip(entry.time).map_or(Ordering::Equal, |(last, this)| last.cmp(&this)));
             ties.last_trace_line = None;
@@ -190,12 +190,5 @@ impl TraceJoiner {
         self.bytes -= group.lines.iter().map(|(_, entry)| entry.bytes()).sum::<usize>();
         group.lines.sort_by_key(|(kind, _)| *kind);
         Some(group.lines.into_iter().map(|(_, entry)| entry))
-    }
-}
-
-impl Entry {
-    /// Roughly the memory that it takes.
-    pub fn bytes(&self) -> usize {
-        2 * size_of::<Self>() + self.stream.len() + self.text.len()
     }
 }

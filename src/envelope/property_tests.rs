@@ -15,6 +15,7 @@ fn entries() -> impl Strategy<Value = Vec<Entry>> {
             time: Some((1_700_000_000_000 + millis) * 1000),
             stream: format!("etcd-{stream}"),
             text: format!("I0309 14:02:07.000000       1 a.go:1] {text}."),
+            id: None,
         });
     prop::collection::vec(entry, 1..30)
 }
@@ -45,7 +46,7 @@ fn write(entries: &[Entry], container: usize) -> String {
         2 => joined(",\r\n") + ",",
         3 => Value::from(events).to_string(),
         4 => format!("\u{feff}{:#}", Value::from(events)),
-        5 => format!("{:#}", json!({"events": events, "searchedLogStreams": [{"a": []}], "nextToken": "]}"})),
+        5 => format!("{:#}", json!({"events": events, "searchedLogStreams": [{"a": []}], "note": "]}"})),
         6 => entries.iter().map(batch).collect(),
         7 => rows(b','),
         _ => format!("sep=;\n{}", rows(b';')),
@@ -68,7 +69,7 @@ proptest! {
     #[test]
     fn every_container_gives_back_its_entries(entries in entries(), container in 0..CONTAINERS) {
         let text = write(&entries, container);
-        let (found, problems) = read(Envelope::detect(text.as_bytes(), "").unwrap(), text.as_bytes());
+        let (found, problems) = read(detect(text.as_bytes(), "").unwrap(), text.as_bytes());
         prop_assert_eq!((found, problems.damage, problems.warning), (entries, None, None));
     }
 
@@ -76,7 +77,7 @@ proptest! {
     fn a_cut_array_gives_its_whole_entries_and_reports_damage(entries in entries(), container in 3..5_usize, cut: prop::sample::Index) {
         let text = write(&entries, container);
         let kept = &text.as_bytes()[..10 + cut.index(text.len() - 10)];
-        let (found, problems) = read(Envelope::detect(text.as_bytes(), "").unwrap(), kept);
+        let (found, problems) = read(detect(text.as_bytes(), "").unwrap(), kept);
         let whole = String::from_utf8_lossy(kept).matches("logStreamName").count().saturating_sub(1);
         prop_assert_eq!(&found[..whole], &entries[..whole]);
         prop_assert!(problems.damage.is_some());
@@ -88,7 +89,7 @@ proptest! {
         let mut lines: Vec<_> = text.lines().collect();
         let torn = lines[line.index(lines.len())];
         lines.insert(line.index(lines.len()), &torn[..torn.floor_char_boundary(1 + cut.index(torn.len() - 2))]);
-        let (mut found, problems) = read(Envelope::detect(text.as_bytes(), "").unwrap(), lines.join("\n").as_bytes());
+        let (mut found, problems) = read(detect(text.as_bytes(), "").unwrap(), lines.join("\n").as_bytes());
         found.remove(line.index(entries.len()));
         prop_assert_eq!(found, entries);
         prop_assert!(problems.damage.is_some());

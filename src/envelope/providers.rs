@@ -5,9 +5,9 @@
 use std::borrow::Cow;
 
 use super::dates::Dates;
+use super::entry::is_log_line;
 use super::fields::{first, get, has, joined, within};
 use super::{aks, gke};
-use crate::klog::frame::Head;
 use crate::klog::json::Object;
 
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub struct Provider {
     /// The text as the process logged it.
     pub text: fn(&Object<'_>, &mut Dates) -> Option<String>,
     pub time: &'static [&'static str],
+    /// The service's own id of an entry, which shows that one was delivered twice.
+    pub id: &'static [&'static str],
     /// The name of the stream. Its last part names the program: after a slash if that is exactly
     /// a container's name, and otherwise after a colon.
     pub stream: fn(&Object<'_>) -> String,
@@ -35,6 +37,7 @@ static ALL: [Provider; 8] = [
             _ => Some(get(fields, "message").unwrap_or_default()),
         },
         time: &["timestamp"],
+        id: &["eventId", "id"],
         stream: |fields| first(fields, &["logStreamName", "logStream"]).unwrap_or_default(),
     },
     // Logs Insights.
@@ -43,6 +46,7 @@ static ALL: [Provider; 8] = [
         keys: &[&["@message"]],
         text: |fields, _| Some(get(fields, "@message").unwrap_or_default()),
         time: &["@timestamp"],
+        id: &["@ptr"],
         stream: |fields| get(fields, "@logStream").unwrap_or_default(),
     },
     // Cloud Logging.
@@ -51,6 +55,7 @@ static ALL: [Provider; 8] = [
         keys: &[&["protoPayload"], &["protoPayload.methodName"], &["logName"], &["insertId"], &["textPayload"]],
         text: gke::text,
         time: &["timestamp"],
+        id: &["insertId"],
         stream: gke::stream,
     },
     // Diagnostic settings, sent to a storage account or an event hub.
@@ -59,6 +64,7 @@ static ALL: [Provider; 8] = [
         keys: &[&["category", "properties"]],
         text: |fields, _| get(fields, "properties.log"),
         time: &["time"],
+        id: &[],
         stream: |fields| joined(fields, &["properties.pod", "category"]),
     },
     // The tables AKSAudit and AKSAuditAdmin of Log Analytics.
@@ -67,6 +73,7 @@ static ALL: [Provider; 8] = [
         keys: &[&["AuditId", "RequestUri", "StageReceivedTime"], &["AuditId", "RequestUri", "TimeGenerated"]],
         text: aks::audit_event,
         time: &["StageReceivedTime", "TimeGenerated"],
+        id: &[],
         stream: |fields| get(fields, "PodName").unwrap_or_default(),
     },
     // The tables AKSControlPlane and AzureDiagnostics.
@@ -75,6 +82,7 @@ static ALL: [Provider; 8] = [
         keys: &[&["TimeGenerated", "Message"], &["log_s"]],
         text: |fields, _| Some(first(fields, &["log_s", "Message"]).unwrap_or_default()),
         time: &["TimeGenerated"],
+        id: &[],
         stream: |fields| joined(fields, &["PodName", "pod_s", "Category"]),
     },
     // `logcli --output jsonl`, and Grafana's downloads.
@@ -84,17 +92,19 @@ static ALL: [Provider; 8] = [
         // A log record of its own may have the number of a source line under this key.
         text: |fields, _| Some(get(fields, "line").unwrap_or_default()).filter(|line| line.parse::<u32>().is_err()),
         time: &["tsNs", "timestamp"],
+        id: &[],
         stream: |fields| {
             let labels = within(fields, if has(fields, "fields") { "fields" } else { "labels" });
             stream_of_labels(labels.members().map(|(key, value)| (key, value.text())))
         },
     },
-    // Fluent Bit and Fluentd, with their Kubernetes filter.
+    // Fluent Bit and Fluentd, with their Kubernetes filter. The `cri` parser calls the line `message`.
     Provider {
         name: "fluent",
-        keys: &[&["log", "kubernetes"]],
-        text: |fields, _| Some(get(fields, "log").unwrap_or_default()),
+        keys: &[&["log", "kubernetes"], &["message", "kubernetes"]],
+        text: |fields, _| Some(first(fields, &["log", "message"]).unwrap_or_default()),
         time: &["time", "@timestamp", "date"],
+        id: &[],
         stream: |fields| {
             let pod = within(fields, "kubernetes");
             ["namespace_name", "pod_name", "container_name"].map(|key| get(&pod, key).unwrap_or_default()).join("/")
@@ -110,6 +120,7 @@ pub static GENERIC: Provider = Provider {
     keys: &[&["message"], &["log"], &["line"], &["_raw"], &["body"], &["content"], &["event"], &["_source"]],
     text: |fields, _| first(fields, &TEXT_KEYS),
     time: &["timestamp", "@timestamp", "time", "_time", "date"],
+    id: &[],
     stream: |fields| joined(fields, &["host", "pod", "container"]),
 };
 
@@ -129,11 +140,6 @@ pub fn find(fields: &Object<'_>) -> Option<&'static Provider> {
     // A Kubernetes object, such as an Event, may quote a log in its message.
     let holds_record = || !has(fields, "kind") && first(fields, &TEXT_KEYS).is_some_and(|text| is_log_line(&text));
     named_by_keys(fields).or_else(|| holds_record().then_some(&GENERIC))
-}
-
-/// Whether `text` starts a record or is a line of a trace.
-pub fn is_log_line(text: &str) -> bool {
-    text.starts_with("Trace[") || Head::of(text.as_bytes()).is_some_and(Head::is_logger)
 }
 
 /// The name of the stream that has these Loki labels.

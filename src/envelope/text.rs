@@ -11,17 +11,21 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::providers::{is_log_line, stream_of_labels};
-use super::{Entry, Sink, sample_lines};
+use super::decoder::Envelope;
+use super::entry::{Entry, is_log_line, sample_lines};
+use super::order::is_reversed;
+use super::providers::stream_of_labels;
+use super::sink::Sink;
 use crate::klog::pairs::Value;
 use crate::klog::quote::split_quoted;
 use crate::klog::time::{Dated, Micros};
+use crate::layout::{eks, split_name};
 use crate::limits::RECORD_BYTES_MAX;
 
 #[derive(Debug)]
-pub struct Format {
+struct Format {
     /// The name in `files.wrapper`.
-    pub name: &'static str,
+    name: &'static str,
     /// Splits what follows the time into the stream and the text.
     split: fn(&str) -> Option<(String, &str)>,
 }
@@ -38,23 +42,32 @@ impl Format {
     }
 }
 
-/// The format of the first entry, which may follow a few lines of the command's own messages.
-pub fn detect(sample: &[u8], path: &str) -> Option<&'static Format> {
-    // The objects of an export are named `000000.gz`, `000001.gz` and so on.
-    let file = path.rsplit(['/', '!']).next().unwrap_or(path).trim_end_matches(".gz");
-    let is_export = file.len() == 6 && file.starts_with("00") && file.bytes().all(|byte| byte.is_ascii_digit());
+/// The first entry decides, and may follow a few lines of the command's own messages. Only the path shows
+/// CloudWatch's export to S3, whose lines look like those of `kubectl logs --timestamps`.
+pub fn detect(sample: &[u8], path: &str) -> Option<Envelope> {
+    let is_export = eks::is_exported_object(split_name(path).1);
     let lines = sample_lines(sample, 5).map(|(_, line)| String::from_utf8_lossy(line));
     // logcli's own messages are in the format of Go's log, which starts with `2031/03/09`.
-    lines.take_while(|line| !is_log_line(line) || line.as_bytes().get(4) == Some(&b'/')).find_map(|line| {
-        [&LOGCLI, &LOGS_TAIL]
-            .into_iter()
-            .chain(is_export.then_some(&S3_EXPORT))
-            .find(|format| format.parse(&line).is_some())
-    })
+    let format =
+        lines.take_while(|line| !is_log_line(line) || line.as_bytes().get(4) == Some(&b'/')).find_map(|line| {
+            [&LOGCLI, &LOGS_TAIL]
+                .into_iter()
+                .chain(is_export.then_some(&S3_EXPORT))
+                .find(|format| format.parse(&line).is_some())
+        })?;
+    Some(Envelope::new(format.name, |reader, sink| read(reader, Some(format), sink)))
+}
+
+/// An ordinary log whose lines run from the newest to the oldest.
+pub fn detect_reversed(sample: &[u8], _: &str) -> Option<Envelope> {
+    let mut envelope =
+        is_reversed(sample).then(|| Envelope::new("reversed", |reader, sink| read(reader, None, sink)))?;
+    envelope.is_reversed = true;
+    Some(envelope)
 }
 
 /// With no format, each line is an entry of its own.
-pub fn read(reader: impl Read, format: Option<&Format>, sink: &mut Sink<'_>) -> io::Result<()> {
+fn read(reader: impl Read, format: Option<&Format>, sink: &mut Sink<'_>) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(128 << 10, reader);
     let mut bytes = Vec::new();
     let mut open: Option<Entry> = None;
@@ -66,7 +79,7 @@ pub fn read(reader: impl Read, format: Option<&Format>, sink: &mut Sink<'_>) -> 
         let text = text.trim_start_matches('\u{feff}');
         match (format.and_then(|format| format.parse(text)), &mut open) {
             (Some((time, stream, text)), _) => {
-                let entry = Entry { line, time: Some(time), stream, text: text.to_owned() };
+                let entry = Entry { line, time: Some(time), stream, text: text.to_owned(), id: None };
                 open.replace(entry).map_or(Ok(()), |done| sink.entry(done))?;
             }
             (None, Some(entry)) if entry.text.len() + text.len() <= RECORD_BYTES_MAX => entry.text.push_str(text),
@@ -97,10 +110,8 @@ fn split_labels(text: &str) -> Option<(String, &str)> {
     Some((stream_of_labels(labels.into_iter()), rest[1..].trim_start_matches(' ')))
 }
 
-/// Splits `STREAM TEXT`. EKS names a stream by its component and 32 hexadecimal digits.
+/// Splits `STREAM TEXT`.
 fn split_eks_stream(text: &str) -> Option<(String, &str)> {
     let (stream, text) = text.split_at(text.find([' ', '\r', '\n']).unwrap_or(text.len()));
-    let (_, id) = stream.rsplit_once('-')?;
-    let is_stream = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_stream.then(|| (stream.to_owned(), text.strip_prefix(' ').unwrap_or(text)))
+    eks::program_of(stream).map(|_| (stream.to_owned(), text.strip_prefix(' ').unwrap_or(text)))
 }

@@ -1,6 +1,6 @@
 //! Recognises formats that hold Kubernetes' logs but that klogq does not read, to say what to do.
 
-use super::sample_lines;
+use super::entry::sample_lines;
 use crate::klog::text::contains;
 use crate::klog::time::Dated;
 

@@ -19,8 +19,9 @@ use self::writer::Writers;
 use crate::diagnosis;
 use crate::engine::{Engine, Statement, no_table};
 use crate::error::{Context, Error, Result};
-use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable, remote};
+use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable};
 use crate::scan::{Exported, Want};
+use crate::storage::remote;
 use crate::tables::{Origin, Table};
 
 /// The name of each table that was written, with its number of rows.

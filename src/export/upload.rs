@@ -14,8 +14,8 @@ use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
 
 use super::format::{check_replaces_all, file_name};
 use crate::error::{Context, Error, Result};
-use crate::input::remote::{Bucket, Object};
 use crate::input::{ExportInfo, FORMAT_VERSION, OpenTable, Snapshot};
+use crate::storage::remote::{Bucket, Object};
 use crate::tables::Table;
 
 /// S3 takes at most 10,000 parts.

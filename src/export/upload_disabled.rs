@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::error::Result;
-use crate::input::{ExportInfo, Snapshot, remote};
+use crate::input::{ExportInfo, Snapshot};
+use crate::storage::remote;
 
 /// It has no values, so [`Self::upload`] is never called.
 pub enum Destination {}

@@ -1,22 +1,27 @@
 //! Expands paths, globs, pipes, archives and URLs into files.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::base::Base;
+use super::arrange::{RunBy, arrange};
+use super::exported::{self, Export, READY_DIRECTORY};
+use super::found::Found;
 use super::kubernetes::{self, Cluster};
-use super::location::{HEAD_BYTES, Location, Region, fingerprint, identity, is_fatal, open_file};
-use super::{
-    Found, Lister, Listing, Part, RunBy, Shelf, Snapshot, archive, bundle, exported, neighbours, remote, spool,
-};
+use super::log::{Bundle, Log};
+use super::part::Part;
+use super::rotation::without_compression;
+use super::snapshot::Snapshot;
 use crate::error::{Context, Error, Result, describe};
-use crate::klog::time::{Micros, SECOND};
+use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
+use crate::storage::{
+    Archives, Base, Lister, Listing, Location, Region, Stored, identity, is_fatal, list_archives, modified, open_file,
+    remote, spool,
+};
 
 /// The inputs that the user named. Pipes are copied once and archives listed once, for all later snapshots.
 #[derive(Debug, Default)]
@@ -31,8 +36,11 @@ pub struct Inputs {
     pipes: HashMap<PathBuf, Found>,
     clusters: HashMap<PathBuf, Cluster>,
     /// Each archive as it was when it was listed.
-    archives: HashMap<String, (Arc<Part>, Listing)>,
-    shelf: Arc<Shelf>,
+    archives: HashMap<String, (Arc<Stored>, Listing)>,
+    shelf: Arc<Archives>,
+    /// The files and bundles of the last snapshot, so that what was learned of them is not worked out again.
+    parts: HashMap<String, Part>,
+    bundles: HashMap<String, Arc<Bundle>>,
     /// Who lists the archives, if this process does not.
     pub lister: Option<Arc<dyn Lister>>,
 }
@@ -102,8 +110,9 @@ impl Inputs {
             let mut files = Vec::new();
             let input: Arc<str> = remote::display(&name).into();
             if let Some(url) = name.to_str().filter(|_| remote::is_url(&name)) {
-                for found in remote::list(url, &input, self.instance_credentials)? {
-                    self.remote(found, &mut files)?;
+                let (objects, is_named) = Stored::remote(url, self.instance_credentials)?;
+                for object in objects {
+                    files.push(remote_object(Found { is_named, ..Found::new(object, &input) })?);
                 }
             } else if name.as_os_str() == "-" || self.base.resolve(&name).exists() {
                 self.named(&name, &input, true, monitor, &mut files)?;
@@ -120,6 +129,11 @@ impl Inputs {
         let mut exports = Vec::new();
         for (name, files) in inputs {
             let mut files: Vec<_> = files.into_iter().flat_map(|found| self.members_or_itself(found)).collect();
+            for Found { part, .. } in &mut files {
+                if let Some(known) = self.parts.get(&part.file.name).filter(|known| known.file == part.file) {
+                    part.clone_from(known);
+                }
+            }
             if files.is_empty() {
                 exported::check_finished(&self.base.resolve(&name))?;
                 monitor.notify(Level::Warning, format!("{}: there is no file in it", remote::display(&name)));
@@ -133,7 +147,11 @@ impl Inputs {
         }
         // The pods come last, so that one which appears does not change the ids of the files' records.
         let pods = pods.into_iter().flat_map(|(_, logs)| logs).map(|log| (usize::MAX, log));
-        Ok(number(exports, bundle::arrange(all, self.run_by)?.into_iter().chain(pods).collect()))
+        self.parts = all.iter().map(|file| (file.name().to_owned(), file.part.clone())).collect();
+        let (mut snapshot, mut logs) = number(exports, arrange(all, self.run_by).into_iter().chain(pods));
+        self.bundles = Bundle::introduce(&mut logs, &self.bundles);
+        snapshot.logs = logs.into_iter().map(Arc::new).collect();
+        Ok(snapshot)
     }
 
     fn named(
@@ -158,7 +176,8 @@ impl Inputs {
             }
             _ => self.pipe(path, input, open_file(&resolved).about(&name)?, monitor)?,
         };
-        self.push(Found { is_named, ..found }, files).about(&name)
+        files.push(checked_for_archive(Found { is_named, ..found }).about(&name)?);
+        Ok(())
     }
 
     fn pipe(&mut self, path: &Path, input: &Arc<str>, pipe: File, monitor: &Monitor) -> Result<Found> {
@@ -170,8 +189,8 @@ impl Inputs {
         } else {
             (spool::pipe(pipe, monitor).about(&name)?, chrono::Utc::now().timestamp_micros())
         };
-        let mut found = Found::new(name.into_owned(), input, Location::Spooled(region.clone()), region.len(), modified);
-        found.part.identity = metadata.is_file().then(|| identity(&metadata));
+        let file = Stored::new(name.into_owned(), Location::Spooled(region.clone()), region.len(), modified);
+        let found = Found::new(Stored { identity: metadata.is_file().then(|| identity(&metadata)), ..file }, input);
         Ok(self.pipes.entry(path.to_owned()).insert_entry(found).get().clone())
     }
 
@@ -181,7 +200,7 @@ impl Inputs {
         let as_given = |path: &Path| directory.join(path.strip_prefix(&root).unwrap_or(path));
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || name != ".git" && (!name.starts_with(".klogq-") || name == super::READY_DIRECTORY)
+            entry.depth() == 0 || name != ".git" && (!name.starts_with(".klogq-") || name == READY_DIRECTORY)
         };
         for entry in
             walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
@@ -192,13 +211,14 @@ impl Inputs {
                 Err(error) => {
                     let path = error.path().unwrap_or(&root);
                     let name = as_given(path).to_string_lossy().into_owned();
-                    files.push(match error.io_error() {
-                        None => Found::skipped(name, input, "a link to a directory above it"),
+                    let file = match error.io_error() {
+                        None => Stored::skipped(name, "a link to a directory above it"),
                         Some(_) if path.is_symlink() && !path.exists() => {
-                            Found::skipped(name, input, "a link that leads nowhere")
+                            Stored::skipped(name, "a link that leads nowhere")
                         }
-                        Some(error) => Found::damaged(name, input, format!("not read: {}", describe(error))),
-                    });
+                        Some(error) => Stored::damaged(name, format!("not read: {}", describe(error))),
+                    };
+                    files.push(Found::new(file, input));
                 }
             }
         }
@@ -209,93 +229,75 @@ impl Inputs {
     fn listed(&mut self, path: &Path, input: &Arc<str>, files: &mut Vec<Found>) -> Result<()> {
         let name = || path.to_string_lossy().into_owned();
         let resolved = self.base.resolve(path);
-        if !resolved.is_file() {
-            files.push(Found::skipped(name(), input, "not a regular file"));
-            return Ok(());
-        }
-        match local(&resolved, &name(), input).and_then(|found| self.push(found, files)) {
-            Err(error) if is_fatal(&error) => return Err(Error::io(name(), &error)),
-            Err(error) => files.push(Found::damaged(name(), input, format!("not read: {}", describe(&error)))),
-            Ok(()) => {}
-        }
-        Ok(())
-    }
-
-    /// Only an object that was named is fetched to see what it is, so that a filter can skip the rest.
-    fn remote(&mut self, found: Found, files: &mut Vec<Found>) -> Result<()> {
-        let name = found.part.name.clone();
-        let bare = super::rotation::without_compression(&name);
-        let is_packed = found.skipped.is_none() && [".tar", ".tgz", ".zip"].iter().any(|ending| bare.ends_with(ending));
-        if found.is_named && !is_packed {
-            return self.push(found, files).about(&name);
-        }
-        files.push(Found { is_packed, ..found });
-        Ok(())
-    }
-
-    /// Adds a file, after reading enough of it to tell whether it is an archive.
-    fn push(&mut self, mut found: Found, files: &mut Vec<Found>) -> io::Result<()> {
-        let mut head = Vec::with_capacity(HEAD_BYTES);
-        io::Read::read_to_end(
-            &mut io::Read::take(found.part.location.stream(found.part.bytes)?, HEAD_BYTES as u64),
-            &mut head,
-        )?;
-        found.fingerprint = fingerprint(&head);
-        found.is_packed = archive::is_archive(&found, &head)?;
-        files.push(found);
+        let found = resolved.is_file().then(|| local(&resolved, &name(), input).and_then(checked_for_archive));
+        files.push(match found {
+            None => Found::new(Stored::skipped(name(), "not a regular file"), input),
+            Some(Ok(found)) => found,
+            Some(Err(error)) if is_fatal(&error) => return Err(Error::io(name(), &error)),
+            Some(Err(error)) => Found::new(Stored::damaged(name(), format!("not read: {}", describe(&error))), input),
+        });
         Ok(())
     }
 
     /// Lists those archives among `files` that are new or have changed.
     fn list_archives<'a>(&mut self, files: impl Iterator<Item = &'a Found>) -> Result<()> {
-        let is_listed = |part: &Part| self.archives.get(&part.name).is_some_and(|(known, _)| known.is_same(part));
-        let archives: Vec<_> = files.filter(|found| found.is_packed && !is_listed(&found.part)).cloned().collect();
-        let has_pipe = archives.iter().any(|archive| matches!(archive.part.location, Location::Spooled(_)));
+        let is_listed = |file: &Stored| self.archives.get(&file.name).is_some_and(|(known, _)| **known == *file);
+        let archives = files.filter(|found| found.is_packed).map(|found| &found.part.file);
+        let archives: Vec<_> = archives.filter(|file| !is_listed(file)).cloned().collect();
+        let has_pipe = archives.iter().any(|archive| matches!(archive.location, Location::Spooled(_)));
         let listings = match &self.lister {
             Some(lister) if !archives.is_empty() && !has_pipe => lister.list(&archives)?,
-            _ => self.shelf.list(&archives)?,
+            _ => list_archives(&archives, &self.shelf)?,
         };
-        for (Found { part, .. }, mut listing) in archives.into_iter().zip(listings) {
-            let archive = Arc::new(part);
-            listing.iter_mut().for_each(|members| self.shelf.adopt(&archive, members));
-            self.archives.insert(archive.name.clone(), (archive, listing));
+        for (archive, mut members) in archives.into_iter().map(Arc::new).zip(listings) {
+            // Wherever the members were listed, they are read by way of this process's shelf.
+            for file in members.iter_mut().flatten() {
+                file.identity = archive.identity;
+                if let Location::Member(member) = &mut file.location {
+                    (member.archive, member.shelf) = (Arc::clone(&archive), Arc::clone(&self.shelf));
+                }
+            }
+            self.archives.insert(archive.name.clone(), (archive, members));
         }
         Ok(())
     }
 
     fn members_or_itself(&self, found: Found) -> Vec<Found> {
-        let Some((_, Some(members))) = self.archives.get(&found.part.name).filter(|_| found.is_packed) else {
+        let Some((_, Some(members))) = self.archives.get(found.name()).filter(|_| found.is_packed) else {
             return vec![found];
         };
-        let with_identity = |mut member: Found| {
-            member.part.identity = found.part.identity;
-            member
-        };
-        members.iter().cloned().map(with_identity).collect()
+        let archive = Some(found.name().into());
+        members
+            .iter()
+            .map(|member| Found { archive: archive.clone(), ..Found::new(member.clone(), &found.input) })
+            .collect()
     }
 }
 
-pub(super) fn local(path: &Path, name: &str, input: &Arc<str>) -> io::Result<Found> {
-    let file = open_file(path)?;
-    let metadata = file.metadata()?;
-    let head = Region::new(Arc::new(file), 0, metadata.len()).head()?;
-    let location = Location::File { path: std::path::absolute(path)?, fingerprint: fingerprint(&head) };
-    let mut found = Found::new(name.to_owned(), input, location, metadata.len(), modified(&metadata));
-    found.part.identity = Some(identity(&metadata));
-    found.part.changed = metadata.ctime().saturating_mul(1000 * SECOND).saturating_add(metadata.ctime_nsec());
-    Ok(Found { is_link: path.is_symlink(), ..found })
+fn local(path: &Path, name: &str, input: &Arc<str>) -> io::Result<Found> {
+    Ok(Found { is_link: path.is_symlink(), ..Found::new(Stored::local(path, name)?, input) })
 }
 
-pub(super) fn modified(metadata: &Metadata) -> Micros {
-    metadata.mtime().saturating_mul(SECOND).saturating_add(metadata.mtime_nsec() / 1000)
+fn checked_for_archive(found: Found) -> io::Result<Found> {
+    Ok(Found { is_packed: found.part.file.is_archive()?, ..found })
 }
 
-/// Numbers the files of logs and exports in the order in which they were found.
-fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)>) -> Snapshot {
+/// Only an object that was named is fetched to see whether it is an archive, so that a filter can skip the rest.
+fn remote_object(found: Found) -> Result<Found> {
+    let name = found.name().to_owned();
+    let is_packed = [".tar", ".tgz", ".zip"].iter().any(|ending| without_compression(&name).ends_with(ending));
+    if found.is_named && !is_packed {
+        return checked_for_archive(found).about(name);
+    }
+    Ok(Found { is_packed: is_packed && !found.is_skipped(), ..found })
+}
+
+/// Numbers the files of logs and exports in the order in which they were found. Returns a snapshot of the exports.
+fn number(exports: Vec<(usize, Export)>, logs: impl Iterator<Item = (usize, Log)>) -> (Snapshot, Vec<Log>) {
     let mut snapshot = Snapshot::default();
     let mut exports = exports.into_iter().peekable();
     let mut numbered = Vec::new();
-    for (position, log) in logs.into_iter().map(|(position, log)| (position, Some(log))).chain([(usize::MAX, None)]) {
+    for (position, log) in logs.map(|(position, log)| (position, Some(log))).chain([(usize::MAX, None)]) {
         while let Some((_, export)) = exports.next_if(|(found_at, _)| *found_at <= position) {
             let first = snapshot.file_count;
             snapshot.file_count += export.file_count;
@@ -308,8 +310,6 @@ fn number(exports: Vec<(usize, exported::Export)>, logs: Vec<(usize, super::Log)
         }
         numbered.push(log);
     }
-    neighbours::introduce(&mut numbered);
     snapshot.prefixes_exports = snapshot.exports.len() > 1 || !numbered.is_empty();
-    snapshot.logs = numbered.into_iter().map(Arc::new).collect();
-    snapshot
+    (snapshot, numbered)
 }

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use serde::{Deserialize, Serialize};
 
-use super::location::{identity, open_file};
-use super::remote::Object;
-use super::{Found, Location, Part, Region};
+use super::found::Found;
 use crate::error::{Context, Error, Result};
 use crate::monitor::{Level, Monitor};
+use crate::storage::remote::Object;
+use crate::storage::{Location, Region, Stored, identity, open_file};
 
 /// The version of the export format that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -101,7 +101,7 @@ pub struct Export {
 /// One Parquet file of an export.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredTable {
-    pub part: Part,
+    pub file: Stored,
     pub columns: Vec<String>,
 }
 
@@ -136,19 +136,19 @@ impl StoredTable {
     pub fn at(path: &Path) -> io::Result<Self> {
         let (file, metadata) = OpenTable::local(path)?;
         let columns = ExportInfo::read(&file, metadata.len())?.map(|info| info.columns).unwrap_or_default();
-        Ok(Self { part: super::discover::local(path, &path.to_string_lossy(), &"".into())?.part, columns })
+        Ok(Self { file: Stored::local(path, &path.to_string_lossy())?, columns })
     }
 
     /// Fails if the file is no longer the one that was found.
     pub fn open(&self) -> io::Result<OpenTable> {
         let replaced = || io::Error::other("the export was replaced during the query; run it again");
-        match &self.part.location {
-            Location::File { path, .. } if self.part.identity.is_some() => match OpenTable::local(path)? {
-                (file, now) if Some(identity(&now)) == self.part.identity && now.len() == self.part.bytes => Ok(file),
+        match &self.file.location {
+            Location::File { path, .. } if self.file.identity.is_some() => match OpenTable::local(path)? {
+                (file, now) if Some(identity(&now)) == self.file.identity && now.len() == self.file.bytes => Ok(file),
                 _ => Err(replaced()),
             },
             Location::Remote(object) => Ok(OpenTable::Remote(object.clone())),
-            other => other.region(self.part.bytes)?.map(OpenTable::Local).ok_or_else(replaced),
+            _ => self.file.region()?.map(OpenTable::Local).ok_or_else(replaced),
         }
     }
 }
@@ -156,13 +156,13 @@ impl StoredTable {
 impl Export {
     /// Whether the two are one directory under two names.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        let identity = |export: &Self| export.tables.values().next().and_then(|table| table.part.identity);
+        let identity = |export: &Self| export.tables.values().next().and_then(|table| table.file.identity);
         self.name == other.name || identity(self).is_some() && identity(self) == identity(other)
     }
 }
 
 /// The files of one directory that an export wrote, by table.
-type Tables = BTreeMap<String, (ExportInfo, Part)>;
+type Tables = BTreeMap<String, (ExportInfo, Stored)>;
 
 /// Fails for a directory with nothing in it but an export that is being written or was killed.
 /// It would otherwise read as an empty log.
@@ -184,43 +184,44 @@ pub(super) fn extract(files: &mut Vec<Found>, monitor: &Monitor) -> Result<Vec<E
     if files.iter().zip(&infos).any(|(file, info)| info.is_none() && is_log(file)) {
         let message = format!(
             "{}: holds both logs and an export ({}); only the logs are read",
-            files[first].input, files[first].part.name
+            files[first].input,
+            files[first].name()
         );
         monitor.notify(Level::Hint, message);
         for (file, _) in files.iter_mut().zip(&infos).filter(|(_, info)| info.is_some()) {
-            file.skipped = Some("skipped: an export among logs".to_owned());
+            file.part.file.skip("an export among logs".to_owned());
         }
         return Ok(Vec::new());
     }
     let mut directories: BTreeMap<String, Tables> = BTreeMap::new();
     for (file, info) in files.drain(..).zip(infos).filter_map(|(file, info)| Some((file, info?))) {
         if file.is_named {
-            return Err(Error::new(format!("{}: this is one table of an export; name its directory", file.part.name)));
+            return Err(Error::new(format!("{}: this is one table of an export; name its directory", file.name())));
         }
         if let Some(archive) = &file.archive {
             return Err(Error::new(format!("{archive}: it holds an export, which must be unpacked to be read")));
         }
-        let (directory, name) = file.part.name.rsplit_once('/').unwrap_or((".", &file.part.name));
+        let (directory, name) = file.name().rsplit_once('/').unwrap_or((".", file.name()));
         let above = directory.strip_suffix(READY_DIRECTORY).map(|above| above.trim_end_matches('/'));
         let tables = directories.entry(above.unwrap_or(directory).to_owned()).or_default();
         let table = name.trim_end_matches(".parquet").to_owned();
         if above.is_some() || !tables.contains_key(&table) {
-            tables.insert(table, (info, file.part));
+            tables.insert(table, (info, file.part.file));
         }
     }
     directories.into_iter().map(|(name, tables)| whole(name, tables, monitor)).collect()
 }
 
 fn is_log(file: &Found) -> bool {
-    file.skipped.is_none() && file.part.is_log()
+    !file.is_skipped() && file.part.format().is_ok_and(|format| format.is_log)
 }
 
 fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
-    let part = &file.part;
-    if !part.name.ends_with(".parquet") || file.skipped.is_some() {
+    let part = &file.part.file;
+    if !part.name.ends_with(".parquet") || part.skipped.is_some() {
         return Ok(None);
     }
-    let file = match (&part.location, part.location.region(part.bytes).about(&part.name)?) {
+    let file = match (&part.location, part.region().about(&part.name)?) {
         (Location::Remote(object), _) => OpenTable::Remote(object.clone()),
         (_, Some(region)) => OpenTable::Local(region),
         (_, None) => return Ok(None),
@@ -236,7 +237,7 @@ fn info_of(file: &Found) -> Result<Option<ExportInfo>> {
 
 /// Checks that the files are one whole export: none of its tables is missing, and none is from another.
 fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
-    let is_ready = |part: &Part| part.name.contains(READY_DIRECTORY);
+    let is_ready = |part: &Stored| part.name.contains(READY_DIRECTORY);
     let leader =
         files.values().max_by_key(|(_, part)| is_ready(part)).map(|(info, part)| (info.clone(), is_ready(part)));
     let Some((info, is_being_moved)) = leader else { return Err(Error::new(format!("{name}: no table"))) };
@@ -255,6 +256,6 @@ fn whole(name: String, mut files: Tables, monitor: &Monitor) -> Result<Export> {
         monitor.notify(Level::Damage, format!("{name}: exported from {damage}"));
     }
     let tables =
-        files.into_iter().map(|(table, (info, part))| (table, StoredTable { part, columns: info.columns })).collect();
+        files.into_iter().map(|(table, (info, file))| (table, StoredTable { file, columns: info.columns })).collect();
     Ok(Export { name, file_count: info.file_count, is_masked: info.is_masked, tables })
 }

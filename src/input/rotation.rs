@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::cloud_paths::CloudPath;
+use crate::layout::Place;
 
 /// A file's place among the files of its stream. The oldest sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -17,7 +17,13 @@ pub enum Age {
 }
 
 /// Splits a name into the base that all files of its stream share, and its age.
+#[cfg(feature = "cli")]
 pub fn split(name: &str) -> (String, Age) {
+    split_at(name, &crate::layout::place(name, &Default::default()))
+}
+
+/// The same, for a name whose place is known.
+pub fn split_at(name: &str, place: &Place) -> (String, Age) {
     static DATED: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             // The kubelet and logrotate: 0.log.20310309-140500, a.log-20310309.
@@ -29,8 +35,8 @@ pub fn split(name: &str) -> (String, Age) {
         ]
         .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
-    if let Some(path) = CloudPath::of(name) {
-        return (path.log, Age::Dated(path.order));
+    if let Some((base, order)) = place.batch_start.map(|start| name.split_at(start)) {
+        return (base.to_owned(), Age::Dated(order.to_owned()));
     }
     let bare = without_compression(name);
     if let Some((base, number)) = bare
@@ -52,7 +58,7 @@ pub fn without_compression(name: &str) -> &str {
     [".gz", ".zst", ".xz", ".bz2"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests {
     use super::*;
 

@@ -43,6 +43,8 @@ pub enum Head {
     /// prefix shows that it is one, so [`Head::of`] never returns this.
     BareEtcd,
     GoLog,
+    /// A line of `talosctl dmesg`.
+    Dmesg,
     /// A trace's header with no klog header before it.
     Trace,
     /// `panic: ` or `fatal error: `.
@@ -77,6 +79,8 @@ impl Head {
             Some(Self::Console)
         } else if other_formats::go_log_prefix(line).is_some() {
             Some(Self::GoLog)
+        } else if other_formats::dmesg_prefix(line).is_some() {
+            Some(Self::Dmesg)
         } else if line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ") {
             Some(Self::Crash)
         } else if line.starts_with(b"Log file created at: ") {
@@ -91,7 +95,12 @@ impl Head {
     /// Whether the line starts with a logger's own header, so that it has no wrapper left.
     #[inline]
     pub fn is_logger(self) -> bool {
-        matches!(self, Self::Klog(_) | Self::Json | Self::Console | Self::Logrus | Self::Capnslog | Self::GoLog)
+        match self {
+            Self::Klog(_) | Self::Json | Self::Console | Self::Logrus | Self::Capnslog | Self::GoLog | Self::Dmesg => {
+                true
+            }
+            Self::BareEtcd | Self::Trace | Self::Crash | Self::Preamble | Self::Text => false,
+        }
     }
 }
 
@@ -142,7 +151,7 @@ impl Tail {
             Head::Crash => Self::Lines,
             Head::Preamble => Self::Preamble,
             Head::Text if line.starts_with(b"goroutine ") || line.starts_with(b"[controller-runtime] ") => Self::Lines,
-            Head::Text | Head::Json | Head::Console | Head::Logrus => Self::Nothing,
+            Head::Text | Head::Json | Head::Console | Head::Logrus | Head::Dmesg => Self::Nothing,
         }
     }
 

@@ -83,22 +83,24 @@ pub fn find_record(line: &[u8]) -> Option<(usize, Head)> {
     starts.into_iter().find_map(|at| Some((at, head(at)?)))
 }
 
-/// Whether a sample is of a log that has lost its newlines and had its spaces collapsed.
+/// Whether a sample is of a log whose newlines have become spaces.
 ///
-/// One header in mid-line may only be quoted, so three are needed unless the sample is one line.
+/// One header in mid-line may only be quoted, so three are needed unless the sample is one line. A header that
+/// still has its padding may be quoted from another log, so those must also outnumber the ones that start a line.
 pub fn is_flattened(sample: &[u8]) -> bool {
     let lines = || sample.split(|&byte| byte == b'\n').filter(|line| has_header(line));
     let needed = if lines().nth(1).is_none() { 1 } else { 3 };
-    lines().any(|line| {
-        let spaced = headers(line).skip(1).filter(|(at, header)| header.is_collapsed() && line[at - 1] == b' ');
-        headers(line).next().is_some_and(|(_, first)| first.is_collapsed() || needed > 1) && spaced.count() >= needed
-    })
+    let spaced = |line| headers(line).skip(1).filter(move |(at, _)| line[at - 1] == b' ').map(|(_, header)| header);
+    let is_collapsed = |line| {
+        let starts_collapsed = headers(line).next().is_some_and(|(_, first)| first.is_collapsed());
+        (starts_collapsed || needed > 1) && spaced(line).filter(|header| header.is_collapsed()).count() >= needed
+    };
+    lines().any(is_collapsed) || lines().flat_map(spaced).count() >= 2 * lines().count().max(1)
 }
 
 /// The last offset in flattened text at which a record certainly starts.
 pub fn last_flattened_start(text: &[u8]) -> Option<usize> {
-    let follows_space = |at: usize| at > 0 && matches!(text[at - 1], b' ' | b'\n');
-    headers(text).rev().find(|(at, header)| header.is_collapsed() && follows_space(*at)).map(|(at, _)| at)
+    headers(text).rev().map(|(at, _)| at).find(|&at| at > 0 && matches!(text[at - 1], b' ' | b'\n'))
 }
 
 /// The offsets after the first byte of `line` at which a further record starts.
@@ -112,13 +114,13 @@ pub fn record_starts(line: &[u8], flattened: bool) -> Vec<usize> {
     let mut counted = 0;
     let mut in_string = false;
     let mut found = Vec::new();
-    for (at, header) in headers(line).filter(|(at, _)| *at > 0) {
+    for at in headers(line).map(|(at, _)| at).filter(|&at| at > 0) {
         for quote in memchr::memchr_iter(b'"', &line[counted..at]).map(|quote| counted + quote) {
             in_string ^= quote == 0 || line[quote - 1] != b'\\';
         }
         counted = at;
         let starts = match line[..at] {
-            [.., b' '] => flattened && header.is_collapsed(),
+            [.., b' '] => flattened,
             [.., b'\\', b'n' | b't' | b'r'] => false,
             [.., b'"'] => !in_string,
             [.., last] => last.is_ascii_alphanumeric() || !last.is_ascii() || b".)]}>".contains(&last),

@@ -9,6 +9,7 @@ pub mod duration;
 pub mod event;
 pub mod frame;
 pub mod header;
+pub mod identity;
 pub mod json;
 mod json_record;
 pub mod midline;

@@ -23,12 +23,13 @@ pub enum Format {
     Capnslog,
     Audit,
     GoLog,
+    Dmesg,
     #[default]
     Text,
 }
 
 impl Format {
-    pub const NAMES: &[&str] = &["klog", "json", "logrus", "capnslog", "audit", "golog", "text"];
+    pub const NAMES: &[&str] = &["klog", "json", "logrus", "capnslog", "audit", "golog", "dmesg", "text"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -264,6 +265,7 @@ impl<'a> Record<'a> {
                 Head::Capnslog => other_formats::capnslog(raw),
                 Head::BareEtcd => Some(Parsed { format: Format::Capnslog, ..text() }),
                 Head::GoLog => other_formats::go_log(raw),
+                Head::Dmesg => other_formats::dmesg(raw),
                 Head::Trace => headerless_trace(raw),
                 Head::Crash => Some(Parsed { format: Format::GoLog, severity: Some(Severity::Fatal), ..text() }),
                 Head::Preamble => Some(Parsed { time: preamble_date(raw).map(Reading::from), ..text() }),

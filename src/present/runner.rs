@@ -8,11 +8,11 @@ use serde_json::Value as Json;
 
 use crate::engine::{Engine, Statement, Type};
 use crate::error::{Error, Result};
-use crate::input::remote;
 use crate::output::{escape, json_rows};
 use crate::query::Query;
 use crate::rows::typed;
 use crate::scan::Catalog;
+use crate::storage::remote;
 
 /// The values of a saved query's parameters, as they would be typed.
 pub type Arguments<'a> = [(&'a str, &'a str)];

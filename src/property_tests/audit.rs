@@ -83,6 +83,11 @@ proptest! {
 
     #[test]
     fn each_column_agrees_with_serde_json_alone_and_among_others(events in prop::collection::vec((event(), 0..3_usize), 40)) {
+        // Two events with one id might be one that was delivered twice.
+        let mut events = events;
+        for (number, (event, _)) in events.iter_mut().enumerate() {
+            event["auditID"] = format!("{}{number}", event["auditID"].as_str().unwrap()).into();
+        }
         let log: String = events.iter().map(|(event, style)| spell(event, *style) + "\n").collect();
         let backwards: Vec<_> = COLUMNS.into_iter().rev().collect();
         let choices: Vec<_> = COLUMNS.chunks(1).chain([&backwards[..]]).collect();

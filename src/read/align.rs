@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::klog::frame;
 use crate::limits::RECORD_BYTES_MAX;
 use crate::wrapper::demux::{Demux, Position};
-use crate::wrapper::layout::Layout;
+use crate::wrapper::framing::Framing;
 
 /// Room in front of a block for the end of the one before, so that the block need not be moved.
 pub const HEADROOM: usize = 64 << 10;
@@ -40,11 +40,18 @@ impl Aligner {
         self.carry.len()
     }
 
+    /// Counts a block of entries, which have `length` bytes of text and are whole already.
+    pub fn pass_over(&mut self, length: usize, ends_file: bool) -> Bounds {
+        let offset = self.offset;
+        self.offset = if ends_file { 0 } else { offset + length as u64 };
+        Bounds { bytes: 0..0, offset, first_line: 0, is_forced: false }
+    }
+
     /// `buffer` holds `length` new bytes after [`HEADROOM`]. `newlines` is the number of newlines
     /// in them, if lines are being counted.
     pub fn align(
         &mut self,
-        layout: &Layout,
+        framing: &Framing,
         buffer: &mut Vec<u8>,
         length: usize,
         newlines: Option<u64>,
@@ -70,8 +77,8 @@ impl Aligner {
         let text = &buffer[joined.clone()];
         // What was searched before is not searched again, so a long record costs linear time.
         let searched = text.len().saturating_sub(length + HEADROOM);
-        let boundary = layout.last_boundary(&text[searched..]).map(|at| searched + at);
-        let boundary = boundary.or_else(|| self.last_record_start(layout, text));
+        let boundary = framing.last_boundary(&text[searched..]).map(|at| searched + at);
+        let boundary = boundary.or_else(|| self.last_record_start(framing, text));
         let is_forced = boundary.is_none() && text.len() > RECORD_BYTES_MAX;
         let end = if is_forced { forced_end(text) } else { boundary.unwrap_or(0) };
         self.carried_newlines += newlines.unwrap_or(0);
@@ -94,21 +101,21 @@ impl Aligner {
     /// Lines with no header are either one long record or many records of format `text`, which
     /// must not pile up in one block. Only framing them from the start tells which. That is done
     /// each time the text has doubled, which keeps the cost linear.
-    fn last_record_start(&mut self, layout: &Layout, text: &[u8]) -> Option<usize> {
-        if layout.is_mixed || layout.is_flattened || text.len() <= HEADROOM.max(2 * self.framed_bytes) {
+    fn last_record_start(&mut self, framing: &Framing, text: &[u8]) -> Option<usize> {
+        if framing.is_mixed || framing.is_flattened || text.len() <= HEADROOM.max(2 * self.framed_bytes) {
             return None;
         }
         self.framed_bytes = text.len();
         let lines = &text[..memchr::memrchr(b'\n', text)? + 1];
         let mut frames = Vec::new();
-        if layout.stack.is_empty() {
+        if framing.stack.is_empty() {
             frame::frame_all(lines, (0, 0), &mut frames);
         } else {
-            frames = Demux::new(*layout).with_stamps(false).read(lines, Position::default(), true).frames;
+            frames = Demux::new(*framing).with_stamps(false).read(lines, Position::default(), true).frames;
         }
         // A record of a runtime's other pipe may fall inside one that is still open.
         let mut starts = frames.iter().rev().map(|frame| frame.id as usize).filter(|&start| start < lines.len());
-        let start = starts.clone().find(|&start| layout.is_on_own_pipe(&lines[start..])).or_else(|| starts.next())?;
+        let start = starts.clone().find(|&start| framing.is_on_own_pipe(&lines[start..])).or_else(|| starts.next())?;
         (start > 0 && text.get(start - 1) == Some(&b'\n')).then_some(start)
     }
 }

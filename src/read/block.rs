@@ -87,19 +87,13 @@ impl<'a> Block<'a> {
         self.stamps = records.stamps;
     }
 
-    /// Removes the records that another file has too, so that they count once.
-    pub fn drop_repeats(&mut self) {
-        let log = self.log;
-        if log.parts.iter().all(|part| part.repeats.is_none()) {
-            return;
-        }
-        let is_own = |frame: &Frame| {
-            let part = log.part_of(frame.id);
-            !part.repeats.as_ref().is_some_and(|repeats| repeats.contains((frame.id - part.record_id(0)) as u64))
-        };
-        let mut frames = self.frames.iter();
-        self.stamps.retain(|_| frames.next().is_some_and(is_own));
-        self.frames.retain(is_own);
+    /// Removes the records whose ids pass `is_dropped`.
+    pub fn drop_records(&mut self, is_dropped: impl Fn(i64) -> bool) {
+        let are_kept = || self.frames.iter().map(|frame| !is_dropped(frame.id));
+        let (mut for_stamps, mut for_times) = (are_kept(), are_kept());
+        self.stamps.retain(|_| for_stamps.next() == Some(true));
+        self.times.retain(|_| for_times.next() == Some(true));
+        self.frames.retain(|frame| !is_dropped(frame.id));
     }
 
     /// Masks the secret values in the records, and calls `count` with each record's id and how many it had.

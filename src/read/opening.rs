@@ -1,18 +1,14 @@
-//! What the start of a log shows about all of it.
+//! How a log is to be read, given the format of its first file.
 
 use super::block::Stream;
-use super::component;
-use super::part_text::PartText;
-use crate::envelope::unsupported_format;
-use crate::input::{Log, SAMPLE_BYTES};
-use crate::klog::event::webhook;
+use crate::error::Result;
+use crate::input::{Format, Log, component, run_of};
 use crate::monitor::{Level, Monitor};
-use crate::wrapper::demux::NOT_TEXT;
-use crate::wrapper::layout::Layout;
+use crate::wrapper::framing::Framing;
 
 #[derive(Clone, Debug)]
 pub struct Opening {
-    pub layout: Layout,
+    pub framing: Framing,
     /// The file's own stream.
     pub stream: Stream,
     /// Why the log is not read at all.
@@ -21,6 +17,10 @@ pub struct Opening {
     pub counts_unparsed: bool,
     #[cfg(feature = "cli")]
     pub has_envelope: bool,
+    /// Whether it may have audit events, any of which may come twice.
+    pub may_have_audit_events: bool,
+    /// Whether any of its records may come twice.
+    pub is_shipped: bool,
     /// The mean length of a line.
     pub line_bytes: usize,
     /// Whether more text at the end of the log could not change any of this.
@@ -28,57 +28,69 @@ pub struct Opening {
 }
 
 impl Opening {
-    /// `text` is that of the log's first file.
-    pub fn of(log: &Log, text: &PartText, monitor: &Monitor) -> Self {
-        let first = &log.parts[0];
-        let layout = Layout::sniff(&text.sample);
-        let layout = if text.envelope.is_some() { layout.enveloped() } else { layout };
-        let is_log = log.is_read_anyway() || first.holds_a_record(&text.sample, &layout);
-        let advice = advice(&first.name, &text.sample, &layout, is_log);
-        if let Some(advice) = advice {
-            monitor.notify(Level::Warning, format!("{}: {advice}", first.name));
+    pub fn of(log: &Log, format: &Format, monitor: &Monitor) -> Result<Self> {
+        let (name, framing) = (&log.parts[0].file.name, format.framing);
+        let is_log = log.skipped().is_none() && (format.is_log || log.is_read_anyway());
+        // Text that is not UTF-8 is reported by the scan as damage, if it is read.
+        let unreadable = format.unreadable.filter(|_| !is_log || framing.hides_records);
+        match (format.unsupported, unreadable) {
+            (Some(advice), _) => monitor.notify(Level::Warning, format!("{name}: {advice}")),
+            (None, Some(problem)) => warn_of_text(log, problem, monitor),
+            (None, None) if !is_log && !format.is_empty => monitor.skipped(name),
+            (None, None) => {}
         }
-        let not_a_log = || match text.sample.is_empty() {
-            true => "empty".to_owned(),
-            false => format!("skipped: {}", advice.unwrap_or("not a log")),
+        let advice = format.unsupported.or(unreadable);
+        let skipped = match log.skipped().or(advice) {
+            _ if is_log => None,
+            None if format.is_empty => Some("empty".to_owned()),
+            why => Some(format!("skipped: {}", why.unwrap_or("not a log"))),
         };
-        let skipped = log.skipped.clone().or_else(|| (!is_log).then(not_a_log));
-        let wrappers: Vec<_> = text.envelope.into_iter().chain(layout.wrapper_names()).collect();
-        let is_final = text.sample.len() >= SAMPLE_BYTES || log.parts.len() > 1;
+        let wrappers: Vec<_> =
+            format.envelope.as_ref().map(|envelope| envelope.name).into_iter().chain(framing.wrapper_names()).collect();
         let stream = Stream {
             name: log.stream.clone(),
-            run: if layout.is_dump && log.dump_is_run { log.stream.as_str() } else { &log.run }.into(),
-            component: component::of_file(log.container.as_deref(), &first.name, &text.sample)
-                .filter(|_| is_log && !layout.is_dump),
+            run: if framing.is_dump && log.is_unclaimed { log.stream.clone() } else { run_of(log)? }.into(),
+            component: log
+                .place
+                .component
+                .as_deref()
+                .or(format.component)
+                .filter(|_| is_log && !framing.is_dump)
+                .map(Into::into),
             wrapper: (!wrappers.is_empty()).then(|| wrappers.join("+")),
-            lacks_webhook_warnings: webhook::lacks_warnings(&text.sample, !is_final),
+            lacks_webhook_warnings: format.lacks_webhook_warnings && (format.is_final || log.parts.len() == 1),
         };
-        Self {
-            layout,
+        Ok(Self {
+            framing,
             stream,
             // Most of a dump is manifests and command output.
-            counts_unparsed: skipped.is_none() && advice.is_none() && !layout.is_dump,
+            counts_unparsed: is_log && advice.is_none() && !framing.is_dump,
             skipped,
             #[cfg(feature = "cli")]
-            has_envelope: text.envelope.is_some(),
-            line_bytes: text.sample.len() / (1 + memchr::memchr_iter(b'\n', text.sample.trim_ascii()).count()),
-            is_final,
-        }
+            has_envelope: format.envelope.is_some(),
+            may_have_audit_events: format.has_audit_events
+                || format.envelope.is_some()
+                || format.ends.names_writers
+                || format.is_empty,
+            is_shipped: format.is_shipped() && format.envelope.is_none(),
+            line_bytes: format.line_bytes,
+            is_final: format.is_final || log.parts.len() > 1,
+        })
     }
 
     /// Whether the same text gives the same records under both.
     pub fn reads_like(&self, other: &Self) -> bool {
-        (self.layout, &self.stream, &self.skipped) == (other.layout, &other.stream, &other.skipped)
+        (self.framing, &self.stream, &self.skipped, self.may_have_audit_events)
+            == (other.framing, &other.stream, &other.skipped, other.may_have_audit_events)
     }
 }
 
-/// What to tell the user about a file that holds a log in a form that klogq cannot read.
-fn advice(name: &str, sample: &[u8], layout: &Layout, is_read: bool) -> Option<&'static str> {
-    const HIDDEN: &str = "its records are inside quotes or other text that klogq cannot remove, and are not parsed";
-    if layout.is_log {
-        return layout.hides_records.then_some(HIDDEN);
+/// Warns that a log's text is not understood. A bundle has many such logs of other programs, and they share one warning.
+pub fn warn_of_text(log: &Log, problem: &str, monitor: &Monitor) {
+    let message = format!("{}: {problem}", log.stream);
+    if log.is_named || component::kind_by_name(&log.stream).is_some() {
+        monitor.notify(Level::Warning, message);
+    } else {
+        monitor.not_understood(message);
     }
-    // Any bundle has binary files. One that is read gets this message as damage, from the scan.
-    let is_binary_log = !is_read && (name.ends_with(".log") || name.ends_with(".txt")) && sample.contains(&0);
-    unsupported_format(sample).or(layout.hides_records.then_some(HIDDEN)).or(is_binary_log.then_some(NOT_TEXT))
 }

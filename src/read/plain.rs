@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Sieve;
+use super::sieve::Sieve;
 use super::texts::Texts;
 use crate::klog::frame::{self, Frame};
 use crate::wrapper::demux::Position;

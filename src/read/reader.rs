@@ -1,39 +1,27 @@
-//! One open log, from which any number of threads take blocks.
+//! One open log, from which any number of threads take blocks of records, each with its time and each once.
 
-mod bookmark;
-
-use std::borrow::Cow;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-pub use self::bookmark::Bookmark;
-use self::bookmark::Saved;
-use super::align::{Aligner, Bounds, HEADROOM};
-use super::block::{Block, Stream};
-use super::feed::{Feed, RawBlock};
-use super::opening::Opening;
-use super::part_text::PartText;
+use super::block::Block;
+use super::bookmark::Ordered;
+use super::framer::{BLOCK_BYTES, Demand, Framer, SENT_TWICE};
+use super::recent::Recent;
+use super::repeats;
+use super::sieve::Sieve;
 use super::survey::Survey;
 use super::timeline::{Ticks, Timeline};
 use super::turnstile::Turnstile;
-use super::unparsed::UnparsedCounter;
-use super::{Sieve, component, plain};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::input::Log;
 use crate::klog::clock::Overrides;
-use crate::klog::frame::Frame;
-use crate::klog::midline;
-use crate::limits::{RECORD_BYTES_MAX, SURVEY_BYTES_MAX};
+use crate::klog::frame::Head;
+use crate::klog::identity::{Basis, Identity, time_of_stamp};
+use crate::limits::SURVEY_BYTES_MAX;
 use crate::monitor::{Level, Monitor};
-use crate::wrapper::demux::{Demux, Position, record_too_long};
-use crate::wrapper::lanes::Records;
-
-/// A row costs much more memory than a very short line, so such lines are read in smaller blocks.
-const BLOCK_LINES_MAX: usize = 32 << 10;
-
-/// A followed log gets no warning about unparsed lines until it has this much, since it may start with any text.
-const JUDGED_BYTES_MIN: u64 = 4 << 10;
+use crate::wrapper::demux::{Demux, Position};
 
 /// The settings that all scans of a session share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,265 +33,116 @@ pub struct Settings {
 }
 
 impl Default for Settings {
-    /// A block of this size stays in a core's own cache while it is framed and parsed.
     fn default() -> Self {
-        Self { overrides: Overrides::default(), block_bytes: 512 << 10, masks_secrets: false }
+        Self { overrides: Overrides::default(), block_bytes: BLOCK_BYTES, masks_secrets: false }
     }
-}
-
-/// What one scan needs in its blocks.
-#[derive(Clone, Debug, Default)]
-pub struct Demand {
-    /// Records that fail it may be left out.
-    pub sieve: Sieve,
-    pub line_numbers: bool,
-    pub times: bool,
-    /// Whether the wrappers' stamps are needed even without times, as in the search for the year.
-    pub stamps: bool,
 }
 
 pub struct Reader {
-    log: Arc<Log>,
-    block_bytes: usize,
+    pub(super) framer: Framer,
     masks_secrets: bool,
-    demand: Demand,
-    monitor: Arc<Monitor>,
-    opening: Opening,
-    feed: Feed,
-    unparsed: Option<UnparsedCounter>,
-    aligning: Turnstile<Aligning>,
-    timeline: Turnstile<Timeline>,
+    pub(super) ordered: Turnstile<Ordered>,
+    /// The state of `ordered` before the provisional block, for a bookmark.
+    pub(super) saved: Mutex<Option<Ordered>>,
     /// Whether it started at a bookmark, so that its first block is not the log's.
-    is_resumed: bool,
-    saved: Saved,
-}
-
-/// The state of the first step that runs in file order.
-#[derive(Clone, Debug)]
-struct Aligning {
-    aligner: Aligner,
-    /// For a log whose blocks cannot be unwrapped independently.
-    demux: Option<Demux>,
-    streams: Arc<Vec<Stream>>,
-    part: Option<usize>,
-}
-
-fn recent_bytes(log: &Log) -> Option<u64> {
-    log.following?.recent_bytes
-}
-
-impl Aligning {
-    fn held_bytes(&self) -> usize {
-        self.aligner.held_bytes() + self.demux.as_ref().map_or(0, Demux::held_bytes)
-    }
-}
-
-/// A block after that step.
-struct AlignedBlock {
-    bounds: Bounds,
-    position: Position,
-    /// Its records, if they had to be found in file order.
-    records: Option<Records>,
-    damage: Option<String>,
-    streams: Arc<Vec<Stream>>,
-    starts_part: bool,
+    pub(super) is_resumed: bool,
 }
 
 impl Reader {
     pub fn open(log: Arc<Log>, settings: Settings, demand: Demand, monitor: Arc<Monitor>) -> Result<Self> {
-        let first = &log.parts[0];
-        let text = PartText::open(first, &monitor).about(&first.name)?;
-        let opening = Opening::of(&log, &text, &monitor);
-        let feed = Feed::new(Arc::clone(&log), text, Arc::clone(&monitor));
-        Ok(Self::new(log, opening, feed, settings, demand, monitor))
+        let repeats = repeats::of(&log)?;
+        Ok(Self::new(Framer::open(log, repeats, settings.block_bytes, demand, monitor)?, settings))
     }
 
-    fn new(
-        log: Arc<Log>,
-        opening: Opening,
-        feed: Feed,
-        settings: Settings,
-        demand: Demand,
-        monitor: Arc<Monitor>,
-    ) -> Self {
-        let aligning = Aligning {
-            aligner: Aligner::default(),
-            demux: (opening.layout.is_mixed || log.parts.len() > 1 || recent_bytes(&log).is_some())
-                .then(|| Demux::new(opening.layout)),
-            streams: Arc::new(vec![opening.stream.clone()]),
-            part: None,
-        };
-        Self {
-            block_bytes: settings.block_bytes.min(opening.line_bytes.max(2) * BLOCK_LINES_MAX),
-            masks_secrets: settings.masks_secrets,
-            unparsed: opening.counts_unparsed.then(UnparsedCounter::default),
-            aligning: Turnstile::new(aligning),
-            timeline: Turnstile::new(Timeline::new(settings.overrides)),
-            is_resumed: false,
-            saved: Saved::default(),
-            log,
-            opening,
-            feed,
-            demand,
-            monitor,
-        }
+    pub(super) fn new(framer: Framer, settings: Settings) -> Self {
+        let ordered = Turnstile::new(Ordered {
+            timeline: Timeline::new(settings.overrides),
+            recent: Recent::for_log(&framer.log),
+        });
+        Self { framer, masks_secrets: settings.masks_secrets, ordered, saved: Mutex::default(), is_resumed: false }
     }
 
     /// Whether threads can read it in parallel, as opposed to taking turns at one decoder.
     pub fn is_positional(&self) -> bool {
-        self.feed.is_positional()
+        self.framer.feed.is_positional()
     }
 
     /// Calls `visit` with the next block, and returns the block's number from 0 and the result.
     /// Returns `None` when no block is left, or when another thread has failed and will report why.
     pub fn next<T>(&self, buffer: &mut Vec<u8>, visit: impl FnOnce(&Block<'_>) -> T) -> Result<Option<(u64, T)>> {
-        let length = self.block_bytes;
-        if buffer.len() < HEADROOM + length || buffer.len() > 2 * (HEADROOM + length) {
-            *buffer = vec![0; HEADROOM + length];
-        }
-        let raw = match self.feed.next(&mut buffer[HEADROOM..HEADROOM + length], self.opening.skipped.is_some()) {
+        let Framer { log, opening, demand, monitor, .. } = &self.framer;
+        let raw = match self.framer.read(buffer) {
             None => return Ok(None),
             Some(Ok(raw)) => raw,
             Some(Err((ticket, error))) => {
-                drop((self.aligning.queue(ticket), self.timeline.queue(ticket)));
+                drop(self.ordered.queue(ticket));
                 return Err(error);
             }
         };
-        let aligning = self.aligning.queue(raw.ticket);
-        let timeline = self.demand.times.then(|| self.timeline.queue(raw.ticket));
-        let count = || memchr::memchr_iter(b'\n', &buffer[HEADROOM..HEADROOM + raw.length]).count() as u64;
-        let newlines = self.demand.line_numbers.then(count);
-        let Some(aligned) = aligning.pass(|aligning| self.align(aligning, buffer, &raw, newlines)) else {
-            return Ok(None);
-        };
-        let mut block = self.frame(buffer, aligned, &raw);
-        if let Some(timeline) = timeline {
-            let ticks = Ticks::of(&block);
+        let turn = (demand.times || opening.may_have_audit_events || opening.is_shipped)
+            .then(|| self.ordered.queue(raw.ticket));
+        let Some(mut block) = self.framer.frame(buffer, &raw) else { return Ok(None) };
+        if let Some(turn) = turn {
+            let (ticks, identities) = (demand.times.then(|| Ticks::of(&block)), self.identities(&block));
             let is_first = raw.ticket == 0 && !self.is_resumed;
             let survey = |block: &Block<'_>| self.survey(is_first.then_some(block), raw.ends_log);
-            let advance = |timeline: &mut Timeline| {
+            let advance = |ordered: &mut Ordered| {
                 if raw.is_provisional {
-                    *self.saved.timeline.lock() = timeline.clone();
+                    *self.saved.lock() = Some(ordered.clone());
                 }
-                timeline.advance(&mut block, &ticks, &self.monitor, survey)
+                let moments = ticks.as_ref().map(|ticks| ordered.timeline.advance(&mut block, ticks, monitor, survey));
+                (moments, sent_again(&block, &identities, &mut ordered.recent))
             };
-            let Some(moments) = timeline.pass(advance) else { return Ok(None) };
-            block.times = ticks.spread(&moments?);
+            let Some((moments, repeated)) = turn.pass(advance) else { return Ok(None) };
+            if let Some((ticks, moments)) = ticks.zip(moments) {
+                block.times = ticks.spread(&moments?);
+            }
+            if let Some(&id) = repeated.first() {
+                block.notes.push((log.part_of(id), SENT_TWICE.to_owned()));
+                block.drop_records(|id| repeated.binary_search(&id).is_ok());
+            }
         }
+        repeats::drop_from(&mut block, &self.framer.repeats);
         if self.masks_secrets {
-            block.mask_secrets(|record_id, secrets| self.monitor.masked(record_id, secrets));
+            block.mask_secrets(|record_id, secrets| monitor.masked(record_id, secrets));
         }
         let result = visit(&block);
         if let Some((id, excess)) = block.excess.take() {
-            self.monitor.notify(Level::Damage, format!("{}: {excess}", self.log.part_of(id).name));
+            monitor.notify(Level::Damage, format!("{}: {excess}", log.part_of(id).file.name));
         }
         Ok(Some((raw.ticket, result)))
     }
 
-    fn align(&self, state: &mut Aligning, buffer: &mut Vec<u8>, raw: &RawBlock, newlines: Option<u64>) -> AlignedBlock {
-        if raw.is_provisional {
-            *self.saved.aligning.lock() = Some(state.clone());
-        }
-        // A log that holds records back does not end, and its demultiplexer decides which are whole.
-        let recent_bytes = recent_bytes(&self.log);
-        let pause = recent_bytes.filter(|_| raw.is_provisional);
-        let length = if self.opening.skipped.is_some() { 0 } else { raw.length };
-        // Only some of a rotated log's files may have an envelope.
-        let mut layout = if raw.envelope.is_some() { self.opening.layout.enveloped() } else { self.opening.layout };
-        layout.is_mixed |= recent_bytes.is_some();
-        let bounds = state.aligner.align(&layout, buffer, length, newlines, raw.ends_part && pause.is_none());
-        let position = Position { id: self.log.parts[raw.part].record_id(bounds.offset), line: bounds.first_line };
-        let mut records = None;
-        let mut damage = None;
-        if let Some(demux) = &mut state.demux {
-            let text = &buffer[bounds.bytes.clone()];
-            pause.into_iter().for_each(|recent_bytes| demux.settle(recent_bytes));
-            records = Some(match raw.envelope {
-                Some(envelope) => demux.read_enveloped(text, position.id, envelope, raw.ends_log),
-                None => demux.read(text, position, raw.ends_log && pause.is_none()),
-            });
-            damage = demux.take_damage();
-            for label in &demux.labels()[state.streams.len() - 1..] {
-                let stream = Stream {
-                    name: format!("{}#{}", self.log.stream, label.name),
-                    run: Arc::clone(&state.streams[0].run),
-                    component: Some(component::of_label(label, state.streams[0].component.as_deref())),
-                    wrapper: Some(label.wrapper.clone()),
-                    lacks_webhook_warnings: state.streams[0].lacks_webhook_warnings,
+    /// The index and the identity of each record that the log may deliver twice.
+    fn identities(&self, block: &Block<'_>) -> Vec<(usize, Identity)> {
+        let opening = &self.framer.opening;
+        let mut identities = Vec::new();
+        for (index, frame) in block.frames.iter().enumerate() {
+            if opening.is_shipped {
+                let stamp = block.stamps.get(index).copied().flatten();
+                let with_stamp = |identity: Identity| match identity.basis {
+                    Basis::AuditId => Some(identity),
+                    // The records of one unit may be in several zones, but its stamps are in one.
+                    _ => Some(Identity { time: time_of_stamp(stamp?)?, ..identity }),
                 };
-                Arc::make_mut(&mut state.streams).push(stream);
+                identities.extend(
+                    Identity::of(&block.record(frame), stamp).and_then(with_stamp).map(|identity| (index, identity)),
+                );
+            } else if opening.may_have_audit_events && frame.head == Head::Json {
+                identities.extend(Identity::of_audit_event(&block.record(frame)).map(|identity| (index, identity)));
             }
         }
-        let starts_part = state.part.replace(raw.part) != Some(raw.part);
-        AlignedBlock { bounds, position, records, damage, streams: Arc::clone(&state.streams), starts_part }
-    }
-
-    fn frame<'a>(&'a self, buffer: &'a [u8], aligned: AlignedBlock, raw: &RawBlock) -> Block<'a> {
-        let AlignedBlock { bounds, position, records, mut damage, streams, starts_part } = aligned;
-        let bytes = &buffer[bounds.bytes];
-        let part = &self.log.parts[raw.part];
-        let mut block = Block::empty(&self.log, streams);
-        // A clock must see every record, and the first block is the sample of unparsed lines.
-        let may_skip = !self.demand.times && !bounds.is_forced && raw.ticket > 0;
-        let ids = position.id..position.id + bytes.len() as i64;
-        let is_passed_over = may_skip && records.is_none() && !self.demand.sieve.may_pass(&ids);
-        let is_plain = records.is_none()
-            && !is_passed_over
-            && self.opening.layout.stack.is_empty()
-            && !self.opening.layout.is_flattened
-            && !bytes.starts_with("\u{feff}".as_bytes())
-            && midline::is_plain(bytes);
-        let mut has_all_records = !is_passed_over;
-        if let Some(text) = is_plain.then(|| simdutf8::basic::from_utf8(bytes).ok()).flatten() {
-            let texts = may_skip.then(|| plain::rarest_texts(&self.demand.sieve, bytes)).flatten();
-            has_all_records = texts.is_none();
-            block.frames = match texts {
-                Some(texts) => plain::frame_matching(bytes, position, &texts, self.demand.line_numbers),
-                None => plain::frame_all(bytes, position),
-            };
-            block.text = Cow::Borrowed(text);
-        } else if !is_passed_over {
-            block.set_records(records.unwrap_or_else(|| {
-                let mut demux = Demux::new(self.opening.layout).with_stamps(self.demand.times || self.demand.stamps);
-                let records = demux.read(bytes, position, true);
-                damage = demux.take_damage();
-                records
-            }));
-        }
-        let is_long = |frame: &Frame| (frame.end - frame.start) as usize > RECORD_BYTES_MAX / 2;
-        let damage = damage.or_else(|| (bounds.is_forced && block.frames.iter().any(is_long)).then(record_too_long));
-        let known_damage = part.damage.clone().filter(|_| starts_part);
-        for note in [known_damage, raw.damage.clone(), damage].into_iter().flatten() {
-            let message = format!("{}: {note}", part.name);
-            self.monitor.notify(Level::Damage, message.clone());
-            block.damage.push(message);
-            block.notes.push((part, note));
-        }
-        if block.notes.is_empty() {
-            let repeats = || Some(part.repeats.as_ref().filter(|_| starts_part)?.note.clone());
-            block.notes.extend(self.opening.skipped.clone().or_else(repeats).map(|note| (part, note)));
-        }
-        let counted = has_all_records.then_some(&block);
-        if let Some(warning) = self.unparsed.as_ref().and_then(|unparsed| unparsed.add(raw, counted))
-            && !(self.log.following.is_some() && self.log.bytes() < JUDGED_BYTES_MIN)
-        {
-            self.monitor.notify(Level::Warning, format!("{}: {warning}", self.log.stream));
-        }
-        block.drop_repeats();
-        block.starts = starts_part.then_some(part);
-        block.is_flattened = self.opening.layout.is_flattened;
-        block.is_last = raw.ends_log || self.opening.skipped.is_some();
-        block.is_provisional = raw.is_provisional;
-        block
+        identities
     }
 
     /// Whether no later record can change what `survey` has found.
-    fn is_surveyed(&self, survey: &Survey) -> bool {
-        !self.opening.layout.is_mixed && survey.is_settled(0)
+    pub(super) fn is_surveyed(&self, survey: &Survey) -> bool {
+        !self.framer.opening.framing.is_mixed && survey.is_settled(0)
     }
 
     /// Reads ahead until the year is known. `first` is the log's first block, if the caller has it.
-    fn survey(&self, first: Option<&Block<'_>>, is_all: bool) -> Result<Survey> {
+    pub(super) fn survey(&self, first: Option<&Block<'_>>, is_all: bool) -> Result<Survey> {
+        let Framer { log, opening, feed, repeats, .. } = &self.framer;
         let mut survey = Survey::default();
         if let Some(block) = first {
             survey.add(block);
@@ -311,25 +150,28 @@ impl Reader {
                 return Ok(survey);
             }
         }
-        let reader = Self::open(
-            Arc::clone(&self.log),
-            Settings::default(),
-            Demand { stamps: true, ..Demand::default() },
-            Arc::default(),
-        )?;
-        let mut survey = Survey::default();
-        let mut buffer = Vec::new();
-        for _ in 0..SURVEY_BYTES_MAX / reader.block_bytes as u64 {
-            if reader.next(&mut buffer, |block| survey.add(block))?.is_none() || self.is_surveyed(&survey) {
-                return Ok(survey);
-            }
-        }
+        let framer = Framer::aside(log, Arc::clone(repeats), Sieve::Everything)?;
+        let (mut survey, mut bytes_left) = (Survey::default(), SURVEY_BYTES_MAX);
+        framer.visit_while(|block| {
+            survey.add(block);
+            bytes_left = bytes_left.saturating_sub(framer.block_bytes as u64);
+            Ok(bytes_left > 0 && !self.is_surveyed(&survey))
+        })?;
         // The file's modification time is that of its last record, so the guess needs that record.
-        if let Some(tail) = self.feed.tail().filter(|_| !self.opening.layout.is_mixed) {
-            let mut block = Block::empty(&self.log, Arc::default());
-            block.set_records(Demux::new(self.opening.layout).read(&tail, Position::default(), true));
+        if let Some(tail) = (bytes_left == 0 && !opening.framing.is_mixed).then(|| feed.tail()).flatten() {
+            let mut block = Block::empty(log, Arc::default());
+            block.set_records(Demux::new(opening.framing).read(&tail, Position::default(), true));
             survey.add(&block);
         }
         Ok(survey)
     }
+}
+
+/// The ids of those records of a block that its log has delivered before, in order.
+fn sent_again(block: &Block<'_>, identities: &[(usize, Identity)], recent: &mut Recent) -> Vec<i64> {
+    let is_repeat = |(index, Identity { key, time, basis }): &&(usize, Identity)| match basis {
+        Basis::AuditId => recent.has_seen(*key, *time),
+        _ => recent.is_sent_again(block.frames[*index].stream.into(), *key, *time),
+    };
+    identities.iter().filter(is_repeat).map(|(index, _)| block.frames[*index].id).collect()
 }

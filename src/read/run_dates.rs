@@ -7,16 +7,20 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::block::Block;
-use super::{Demand, Reader, Settings, Sieve};
-use crate::envelope::Envelope;
-use crate::input::{Log, Neighbours, RunDates};
+use super::framer::{BLOCK_BYTES, Framer};
+use super::sieve::Sieve;
+use crate::input::{Bundle, Log, RunDates, run_of};
 use crate::klog::clock::{Overrides, Reading, SAME_ZONE_MAX, Stamp, Start, YearSource, as_zone};
 use crate::klog::event::audit::AuditEvent;
 use crate::klog::event::request::Call;
 use crate::klog::record::Format;
 use crate::klog::time::{DAY, Micros, Yearless};
+use crate::layout::split_name;
 use crate::limits::SURVEY_BYTES_MAX;
 
+/// Words in the paths of the logs that are most likely to have dates. The last matches any path.
+const KINDS: [&str; 4] = ["audit", "etcd", "apiserver", ""];
+const LOGS_OF_A_KIND_MAX: usize = 2;
 /// How many requests are looked for in the audit log, whose policy may leave some out.
 const REQUESTS_MAX: usize = 8;
 const AUDIT_ID_BYTES: usize = 36;
@@ -34,15 +38,19 @@ pub struct YearlessSpan {
 
 /// Fills in what a stream's own records left open. The other logs are read only if that can help.
 pub fn refine(mut start: Start, span: YearlessSpan, log: &Log, overrides: Overrides) -> Start {
-    let Some(neighbours) = &log.neighbours else { return start };
-    let dates = || neighbours.dates.get_or_init(|| read_dates(neighbours));
+    let (Some(bundle), Ok(run)) = (&log.bundle, run_of(log)) else { return start };
+    let dates = || {
+        let mut known = bundle.dates_by_run.lock();
+        Arc::clone(known.entry(run.clone()).or_insert_with(|| Arc::new(read_dates(&neighbours(bundle, &run)))))
+    };
+    let has_audit_log = || bundle.logs.iter().any(|other| kind_of(other) == 0);
     if start.source == YearSource::FileTime
         && overrides.year.is_none()
         && let Some(year) = dates().spans.iter().find_map(|dated| overlapping_year(span, dated))
     {
         start = Start { year, source: YearSource::Run, ..start };
     }
-    if start.offset.is_none() && overrides.zone.is_none() && neighbours.has_audit_log {
+    if start.offset.is_none() && overrides.zone.is_none() && has_audit_log() {
         start.offset = dates().offset;
     }
     start
@@ -59,6 +67,22 @@ fn overlapping_year(span: YearlessSpan, dated: &RangeInclusive<Micros>) -> Optio
     [year, year - 1, year + 1].into_iter().find(overlaps)
 }
 
+fn kind_of(log: &Log) -> usize {
+    let (directory, file) = split_name(&log.stream);
+    let names = [file, split_name(directory).1, log.place.component.as_deref().unwrap_or_default()];
+    KINDS.iter().take_while(|kind| !names.iter().any(|name| name.contains(*kind))).count()
+}
+
+/// The few logs of a run that are consulted.
+fn neighbours<'a>(bundle: &'a Bundle, run: &str) -> Vec<&'a Log> {
+    let divided = bundle.runs.lock();
+    let is_in_run =
+        |log: &&Log| divided.as_ref().and_then(|runs| runs.get(&log.parts[0].number)).unwrap_or(&log.run) == run;
+    let logs: Vec<_> = bundle.logs.iter().filter(is_in_run).map(|log| (kind_of(log), log)).collect();
+    let of_kind = |wanted| logs.iter().filter(move |(kind, _)| *kind == wanted).take(LOGS_OF_A_KIND_MAX);
+    (0..KINDS.len()).flat_map(of_kind).map(|(_, log)| *log).filter(|_| logs.len() > 1).collect()
+}
+
 /// What the first block of a log shows.
 #[derive(Default)]
 struct Opening {
@@ -70,12 +94,13 @@ struct Opening {
 }
 
 /// A log that cannot be read settles nothing. Its own scan reports the error.
-fn read_dates(neighbours: &Neighbours) -> RunDates {
+fn read_dates(neighbours: &[&Log]) -> RunDates {
     let is_cheap = |log: &&Log| {
-        log.bytes() <= ENVELOPE_BYTES_MAX || Envelope::detect(&log.parts[0].sample(), &log.parts[0].name).is_none()
+        let first = &log.parts[0];
+        first.file.bytes <= ENVELOPE_BYTES_MAX || first.format().is_ok_and(|format| format.envelope.is_none())
     };
-    let first_block = |log| Some((log, open(log, Sieve::Everything)?.next(&mut Vec::new(), Opening::of).ok()??.1));
-    let openings: Vec<_> = neighbours.logs.iter().filter(is_cheap).filter_map(first_block).collect();
+    let first_block = |log| Some((log, find_in(log, Sieve::Everything, |block| Some(Opening::of(block)))?));
+    let openings: Vec<_> = neighbours.iter().copied().filter(is_cheap).filter_map(first_block).collect();
     let server = openings.iter().map(|(_, opening)| opening).find(|opening| !opening.requests.is_empty());
     let offset = server.and_then(|server| {
         let audit_logs = || openings.iter().filter(|(_, opening)| opening.is_audit);
@@ -89,12 +114,28 @@ fn read_dates(neighbours: &Neighbours) -> RunDates {
         }
         audit_logs().find_map(|(log, _)| offset_from_audit_log(log, &server.requests))
     });
-    RunDates { spans: openings.into_iter().filter_map(|(_, opening)| opening.dated).collect(), offset }
+    RunDates {
+        spans: openings.into_iter().filter_map(|(log, opening)| Some(to_its_end(opening.dated?, log))).collect(),
+        offset,
+    }
 }
 
-fn open(log: &Log, sieve: Sieve) -> Option<Reader> {
-    let demand = Demand { sieve, stamps: true, ..Demand::default() };
-    Reader::open(Arc::new(log.clone()), Settings::default(), demand, Arc::default()).ok()
+/// Lengthens the span of a log's first block to the log's last record, if that can be found.
+fn to_its_end(span: RangeInclusive<Micros>, log: &Log) -> RangeInclusive<Micros> {
+    let last = log.last_part().last_records(true).unwrap_or_default();
+    // A record with no year of its own has a time before any real log's.
+    *span.start()..=last.iter().map(|record| record.time).fold(*span.end(), Micros::max)
+}
+
+/// The first thing that `look` finds in a block of `log`, within the limit on a search.
+fn find_in<T>(log: &Log, sieve: Sieve, look: impl Fn(&Block<'_>) -> Option<T>) -> Option<T> {
+    let (mut found, mut blocks) = (None, 1..SURVEY_BYTES_MAX / BLOCK_BYTES as u64);
+    let visit = |block: &Block<'_>| {
+        found = look(block);
+        Ok(found.is_none() && blocks.next().is_some())
+    };
+    Framer::aside(log, Arc::default(), sieve).ok()?.visit_while(visit).ok()?;
+    found
 }
 
 impl Opening {
@@ -131,7 +172,6 @@ fn audit_id(raw: &str) -> Option<&str> {
 
 fn offset_from_audit_log(log: &Log, requests: &[(String, Yearless)]) -> Option<Micros> {
     let sieve = Sieve::containing_any(&requests.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>());
-    let reader = open(log, sieve.clone())?;
     let offset_in = |block: &Block<'_>| {
         sieve.select(block).into_iter().find_map(|index| {
             let record = block.record(&block.frames[index]);
@@ -143,7 +183,5 @@ fn offset_from_audit_log(log: &Log, requests: &[(String, Yearless)]) -> Option<M
             as_zone(logged.nearest(ended)?.1 - ended).filter(|offset| offset.abs() < DAY)
         })
     };
-    let mut buffer = Vec::new();
-    let blocks = std::iter::from_fn(|| reader.next(&mut buffer, offset_in).ok()?);
-    blocks.take(SURVEY_BYTES_MAX as usize / Settings::default().block_bytes).find_map(|(_, offset)| offset)
+    find_in(log, sieve.clone(), offset_in)
 }

@@ -1,168 +1,91 @@
-//! Sorts the entries of an envelope by time, in bounded memory, and gives them back as lines.
+//! Sorts any number of items in bounded memory.
 //!
-//! This is an external merge sort. Entries are sorted in batches, full batches go to a temporary
+//! This is an external merge sort. Items are sorted in batches, full batches go to a temporary
 //! file, and reading merges them.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use crate::envelope::Entry;
-use crate::envelope::order::{TraceJoiner, ties_are_reversed};
-use crate::input::Spool;
-use crate::klog::time::Micros;
+use crate::storage::Spool;
 
 const BATCH_BYTES: usize = 16 << 20;
-/// How many bytes of lines are prepared at once.
-const OUTPUT_BYTES: usize = 64 << 10;
 
-/// The time, and the place in the file, which is negated if ties are reversed.
-type Key = (Micros, i64);
-
-pub struct Sorter {
-    batch: Vec<(Key, Entry)>,
-    batch_bytes: usize,
-    batch_bytes_max: usize,
-    last_key: Key,
-    ties_are_reversed: Option<bool>,
-    spool: Option<Spool>,
-    sorted: Vec<Batch>,
+pub trait Item: Ord + Send + Sized + 'static {
+    /// Roughly the memory that it takes.
+    fn bytes(&self) -> usize;
+    fn write(&self, out: &mut Vec<u8>);
+    fn read(from: &mut impl Read) -> io::Result<Self>;
 }
 
-/// Sorted entries, in memory or in the temporary file.
-type Batch = Box<dyn Iterator<Item = io::Result<(Key, Entry)>> + Send>;
+impl<const COUNT: usize> Item for [i64; COUNT] {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
 
-impl Sorter {
-    /// With `is_reversed`, the entries are known to be newest first. Otherwise they will show it.
-    pub fn new(is_reversed: bool) -> Self {
-        Self {
-            batch: Vec::new(),
-            batch_bytes: 0,
-            batch_bytes_max: BATCH_BYTES,
-            last_key: (Micros::MIN, 0),
-            ties_are_reversed: is_reversed.then_some(true),
-            spool: None,
-            sorted: Vec::new(),
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.map(i64::to_le_bytes).as_flattened());
+    }
+
+    fn read(from: &mut impl Read) -> io::Result<Self> {
+        let mut numbers = [[0; 8]; COUNT];
+        from.read_exact(numbers.as_flattened_mut()).map(|()| numbers.map(i64::from_le_bytes))
+    }
+}
+
+/// Sorted items, in memory or in the temporary file.
+type Batch<T> = Box<dyn Iterator<Item = io::Result<T>> + Send>;
+
+pub struct Sorter<T> {
+    unsorted: Vec<T>,
+    unsorted_bytes: usize,
+    batch_bytes: usize,
+    spool: Option<Spool>,
+    batches: Vec<Batch<T>>,
+}
+
+impl<T: Item> Sorter<T> {
+    pub fn new() -> Self {
+        Self { unsorted: Vec::new(), unsorted_bytes: 0, batch_bytes: BATCH_BYTES, spool: None, batches: Vec::new() }
+    }
+
+    pub fn push(&mut self, item: T) -> io::Result<()> {
+        self.unsorted_bytes += item.bytes();
+        self.unsorted.push(item);
+        if self.unsorted_bytes > self.batch_bytes { self.spill() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> io::Result<impl Iterator<Item = io::Result<T>> + Send> {
+        self.unsorted.sort_unstable();
+        let mut batches = self.batches;
+        batches.push(Box::new(self.unsorted.into_iter().map(Ok)));
+        // The next item of each batch, with the number of that batch.
+        let mut heads = BinaryHeap::new();
+        for (number, batch) in batches.iter_mut().enumerate() {
+            heads.extend(batch.next().transpose()?.map(|item| Reverse((item, number))));
         }
-    }
-
-    /// An entry with no time stays next to the one before it.
-    pub fn push(&mut self, entry: Entry) -> io::Result<()> {
-        self.last_key = (entry.time.unwrap_or(self.last_key.0), self.last_key.1 + 1);
-        self.batch_bytes += entry.bytes();
-        self.batch.push((self.last_key, entry));
-        if self.batch_bytes > self.batch_bytes_max { self.spill() } else { Ok(()) }
-    }
-
-    pub fn finish(mut self) -> io::Result<SortedLines> {
-        let last = self.sort_batch();
-        self.sorted.push(Box::new(last.into_iter().map(Ok)));
-        let mut lines = SortedLines {
-            heads: vec![Entry::default(); self.sorted.len()],
-            batches: self.sorted,
-            order: BinaryHeap::new(),
-            joiner: TraceJoiner::default(),
-            output: Cursor::default(),
-        };
-        (0..lines.batches.len()).try_for_each(|batch| lines.advance(batch))?;
-        Ok(lines)
-    }
-
-    fn sort_batch(&mut self) -> Vec<(Key, Entry)> {
-        let mut batch = std::mem::take(&mut self.batch);
-        self.batch_bytes = 0;
-        if *self.ties_are_reversed.get_or_insert_with(|| ties_are_reversed(batch.iter().map(|(_, entry)| entry))) {
-            batch.iter_mut().for_each(|((_, place), _)| *place = -*place);
-        }
-        batch.sort_by_key(|(key, _)| *key);
-        batch
+        Ok(std::iter::from_fn(move || {
+            let Reverse((item, number)) = heads.pop()?;
+            let next = batches[number].next().transpose();
+            Some(next.map(|next| heads.extend(next.map(|next| Reverse((next, number))))).map(|()| item))
+        }))
     }
 
     fn spill(&mut self) -> io::Result<()> {
-        let mut bytes = Vec::with_capacity(self.batch_bytes);
-        for (key, entry) in self.sort_batch() {
-            write_entry(&mut bytes, key, &entry);
-        }
+        let mut bytes = Vec::with_capacity(std::mem::take(&mut self.unsorted_bytes));
+        self.unsorted.sort_unstable();
+        self.unsorted.drain(..).for_each(|item| item.write(&mut bytes));
         let spool = match &mut self.spool {
             Some(spool) => spool,
             none => none.insert(Spool::new()?),
         };
         let (region, outcome) = spool.append(&bytes[..]);
         let mut reader = BufReader::with_capacity(32 << 10, region);
-        self.sorted.push(Box::new(std::iter::from_fn(move || read_entry(&mut reader).transpose())));
+        self.batches.push(Box::new(std::iter::from_fn(move || match reader.fill_buf() {
+            Ok([]) => None,
+            _ => Some(T::read(&mut reader)),
+        })));
         outcome
-    }
-}
-
-fn write_entry(out: &mut Vec<u8>, (time, place): Key, entry: &Entry) {
-    let numbers =
-        [time, place, entry.time.is_some().into(), entry.line, entry.stream.len() as i64, entry.text.len() as i64];
-    out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-    out.extend_from_slice(entry.stream.as_bytes());
-    out.extend_from_slice(entry.text.as_bytes());
-}
-
-fn read_entry(reader: &mut impl BufRead) -> io::Result<Option<(Key, Entry)>> {
-    if reader.fill_buf()?.is_empty() {
-        return Ok(None);
-    }
-    let mut numbers = [[0; 8]; 6];
-    reader.read_exact(numbers.as_flattened_mut())?;
-    let [time, place, has_time, line, stream_bytes, text_bytes] = numbers.map(i64::from_le_bytes);
-    let mut read_text = |length: i64| {
-        let mut bytes = vec![0; length as usize];
-        reader.read_exact(&mut bytes)?;
-        String::from_utf8(bytes).map_err(io::Error::other)
-    };
-    let stream = read_text(stream_bytes)?;
-    let text = read_text(text_bytes)?;
-    Ok(Some(((time, place), Entry { line, time: (has_time != 0).then_some(time), stream, text })))
-}
-
-/// The entries in order, as the lines that [`crate::envelope::Line`] parses.
-pub struct SortedLines {
-    batches: Vec<Batch>,
-    /// The next entry of each batch.
-    heads: Vec<Entry>,
-    /// The key of each of those, with the number of its batch.
-    order: BinaryHeap<Reverse<(Key, usize)>>,
-    joiner: TraceJoiner,
-    output: Cursor<Vec<u8>>,
-}
-
-impl SortedLines {
-    fn advance(&mut self, batch: usize) -> io::Result<()> {
-        if let Some((key, entry)) = self.batches[batch].next().transpose()? {
-            self.heads[batch] = entry;
-            self.order.push(Reverse((key, batch)));
-        }
-        Ok(())
-    }
-
-    fn refill(&mut self) -> io::Result<()> {
-        let mut output = std::mem::take(&mut self.output).into_inner();
-        output.clear();
-        while output.len() < OUTPUT_BYTES {
-            if let Some(entries) = self.joiner.pop(self.order.is_empty()) {
-                entries.for_each(|entry| entry.write_lines(&mut output));
-            } else if let Some(Reverse((_, batch))) = self.order.pop() {
-                self.joiner.push(std::mem::take(&mut self.heads[batch]));
-                self.advance(batch)?;
-            } else {
-                break;
-            }
-        }
-        self.output = Cursor::new(output);
-        Ok(())
-    }
-}
-
-impl Read for SortedLines {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.output.fill_buf()?.is_empty() {
-            self.refill()?;
-        }
-        self.output.read(buffer)
     }
 }
 
@@ -172,12 +95,9 @@ mod tests {
 
     #[test]
     fn batches_in_the_temporary_file_merge_in_order() {
-        let entry =
-            |number: i64| Entry { line: number, time: Some(number / 3), stream: "s".into(), text: number.to_string() };
-        let mut sorter = Sorter { batch_bytes_max: 5000, ..Sorter::new(false) };
-        (0..1000).rev().try_for_each(|number| sorter.push(entry(number))).unwrap();
-        assert!(sorter.sorted.len() > 10);
-        let expected: String = (0..1000).map(|number| format!("{number} {} s\t{number}\n", number / 3)).collect();
-        assert_eq!(io::read_to_string(sorter.finish().unwrap()).unwrap(), expected);
+        let mut sorter = Sorter { batch_bytes: 500, ..Sorter::new() };
+        (0..1000).try_for_each(|number| sorter.push([number * 7 % 1000, 1])).unwrap();
+        assert!(sorter.batches.len() > 10);
+        assert!(sorter.finish().unwrap().map(Result::unwrap).eq((0..1000).map(|number| [number, 1])));
     }
 }

@@ -19,7 +19,7 @@ pub struct Destination {
 impl Destination {
     pub fn check(directory: &Path, map: Option<&Path>, inputs: &Snapshot) -> Result<Self> {
         let name = directory.display();
-        if crate::input::remote::is_url(directory) {
+        if crate::storage::remote::is_url(directory) {
             return Err(Error::usage(format!("{name}: redacted logs are written only to a local directory")));
         }
         let real = resolve(directory).about(&name)?;

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::find::Syntax;
 use super::learnt::Learnt;
 use super::rewriter::Rewriter;
-use crate::input::REDACTED_MARKER;
+use crate::layout::REDACTED_MARKER;
 use crate::read::Stream;
 
 const PACKED_ENDINGS: [&str; 7] = [".gz", ".zst", ".xz", ".bz2", ".tgz", ".tar", ".zip"];

@@ -18,10 +18,10 @@ use self::editor::Editor;
 use crate::console::{self, Console, Display, Sink, say_error};
 use crate::engine::{Statement, is_complete};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::input::remote;
 use crate::output::escape;
 use crate::output::style::{BOLD, DIM, Paint};
 use crate::query::Query;
+use crate::storage::remote;
 
 pub const HINT: &str = "See all with .last";
 const INPUTS_NAMED_MAX: usize = 3;

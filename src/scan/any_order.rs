@@ -11,10 +11,9 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use parking_lot::Mutex;
 
-use super::in_order::{OBJECTS_AT_ONCE, is_remote};
 use super::reading::{Pass, Reading};
 use crate::error::Result;
-use crate::input::Log;
+use crate::input::{FETCHES_AT_ONCE, Log};
 
 /// The logs that the partitions of one scan share.
 pub struct Queue {
@@ -79,9 +78,9 @@ impl Queue {
         let index = if claims.next < self.slots.len() { claims.next } else { claims.unfinished.pop_front()? };
         claims.next = claims.next.max(index + 1);
         claims.unfinished.push_back(index);
-        let ahead = claims.fetched.max(claims.next)..self.slots.len().min(claims.next + OBJECTS_AT_ONCE);
+        let ahead = claims.fetched.max(claims.next)..self.slots.len().min(claims.next + FETCHES_AT_ONCE);
         claims.fetched = ahead.end;
-        for index in ahead.filter(|&index| is_remote(&self.slots[index].0)) {
+        for index in ahead.filter(|&index| self.slots[index].0.is_remote()) {
             let queue = Arc::clone(self);
             tokio::task::spawn_blocking(move || queue.open(index));
         }

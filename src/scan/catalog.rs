@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Kept;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Inputs, Location, Snapshot};
+use crate::input::{Inputs, Snapshot};
 use crate::klog::clock::Overrides;
 use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
 use crate::read::{Settings, Sieve};
+use crate::storage::Location;
 
 /// The times of `--since` and `--until`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,10 +83,10 @@ impl Catalog {
             self.monitor.notify(Level::Warning, format!("{}: {problem}", export.name));
         }
         let mut parts = snapshot.logs.iter().flat_map(|log| &log.parts);
-        match parts.find(|part| self.uses_workers() && matches!(part.location.outermost(), Location::Spooled(_))) {
+        match parts.find(|part| self.uses_workers() && matches!(part.file.location.outermost(), Location::Spooled(_))) {
             Some(copy) => Err(Error::new(format!(
                 "{}: workers cannot read a pipe or a cluster; leave out --workers, or save it to a file",
-                copy.name
+                copy.file.name
             ))),
             None => Ok(snapshot),
         }

@@ -105,7 +105,7 @@ pub fn prune(state: &dyn Session, logs: &[Arc<Log>], filters: &[Expr]) -> Result
     let Some(filter) = filters.iter().filter(|filter| is_on_file(filter)).cloned().reduce(Expr::and) else {
         return Ok(logs.to_vec());
     };
-    let names = StringViewArray::from_iter_values(logs.iter().flat_map(|log| &log.parts).map(|part| &part.name));
+    let names = StringViewArray::from_iter_values(logs.iter().flat_map(|log| &log.parts).map(|part| &part.file.name));
     let batch = RecordBatch::try_from_iter([("file", Arc::new(names) as _)])?;
     let filter = datafusion::logical_expr::expr_rewriter::unnormalize_col(filter);
     let passes = state

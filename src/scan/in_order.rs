@@ -12,12 +12,9 @@ use tokio::sync::mpsc;
 
 use super::reading::{Batches, Pass, Reading};
 use crate::error::{Result, task_failed};
-use crate::input::{Location, Log};
+use crate::input::{FETCHES_AT_ONCE, Log};
 use crate::read::{Block, Demand, Sieve};
 use crate::tables::Table;
-
-/// At least this many remote objects are fetched at once, since fetching a small one is mostly waiting.
-pub const OBJECTS_AT_ONCE: usize = 8;
 
 /// Some columns of one table, for the records that pass a filter.
 #[derive(Clone, Debug)]
@@ -98,15 +95,11 @@ impl Want {
     }
 }
 
-pub fn is_remote(log: &Log) -> bool {
-    matches!(log.parts[0].location.outermost(), Location::Remote(_))
-}
-
 /// Reads the logs once, and gives each batch with the index of the want that it answers.
 pub fn batches_in_order(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
     pass.monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
-    let logs_at_once = if logs.iter().any(|log| is_remote(log)) { threads.max(OBJECTS_AT_ONCE) } else { threads };
+    let logs_at_once = if logs.iter().any(|log| log.is_remote()) { threads.max(FETCHES_AT_ONCE) } else { threads };
     // A compressed log has one decoder. Threads that wait for it could be reading other logs.
     let threads_per_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
     let team = Team { pass, threads, threads_per_decoder };
@@ -140,7 +133,7 @@ struct Team {
 impl Team {
     async fn read(&self, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
         let pass = Arc::clone(&self.pass);
-        let is_remote = is_remote(&log);
+        let is_remote = log.is_remote();
         let is_small = log.bytes() <= pass.settings.block_bytes as u64;
         let open = move || Reading::open(&pass, log);
         let reading = Arc::new(if is_remote {

@@ -9,7 +9,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use super::log_scan::{LogScan, ScanSpec};
 use super::source::{Contents, Request, Source};
 use super::{Catalog, filters};
-use crate::input::{OFFSET_BITS, Part, Snapshot};
+use crate::input::{Bundle, OFFSET_BITS, Part, Snapshot};
 use crate::read::Sieve;
 use crate::tables::Table;
 
@@ -29,6 +29,11 @@ impl Source for Logs {
         let mut logs = filters::prune(state, &self.snapshot.logs, request.filters)?;
         let may_pass = |part: &Part| request.sieve.may_pass(&(part.record_id(0)..part.record_id(1 << OFFSET_BITS)));
         logs.retain(|log| log.parts.iter().any(may_pass));
+        // Only the other logs of its directory can show which run a log is in.
+        if logs.len() < self.snapshot.logs.len() && !request.table.names(&request.projection).any(|name| name == "run")
+        {
+            Bundle::narrow(&mut logs);
+        }
         let spec = ScanSpec {
             table: request.table.name.to_owned(),
             projection: request.projection.clone(),

@@ -23,7 +23,7 @@ use super::Want;
 use super::ordered_exec::by_record_id;
 use super::source::{Contents, Request, Source};
 use crate::error::{Error, Result};
-use crate::input::Region;
+use crate::storage::Region;
 use crate::tables::Table;
 
 const RESIDENT_BYTES_MAX: usize = 48 << 20;

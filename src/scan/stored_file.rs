@@ -25,7 +25,7 @@ use crate::tables::Table;
 
 /// Plans a scan of these columns. A column that the file lacks reads as NULL.
 pub fn scan(stored: &StoredTable, table: &Table, columns: Vec<usize>) -> Result<Arc<dyn ExecutionPlan>> {
-    let part = &stored.part;
+    let part = &stored.file;
     let file = OpenFile { name: part.name.clone(), length: part.bytes, table: stored.open().about(&part.name)? };
     let source = ParquetSource::new(Arc::clone(&table.schema)).with_parquet_file_reader_factory(Arc::new(file));
     let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))

@@ -62,14 +62,14 @@ impl Shape for Tallies {
 fn columns() -> Vec<Column<Tallies>> {
     type Of = Get<Tallies>;
     vec![
-        column("file", FILE, Of::Text(|row| Some(&row.part.name))),
+        column("file", FILE, Of::Text(|row| Some(&row.part.file.name))),
         column("run", RUN, Of::Text(|row| Some(&row.stream.run))),
         column("stream", STREAM, Of::Text(|row| Some(&row.stream.name))),
         column("component", COMPONENT, Of::Text(|row| row.stream.component.as_deref())),
         column("version", "The first release that the stream names, such as `v1.28.13`",
             Of::Text(|row| row.version.as_deref())),
         column("bytes", "The size of the whole file as stored",
-            Of::Integer(|row| row.part.bytes.try_into().ok())),
+            Of::Integer(|row| row.part.file.bytes.try_into().ok())),
         column("wrapper", "What was taken off each line, outermost first and joined by `+`. Envelopes are `cloudwatch`, `gke`, `aks`, `loki`, `fluent`, `field`, `json` and `reversed`. Wrappers are `cri`, `docker`, `timestamps`, `prefix`, `stern`, `compose`, `journal`, `syslog`, `k0s`, `ci`, `grep`, `colour`, `nbsp`, `indent`, `section` and `unknown_prefix`",
             Of::Text(|row| row.stream.wrapper.as_deref())),
         column("flattened", "Whether the file has lost its newlines",

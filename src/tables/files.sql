@@ -17,10 +17,19 @@ WITH totals AS (
     FROM tallies
     GROUP BY file, run, stream
 ),
-spans AS (
+-- A README or a copy does not make its directory a run, unless there is no other. A file that is named as a log does.
+strays AS (
     SELECT *,
-           min(first_ts) OVER (PARTITION BY stream) AS stream_start
+           coalesce(note LIKE 'skipped: a copy of %' OR note LIKE 'skipped: the same file as %'
+                    OR (note IN ('empty', 'skipped: not a log', 'skipped: an export among logs') OR note LIKE 'skipped: a link%')
+                       AND file NOT LIKE '%.log' AND file NOT LIKE '%.log.%', false) AS is_stray
     FROM totals
+),
+spans AS (
+    SELECT * EXCLUDE (is_stray)
+             REPLACE (CASE WHEN bool_and(is_stray) OVER () OR NOT bool_and(is_stray) OVER (PARTITION BY run) THEN run END AS run),
+           min(first_ts) OVER (PARTITION BY stream) AS stream_start
+    FROM strays
 ),
 openings AS (
     SELECT *,

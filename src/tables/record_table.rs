@@ -54,7 +54,7 @@ fn common() -> [(ColumnInfo, CommonBuild); 7] {
             |block, rows| integers(block, rows, |frame| frame.id),
         ),
         (info("file", DataType::Utf8View, FILE), |block, rows| {
-            texts(block, rows, |frame| Some(&block.log.part_of(frame.id).name))
+            texts(block, rows, |frame| Some(&block.log.part_of(frame.id).file.name))
         }),
         (info("run", DataType::Utf8View, RUN), |block, rows| {
             texts(block, rows, |frame| Some(&block.streams[frame.stream as usize].run))

@@ -8,7 +8,7 @@
 //! W0309 14:02:07.123] CONTENT                              Prow's bootstrap
 //! ```
 
-use super::{Layer, Trust, Wrapper, after_space};
+use super::layer::{Layer, Trust, Wrapper, after_space};
 use crate::klog::clock::Stamp;
 use crate::klog::text::{digits, has_shape, split_once};
 use crate::klog::time::{Dated, time_of_day};

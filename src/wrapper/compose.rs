@@ -1,6 +1,6 @@
 //! `docker compose logs`: `kube-scheduler-1  | CONTENT`.
 
-use super::{Layer, Trust, Wrapper, after_space};
+use super::layer::{Layer, Trust, Wrapper, after_space};
 
 pub const COMPOSE: Wrapper = Wrapper { name: "compose", trust: Trust::Likely, peel };
 

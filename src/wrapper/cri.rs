@@ -1,6 +1,6 @@
 //! containerd and CRI-O: `2031-03-09T14:02:07.004600123Z stderr F CONTENT`.
 
-use super::{Layer, Piece, Trust, Wrapper, after_space};
+use super::layer::{Layer, Piece, Trust, Wrapper, after_space};
 use crate::klog::clock::Stamp;
 use crate::klog::text::{find_near, has_shape};
 use crate::klog::time::Dated;

@@ -4,14 +4,15 @@
 //! lane of the process that wrote it. Only then are lines grouped into records. In a mixed file,
 //! the wrappers are learned as they appear.
 
+use super::framing::{Framing, without_bom};
+use super::hard_wrap::HardWrap;
 use super::lanes::{Lanes, Origin, Records};
-use super::layout::{Layout, without_bom};
 use super::partial::PartialLines;
 use super::section::Banner;
 use super::stack::{Peeled, Stack};
 use super::streams::{Label, Streams};
 use super::{cri, is_unwrapped};
-use crate::envelope::Line;
+use crate::envelope::Entry;
 use crate::klog::clock::Stamp;
 use crate::klog::frame::Head;
 use crate::klog::midline;
@@ -30,7 +31,7 @@ pub struct Position {
 
 #[derive(Clone, Debug)]
 pub struct Demux {
-    layout: Layout,
+    framing: Framing,
     /// The wrappers that lines are expected to have. Only a mixed file changes them as it is read.
     stack: Stack,
     /// The wrappers seen inside `stack` since the last record that had none.
@@ -38,6 +39,7 @@ pub struct Demux {
     lanes: Lanes,
     streams: Streams,
     partial: PartialLines,
+    broken_line: Option<BrokenLine>,
     /// The envelope that the current block came out of.
     envelope: Option<&'static str>,
     last_id: i64,
@@ -47,16 +49,26 @@ pub struct Demux {
     wants_stamps: bool,
 }
 
+/// A line of a hard-wrapped paste, which the next line may continue.
+#[derive(Clone, Debug)]
+struct BrokenLine {
+    text: Vec<u8>,
+    origin: Origin,
+    /// Where the last line that was joined starts in `text`.
+    last_start: usize,
+}
+
 impl Demux {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(framing: Framing) -> Self {
         let mut lanes = Lanes::default();
         Self {
-            layout,
-            stack: layout.stack,
+            framing,
+            stack: framing.stack,
             inner: Stack::default(),
             streams: Streams::new(&mut lanes),
             lanes,
             partial: PartialLines::default(),
+            broken_line: None,
             envelope: None,
             last_id: -1,
             bytes_read: 0,
@@ -97,10 +109,10 @@ impl Demux {
         std::mem::take(&mut self.streams.over_limit).then(message)
     }
 
-    /// Reads the next block of the file, which must end where [`Layout::last_boundary`] allows.
+    /// Reads the next block of the file, which must end where [`Framing::last_boundary`] allows.
     /// Returns the records that are complete.
     pub fn read(&mut self, text: &[u8], position: Position, is_last: bool) -> Records {
-        let is_cri = !self.layout.is_mixed && self.stack.names().eq(["cri"]);
+        let is_cri = !self.framing.is_mixed && self.stack.names().eq(["cri"]);
         let mut start = 0;
         let mut line = position.line;
         let mut holes = 0;
@@ -113,7 +125,9 @@ impl Demux {
                 let content = without_line_end(without_bom(&text[start..end]));
                 let origin = self.origin(position.id, start, line);
                 holes += usize::from(!is_newline);
-                if content.is_empty() {
+                if let Some(wrap) = self.framing.hard_wrap {
+                    self.mend_line(wrap, content, origin);
+                } else if content.is_empty() {
                     self.push(self.streams.lane_of_blank_line(&self.lanes), content, None, None, origin);
                 } else if !(is_cri && self.whole_cri_line(content, origin)) {
                     self.line(content, origin, None);
@@ -126,17 +140,39 @@ impl Demux {
         self.finish(text.len(), is_last)
     }
 
-    /// Like [`Self::read`], for a block of the lines that were taken out of `envelope`.
-    pub fn read_enveloped(&mut self, text: &[u8], first_id: i64, envelope: &'static str, is_last: bool) -> Records {
+    /// Like [`Self::read`], for the next entries of `envelope`. Their ids count the bytes of their text.
+    pub fn read_entries(&mut self, entries: &[Entry], first_id: i64, envelope: &'static str, is_last: bool) -> Records {
         self.envelope = Some(envelope);
-        self.layout.is_mixed = true;
+        self.framing.is_mixed = true;
         let mut start = 0;
-        for bytes in text.split_inclusive(|&byte| byte == b'\n') {
-            let line = Line::parse(bytes);
-            self.line(line.text, self.origin(first_id, start, line.number), Some(&line));
-            start += bytes.len();
+        for entry in entries {
+            for line in entry.text.as_bytes().split(|&byte| byte == b'\n') {
+                self.line(without_line_end(line), self.origin(first_id, start, entry.line), Some(entry));
+                start += line.len() + 1;
+            }
         }
-        self.finish(text.len(), is_last)
+        self.finish(start, is_last)
+    }
+
+    /// Reads a line of the file, once any others that a terminal broke off it have been joined to it again.
+    fn mend_line(&mut self, wrap: HardWrap, line: &[u8], origin: Origin) {
+        if let Some(BrokenLine { text, origin, last_start }) = &mut self.broken_line
+            && text.len() < RECORD_BYTES_MAX
+            && let Some(joint) = wrap.joint(&text[*last_start..], line)
+        {
+            text.extend_from_slice(joint);
+            origin.line_count += 1;
+            *last_start = text.len();
+            return text.extend_from_slice(line);
+        }
+        self.end_broken_line();
+        self.broken_line = Some(BrokenLine { text: line.to_vec(), origin, last_start: 0 });
+    }
+
+    fn end_broken_line(&mut self) {
+        if let Some(BrokenLine { text, origin, .. }) = self.broken_line.take() {
+            self.line(&text, origin, None);
+        }
     }
 
     #[inline]
@@ -146,6 +182,9 @@ impl Demux {
 
     fn finish(&mut self, block_bytes: usize, is_last: bool) -> Records {
         self.bytes_read += block_bytes as u64;
+        if is_last || self.lanes.settled >= self.bytes_read {
+            self.end_broken_line();
+        }
         if is_last {
             for (peeled, origin) in self.partial.take_unfinished() {
                 self.route(&peeled, 0, origin);
@@ -172,23 +211,23 @@ impl Demux {
     }
 
     #[inline]
-    fn line<'a>(&mut self, line: &'a [u8], mut origin: Origin, enveloped: Option<&Line<'a>>) {
+    fn line<'a>(&mut self, line: &'a [u8], mut origin: Origin, entry: Option<&'a Entry>) {
         let mut peeled = Peeled::new(line);
         if !self.unwrap(&mut peeled, self.stack, &mut origin) {
             return;
         }
         if is_unwrapped(&peeled.text) {
             self.inner = Stack::default();
-            if peeled.stack.is_empty() && self.stack.is_loose() && !self.layout.stack.is_loose() {
+            if peeled.stack.is_empty() && self.stack.is_loose() && !self.framing.stack.is_loose() {
                 self.stack = Stack::default();
             }
-        } else if !self.layout.unknown_prefix.is_some_and(|prefix| peeled.peel_unknown(prefix))
+        } else if !self.framing.unknown_prefix.is_some_and(|prefix| peeled.peel_unknown(prefix))
             && !self.look_deeper(&mut peeled, line, &mut origin)
         {
             return;
         }
-        if let Some(enveloped) = enveloped {
-            peeled.add_envelope(enveloped);
+        if let Some(entry) = entry {
+            peeled.add_envelope(entry);
         }
         self.route(&peeled, line.len(), origin);
     }
@@ -215,10 +254,10 @@ impl Demux {
         }
         // A loose wrapper could match inside a message, or in a manifest that quotes a log.
         let lane = self.streams.likely_lane(peeled.source.is_some() || self.envelope.is_some());
-        let in_manifest = self.layout.is_manifest && !self.streams.is_in_section();
-        let is_between_records = self.layout.is_mixed && !self.lanes.is_open(lane) && !in_manifest;
+        let in_manifest = self.framing.is_manifest && !self.streams.is_in_section();
+        let is_between_records = self.framing.is_mixed && !self.lanes.is_open(lane) && !in_manifest;
         let mut found = Stack::reveal(&peeled.text, is_between_records);
-        if found.is_none() && self.layout.is_mixed && peeled.piece.is_none() && !peeled.stack.is_empty() {
+        if found.is_none() && self.framing.is_mixed && peeled.piece.is_none() && !peeled.stack.is_empty() {
             // What was taken off may have been the start of another wrapper.
             found = Stack::reveal(line, false);
             if found.is_some() {
@@ -229,7 +268,7 @@ impl Demux {
         let Some(found) = found.or_else(guessed) else {
             return self.unwrap(peeled, self.inner, origin);
         };
-        if self.layout.is_mixed {
+        if self.framing.is_mixed {
             self.stack = peeled.stack.join(found);
         } else {
             self.inner = found;
@@ -240,10 +279,10 @@ impl Demux {
     /// Hands an unwrapped line to its lane. `wrapped_length` is its length before unwrapping.
     fn route(&mut self, peeled: &Peeled<'_>, wrapped_length: usize, mut origin: Origin) {
         let mut text = &*peeled.text;
-        if let Some(banner) = Banner::of(text).filter(|_| self.layout.is_mixed) {
+        if let Some(banner) = Banner::of(text).filter(|_| self.framing.is_mixed) {
             return self.banner(banner, peeled, origin);
         }
-        let lane = if peeled.source.is_some() && self.layout.is_mixed {
+        let lane = if peeled.source.is_some() && self.framing.is_mixed {
             let indent = wrapped_length.saturating_sub(text.len());
             self.streams.lane_of_source(&mut self.lanes, peeled, self.envelope, indent)
         } else if let Some((lane, rest)) = self.streams.continued_entry(&self.lanes, text) {
@@ -285,10 +324,10 @@ impl Demux {
     /// Pushes a line that may hold several records.
     fn push_records(&mut self, lane: usize, text: &[u8], stamp: Option<Stamp>, origin: Origin) {
         let mut start = 0;
-        for end in midline::record_starts(text, self.layout.is_flattened).into_iter().chain([text.len()]) {
+        for end in midline::record_starts(text, self.framing.is_flattened).into_iter().chain([text.len()]) {
             let mut record = &text[start..end];
             record = record.strip_suffix("\u{feff}".as_bytes()).unwrap_or(record);
-            if self.layout.is_flattened {
+            if self.framing.is_flattened {
                 record = record.trim_ascii_end();
             }
             if start > 0 {

@@ -1,6 +1,6 @@
 //! Docker's json-file driver: `{"log":"CONTENT\n","stream":"stderr","time":"2031-03-09T14:02:07.0046Z"}`.
 
-use super::{Layer, Piece, Trust, Wrapper, into_bytes, json_with};
+use super::layer::{Layer, Piece, Trust, Wrapper, into_bytes, json_with};
 use crate::klog::clock::Stamp;
 use crate::klog::time::Dated;
 

@@ -1,6 +1,6 @@
 //! grep's `FILE:`, `LINE:` and `OFFSET:`, which end in `-` on a line of context.
 
-use super::{Layer, Trust, Wrapper};
+use super::layer::{Layer, Trust, Wrapper};
 use crate::klog::text::digits;
 
 pub const NUMBERED: Wrapper = Wrapper { name: "grep", trust: Trust::Likely, peel: peel_numbered };

@@ -14,7 +14,7 @@
 
 use std::borrow::Cow;
 
-use super::{Layer, Trust, Wrapper, after_space, into_bytes, json_with};
+use super::layer::{Layer, Trust, Wrapper, after_space, into_bytes, json_with};
 use crate::klog::clock::Stamp;
 use crate::klog::frame::{Head, OMITTED_MESSAGE};
 use crate::klog::pairs::Value;

@@ -6,7 +6,7 @@
 //!
 //! Older releases leave out `stream`.
 
-use super::{Layer, Trust, Wrapper, into_bytes};
+use super::layer::{Layer, Trust, Wrapper, into_bytes};
 use crate::klog::frame::Head;
 use crate::klog::pairs::Pairs;
 use crate::klog::text::contains;

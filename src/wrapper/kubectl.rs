@@ -1,6 +1,6 @@
 //! `kubectl logs --timestamps` and `--prefix`: `[pod/POD/CONTAINER] 2031-03-09T14:02:07.004600123Z CONTENT`.
 
-use super::{Layer, Trust, Wrapper, after_space};
+use super::layer::{Layer, Trust, Wrapper, after_space};
 use crate::klog::clock::Stamp;
 use crate::klog::text::split_once;
 use crate::klog::time::Dated;

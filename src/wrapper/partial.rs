@@ -1,7 +1,7 @@
 //! Joins the pieces into which a container runtime splits a long line.
 
-use super::Piece;
 use super::lanes::Origin;
+use super::layer::Piece;
 use super::stack::Peeled;
 use crate::klog::clock::Stamp;
 use crate::limits::RECORD_BYTES_MAX;

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::layer::{Layer, Piece, Trust};
 use super::section::Banner;
 use super::unknown_prefix::{self, UnknownPrefix};
-use super::{ALL, Layer, Piece, Trust, is_unwrapped};
-use crate::envelope::Line;
+use super::{ALL, is_unwrapped};
+use crate::envelope::Entry;
 use crate::klog::clock::Stamp;
 use crate::limits::WRAPPERS_MAX;
 
@@ -138,13 +139,13 @@ impl<'a> Peeled<'a> {
         self.had_unknown_prefix
     }
 
-    /// Adds the time and the stream that the line's envelope gave it.
-    pub fn add_envelope(&mut self, line: &Line<'a>) {
+    /// Adds the time and the stream of the entry that the line is from.
+    pub fn add_envelope(&mut self, entry: &'a Entry) {
         if !matches!(self.stamp, Some(Stamp::Logged(_))) {
-            self.stamp = line.time.map(Stamp::Logged).or(self.stamp);
+            self.stamp = entry.time.map(Stamp::Logged).or(self.stamp);
         }
-        if self.source.is_none() && !line.stream.is_empty() {
-            self.source = Some(line.stream.into());
+        if self.source.is_none() && !entry.stream.is_empty() {
+            self.source = Some(entry.stream.as_bytes().into());
         }
     }
 

@@ -1,6 +1,6 @@
 //! stern's `--output json`. Its text output is read as an unknown prefix.
 
-use super::{Layer, Trust, Wrapper, into_bytes, json_with};
+use super::layer::{Layer, Trust, Wrapper, into_bytes, json_with};
 use crate::klog::clock::Stamp;
 use crate::klog::time::Dated;
 

@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::Piece;
 use super::lanes::Lanes;
+use super::layer::Piece;
 use super::stack::Peeled;
 use crate::klog::text::contains;
 use crate::limits::STREAMS_MAX;
@@ -22,6 +22,12 @@ pub struct Label {
     pub wrapper: String,
     /// Whether its first line is an audit event.
     pub is_audit: bool,
+}
+
+impl Label {
+    pub fn is_from_journal(&self) -> bool {
+        self.wrapper.contains("journal") || self.wrapper.contains("syslog")
+    }
 }
 
 #[derive(Clone, Debug)]

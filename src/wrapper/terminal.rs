@@ -1,6 +1,6 @@
 //! What a terminal or a paste adds: colour, indentation, quotation marks and odd spaces.
 
-use super::{Layer, Trust, Wrapper};
+use super::layer::{Layer, Trust, Wrapper};
 
 pub const COLOUR: Wrapper = Wrapper { name: "colour", trust: Trust::Likely, peel: peel_colour };
 /// minikube's `* `, and Markdown's `> `.

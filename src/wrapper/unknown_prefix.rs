@@ -14,7 +14,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Layer;
+use super::layer::Layer;
 use crate::klog::clock::Stamp;
 use crate::klog::frame::{Head, split_trace_id};
 use crate::klog::header::Severity;

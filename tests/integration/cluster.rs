@@ -142,7 +142,7 @@ fn a_worker_needs_the_token_and_stays_under_its_root() {
 #[test]
 fn a_worker_that_is_lost_or_hung_after_the_first_row_fails_the_query_by_name() {
     let scratch = Scratch::new();
-    (0..4).for_each(|number| drop(scratch.write(&format!("f{number}"), std::fs::read(LOG).unwrap().repeat(100))));
+    (0..4).for_each(|number| drop(scratch.write(&format!("{number}/a.log"), std::fs::read(LOG).unwrap().repeat(100))));
     for signal in [Signal::KILL, Signal::STOP] {
         let workers = [(); 2].map(|()| Worker::under(scratch.root()));
         // Rows arrive before the signal, and more are wanted than any buffer between the two holds.

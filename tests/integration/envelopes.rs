@@ -386,3 +386,50 @@ fn each_sample_of_an_export_gives_its_counts() {
     }
     klogq(&["query", "FROM lines", &corpus("exports/README.md")]).says(0, "no record of a known format");
 }
+
+#[test]
+fn a_reply_that_says_it_is_partial_is_reported_so() {
+    let scratch = Scratch::new();
+    let event =
+        json!({"logStreamName": "etcd-a", "timestamp": 1_709_992_927_000_i64, "message": format!("{HEADER} a")});
+    let page = |token: Option<&str>| json!({"events": [event], "nextToken": token}).to_string();
+    let row = json!([{"field": "@message", "value": format!("{HEADER} a")}]);
+    let result = |matched: f64, status| {
+        json!({"statistics": {"recordsMatched": matched}, "results": [row], "status": status}).to_string()
+    };
+    for (text, status, words) in [
+        (page(Some("two")), 3, "`nextToken`"),
+        (page(Some("two")) + &page(None), 0, ""),
+        (result(1.0, "Complete"), 0, ""),
+        (result(48_211.0, "Complete"), 3, "1 of the 48211 records"),
+        (result(1.0, "Running"), 3, "is Running"),
+    ] {
+        scratch.klogq(&["query", "FROM lines", &scratch.write("a.json", text)]).says(status, words);
+    }
+}
+
+#[test]
+fn a_first_entry_that_is_larger_than_the_sample_is_read() {
+    let scratch = Scratch::new();
+    let event = |text: String| json!({"logStreamName": "etcd-a", "timestamp": 1_709_992_927_000_i64, "message": format!("{HEADER} {text}")});
+    let file =
+        scratch.write("a.json", format!("{:#}", json!({"events": [event("x".repeat(400_000)), event("y".into())]})));
+    assert_eq!(rows("SELECT component, length(message) FROM lines", &file), ["etcd,400000", "etcd,1"]);
+}
+
+#[test]
+fn a_custom_resource_on_gke_and_a_line_from_the_cri_parser_of_fluent_bit_are_read() {
+    let scratch = Scratch::new();
+    let payload = json!({"serviceName": "k8s.io", "methodName": "example.depot.v1.crates.delete", "resourceName": "depot.example/v1/crates/blue"});
+    let gke = scratch.write("gke.json", json!({"protoPayload": payload, "insertId": "a"}).to_string());
+    assert_eq!(
+        rows("SELECT api_verb, api_group, resource, object_name FROM audit_events", &gke),
+        ["delete,depot.example,crates,blue"]
+    );
+    let line = |container| {
+        json!({"stream": "stderr", "message": format!("{HEADER} a"), "kubernetes": {"container_name": container}})
+            .to_string()
+    };
+    let fluent = scratch.write("fluent.json", [line("etcd"), line("kube-scheduler")].join("\n"));
+    assert_eq!(rows("SELECT component FROM lines", &fluent), ["etcd", "kube-scheduler"]);
+}

@@ -303,3 +303,18 @@ fn the_cause_appears_while_the_fault_is_still_on() {
     append(&scratch.path("apiserver.log"), format!("{later}       1 a.go:1] all is well\n"));
     assert_eq!(event(events.find("etcd-no-space")), ["end", "cause"]);
 }
+
+#[test]
+fn a_log_that_is_rotated_into_a_subdirectory_or_copied_gives_each_record_once() {
+    let scratch = Scratch::new();
+    let record = |number: usize| format!("I0309 14:02:{number:02}.123456       1 a.go:1] record {number}\n");
+    let log = scratch.write("in/a.log", record(1) + &record(2));
+    let following = Following::start(&["query", "SELECT message FROM lines", &scratch.path("in"), "-f", "csv"]);
+    assert_eq!(following.take(3), ["message", "record 1", "record 2"]);
+    fs::create_dir(scratch.path("in/old")).and_then(|()| fs::rename(&log, scratch.path("in/old/a.log.1"))).unwrap();
+    append(&log, record(3) + &record(4));
+    assert_eq!(following.take(2), ["record 3", "record 4"]);
+    scratch.write("in/saved.txt", record(3) + &record(4) + &record(5));
+    assert_eq!(following.take(1), ["record 5"]);
+    assert_eq!(following.interrupt().out, "");
+}

@@ -215,8 +215,8 @@ fn a_compressed_copy_of_the_live_file_counts_once() {
     scratch.write("a.log", log_of(&["second"]));
     scratch.write("a.log.gz", gzip(log_of(&["second", "third"])));
     assert_eq!(
-        scratch.rows("SELECT stream, message FROM lines", &["."]),
-        ["first", "second", "third"].map(|text| format!("./a.log.gz,{text}"))
+        scratch.rows("SELECT file, message FROM lines", &["."]),
+        ["./a.log.1.gz,first", "./a.log.gz,second", "./a.log.gz,third"]
     );
 }
 

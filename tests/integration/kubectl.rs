@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{BINARY, HEADER, Run, Scratch};
+use crate::support::{BINARY, HEADER, Run, Scratch, command};
 
 const SQL: &str = "SELECT stream, component, message FROM lines";
 
@@ -75,4 +75,66 @@ fn as_a_plugin_it_reads_the_current_context() {
     symlink(BINARY, &plugin).unwrap();
     let run = run_as(&plugin, &scratch, Some(&with_etcd_in("kube-system")), &[]);
     assert_eq!(run.rows(), ["k8s://current/kube-system/etcd-a/etcd,etcd,up"]);
+}
+
+#[test]
+fn as_a_plugin_it_takes_the_context_as_kubectl_does() {
+    let scratch = Scratch::new();
+    let plugin = scratch.path("kubectl-klogq");
+    symlink(BINARY, &plugin).unwrap();
+    for arguments in [&["--context", "prod"][..], &["--context=prod", "k8s://"]] {
+        let run = run_as(&plugin, &scratch, Some(&with_etcd_in("kube-system")), arguments);
+        assert_eq!(run.rows(), ["k8s://prod/kube-system/etcd-a/etcd,etcd,up"]);
+    }
+}
+
+#[test]
+fn pods_without_the_label_of_kubeadm_are_found() {
+    let script = with_etcd_in("kube-system").replacen('\n', r#" *tier=*) echo '{"items": []}' ;;"#, 1);
+    assert_eq!(run(Some(&script)).rows(), ["k8s://prod/kube-system/etcd-a/etcd,etcd,up"]);
+}
+
+#[test]
+fn the_defaults_of_a_kuberc_are_overruled() {
+    let scratch = Scratch::new();
+    run_as(BINARY, &scratch, Some(&with_etcd_in("kube-system")), &["k8s://prod"]);
+    let mut command = command(&["query", SQL, "k8s://prod"]);
+    Run::of(
+        command.current_dir(scratch.root()).env("PATH", scratch.path("bin")).env("KUBERC", scratch.write("kuberc", "")),
+    )
+    .ok();
+    assert_eq!(
+        std::fs::read_to_string(scratch.path("calls")).unwrap().matches("<--tail=-1><--limit-bytes=0>").count(),
+        1
+    );
+}
+
+#[test]
+fn a_log_that_starts_long_after_its_container_gets_a_warning() {
+    let started_at = |time: &str| {
+        let status = json!({"containerStatuses": [{"name": "etcd", "state": {"running": {"startedAt": time}}}]});
+        run(Some(&with_etcd_in("kube-system").replace("\"spec\"", &format!("\"status\":{status},\"spec\""))))
+    };
+    assert_eq!(started_at("2031-03-09T14:02:05Z").err, "");
+    started_at("2031-03-09T08:00:00Z").says(0, "gives it only from 2031-03-09 14:02:07 UTC");
+}
+
+#[test]
+fn following_goes_on_when_an_older_kubelet_falls_silent() {
+    let scratch = Scratch::new();
+    let after =
+        format!("echo '2031-03-09T14:02:07.000000001Z {HEADER} up'; echo '2031-03-09T14:02:09Z {HEADER} rotated'");
+    let first = format!("echo '2031-03-09T14:02:07.000000001Z {HEADER} up'; : >followed");
+    let follow =
+        format!("*--follow*) if [ -e followed ]; then {after}; else {first}; fi; exec /bin/sleep 600 ;; *logs*)");
+    run_as(BINARY, &scratch, Some(&with_etcd_in("kube-system").replace("*logs*)", &follow)), &["k8s://prod"]);
+    let mut command = command(&[
+        "query",
+        "SELECT message FROM lines WHERE message <> 'up'",
+        "k8s://prod",
+        "--follow",
+        "--fail-if-rows",
+    ]);
+    let run = Run::of(command.current_dir(scratch.root()).env("PATH", scratch.path("bin")));
+    assert!(run.status == 4 && run.out.contains("rotated"), "{run:?}");
 }

@@ -1,6 +1,7 @@
 //! Tests of the `klogq` binary, as its users run it. They are one program, since each would take
 //! long to link.
 
+mod archives;
 mod cases;
 #[cfg(feature = "cluster")]
 mod cluster;
@@ -22,6 +23,7 @@ mod layers;
 mod library;
 mod limits;
 mod own_files;
+mod pastes;
 mod public;
 mod queries;
 mod questions;
@@ -29,8 +31,10 @@ mod recordings;
 mod redact;
 mod redact_planted;
 mod remote;
+mod repeats;
 mod report;
 mod runbook;
+mod runs;
 mod screens;
 mod secrets;
 mod services;

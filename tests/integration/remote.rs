@@ -179,6 +179,11 @@ fn listings_are_paged_and_a_filter_on_file_fetches_nothing_else() {
         ["2"]
     );
     assert_eq!(requests.lock().unwrap().iter().filter(|request| request.contains(".gz HTTP")).count(), 2);
+    assert_eq!(
+        bucket.query("SELECT count(*) FROM lines WHERE file LIKE '%/7.log.gz'", "/*/*.gz", &address).rows(),
+        ["1"]
+    );
+    assert_eq!(requests.lock().unwrap().iter().filter(|request| request.contains(".gz HTTP")).count(), 3);
 }
 
 #[test]

@@ -148,3 +148,65 @@ fn a_file_that_cannot_be_fetched_is_not_taken_for_a_copy() {
         });
     Run::of(&mut query("s3://open/logs/", &address)).says(1, "a.log.gz: access denied");
 }
+
+#[test]
+fn a_blob_that_is_appended_to_is_read_as_it_was_listed() {
+    let (listed, longer) = (log_of(&["listed"]), log_of(&["listed", "later"]));
+    for (kind, status) in [("AppendBlob", 0), ("BlockBlob", 1)] {
+        let head = format!("HTTP/1.1 200 OK\r\n{}x-ms-blob-type: {kind}\r\n", VERSION.replacen('1', "2", 1));
+        let (size, blob) = (listed.len(), format!("{head}content-length: {}\r\n\r\n{longer}", longer.len()));
+        let (address, _) = proxy("", move |request, _| {
+            listing(request, &["logs/a.log"], size).unwrap_or_else(|| Reply::With(blob.clone().into()))
+        });
+        let run = Run::of(&mut query("az://open/logs/", &address));
+        assert_eq!(run.says(status, if status == 0 { "" } else { "changed" }).rows(), &["listed"][status as usize..]);
+    }
+}
+
+#[test]
+fn the_login_of_a_url_is_sent() {
+    let (address, _) = proxy("", |request, _| match request.contains("authorization: Basic YWRhOmEvYg==") {
+        true => sized(log_of(&["private"]).as_bytes()),
+        false => reply("401 Unauthorized", b""),
+    });
+    assert_eq!(Run::of(&mut query(&format!("http://ada:a%2Fb@{address}/a.log"), &address)).rows(), ["private"]);
+}
+
+#[test]
+fn a_key_with_brackets_is_not_a_pattern_and_a_stray_variable_is_no_key() {
+    let (address, _) = proxy("", |_, _| sized(log_of(&["read"]).as_bytes()));
+    assert_eq!(Run::of(&mut query("s3://open/[storage]/a.log", &address)).rows(), ["read"]);
+    assert_eq!(
+        Run::of(query("gs://open/a.log", &address).env("SERVICE_ACCOUNT", "builder@yard.example")).rows(),
+        ["read"]
+    );
+}
+
+#[test]
+fn an_archived_object_is_named_as_such() {
+    let (address, _) = proxy("", |request, _| {
+        listing(request, &["logs/a.log"], 9)
+            .unwrap_or_else(|| reply("403 Forbidden", b"<Error><Code>InvalidObjectState</Code></Error>"))
+    });
+    Run::of(&mut query("s3://cold/logs/", &address)).says(1, "logs/a.log: the object is archived");
+}
+
+#[test]
+fn a_listing_that_never_comes_ends_the_query() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    Run::of(&mut query("s3://open/logs/", &silent.local_addr().unwrap().to_string())).says(1, "sent nothing for 45 s");
+}
+
+#[test]
+fn the_two_names_of_a_container_log_in_a_bucket_count_once() {
+    let (pod, link) = ("kind/cp/pods/n_p_1/etcd/0.log", format!("kind/cp/containers/p_n_etcd-{}.log", "a".repeat(64)));
+    let (longer, shorter) = (log_of(&["one", "two"]), log_of(&["one"]));
+    let (address, _) = proxy("", move |request, _| match listing(request, &[pod, &link], longer.len()) {
+        Some(Reply::With(both)) => {
+            let sizes = [&longer, &shorter].map(|text| format!("{link}</Key><Size>{}<", text.len()));
+            Reply::With(String::from_utf8(both).unwrap().replace(&sizes[0], &sizes[1]).into())
+        }
+        _ => sized(if request.contains("/pods/") { &longer } else { &shorter }.as_bytes()),
+    });
+    assert_eq!(Run::of(&mut query("s3://open/kind/", &address)).rows(), ["one", "two"]);
+}

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::support::{HEADER, LOG, Scratch, csv, klogq, log_of, saved};
+use crate::support::{HEADER, LOG, Scratch, csv, gzip, klogq, log_of, saved};
 
 /// A log with a record at each `MMDD HH:MM`, last written on 2025-01-10.
 fn times(stamps: &[&str], prefix: &str, options: &[&str]) -> (Vec<String>, String) {
@@ -174,4 +174,22 @@ fn a_window_with_no_record_is_unknown_and_says_what_the_logs_cover() {
     }
     let none_match = klogq(&["query", "FROM lines WHERE message = 'none'", "fixtures/fleet", "--since", "2020-01-01"]);
     assert!(!none_match.says(0, "").err.contains("no record"));
+}
+
+#[test]
+fn a_neighbour_that_began_days_earlier_gives_the_year() {
+    let record = |minute: usize| {
+        let time = format!("2021-03-{:02}T{:02}:{:02}:00Z", 1 + minute / 1440, minute / 60 % 24, minute % 60);
+        format!("{{\"level\":\"info\",\"ts\":\"{time}\",\"msg\":\"compact tree index\"}}\n")
+    };
+    let etcd: String = (0..14 * 1440).map(record).collect();
+    for bytes in [etcd.clone().into_bytes(), gzip(&etcd)] {
+        let scratch = Scratch::new();
+        scratch.write("etcd.log", bytes);
+        scratch.write("apiserver.log", log_of(&["up"]));
+        assert_eq!(
+            scratch.rows("SELECT year(first_ts), year_source FROM files WHERE format = 'klog'", &["."]),
+            ["2021,run"]
+        );
+    }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use csv::{ByteRecord, Reader, ReaderBuilder, StringRecord, Trim};
 
 use crate::error::{Context, Error, Result};
-use crate::input::decoded_text;
+use crate::storage::decode;
 
 /// Of two delimiters that fit equally well, the earlier is taken.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -73,7 +73,7 @@ impl Reading {
 impl Rows {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let mut text = decoded_text(Box::new(File::open(path).about(&name)?));
+        let mut text = decode::text(Box::new(File::open(path).about(&name)?));
         let mut sample = Vec::new();
         text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).about(&name)?;
         let readings = DELIMITERS.into_iter().rev().filter_map(|delimiter| Reading::of(&sample, delimiter));

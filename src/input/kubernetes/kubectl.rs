@@ -5,10 +5,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::error::describe;
-use crate::input::spool::InterruptiblePipe;
+use crate::storage::spool::InterruptiblePipe;
 
-/// How long `kubectl` may go without writing anything, unless it is following a log.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+/// How long `kubectl` may go without writing anything.
+const PATIENCE: Duration = Duration::from_secs(20);
 const MESSAGE_BYTES_MAX: usize = 300;
 
 #[derive(Debug)]
@@ -43,15 +43,14 @@ impl Drop for Running {
 impl Kubectl {
     pub fn output(&self, arguments: &[&str], is_stopped: &dyn Fn() -> bool) -> Result<Vec<u8>, Failure> {
         let mut output = Vec::new();
-        self.run(arguments, Some(PATIENCE), is_stopped, |bytes| io::Write::write_all(&mut output, bytes))?;
+        self.run(arguments, is_stopped, |bytes| io::Write::write_all(&mut output, bytes))?;
         Ok(output)
     }
 
-    /// Passes the output to `receive` as it comes. It fails if there is none for as long as `patience`.
+    /// Passes the output to `receive` as it comes. It fails if there is none for as long as [`PATIENCE`].
     pub fn run(
         &self,
         arguments: &[&str],
-        patience: Option<Duration>,
         is_stopped: &dyn Fn() -> bool,
         mut receive: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<(), Failure> {
@@ -70,7 +69,7 @@ impl Kubectl {
             _ => error.into(),
         })?);
         let heard = std::cell::Cell::new(Instant::now());
-        let is_abandoned = || is_stopped() || patience.is_some_and(|patience| heard.get().elapsed() > patience);
+        let is_abandoned = || is_stopped() || heard.get().elapsed() > PATIENCE;
         let mut pipe = InterruptiblePipe { pipe, is_abandoned };
         let mut buffer = vec![0; 64 << 10];
         loop {
@@ -94,6 +93,13 @@ impl Kubectl {
         Err(Failure::said(&said)
             .unwrap_or_else(|| Failure::Io(io::Error::other(format!("kubectl ended with {status}")))))
     }
+}
+
+/// Whether the user has a kuberc, from which `kubectl` fills in any flag that it is not given. Switching
+/// the file off is no remedy, since it also says which credential plugins may run.
+pub fn has_preferences() -> bool {
+    let usual = || Some(std::env::home_dir()?.join(".kube/kuberc"));
+    std::env::var_os("KUBERC").map(Into::into).or_else(usual).is_some_and(|path| path.exists())
 }
 
 impl Failure {

@@ -15,10 +15,13 @@ pub use self::pods::Container;
 pub use self::transcript::{Fetch, Transcript};
 #[cfg(not(feature = "cli"))]
 use self::transcript::{Fetch, Transcript};
-use super::{Found, Location, Log, RunBy};
+use super::arrange::RunBy;
+use super::log::Log;
 use crate::error::{Error, ErrorKind, Result};
 use crate::klog::time::Micros;
+use crate::layout::Place;
 use crate::monitor::{Level, Monitor};
+use crate::storage::Stored;
 
 pub const SCHEME: &str = "k8s://";
 const ON_A_NODE: &str = "On a control-plane node, klogq reads /var/log/pods without the API server";
@@ -84,14 +87,14 @@ impl Cluster {
                 }
             }
         });
-        if !containers.is_empty() && containers.iter().all(|container| container.name != "etcd") {
+        if !containers.is_empty() && containers.iter().all(|container| container.component() != "etcd") {
             let advice = "etcd has no pod here; add its log as an input (on Talos: talosctl logs etcd)";
             monitor.notify(Level::Hint, format!("{}: {advice}", self.name));
         }
         let logs: Vec<_> = self.transcripts.values().map(Transcript::log).collect();
         match logs
             .iter()
-            .map(|log| log.parts[0].damage.as_ref().filter(|_| log.bytes() == 0))
+            .map(|log| log.parts[0].file.damage.as_ref().filter(|_| log.bytes() == 0))
             .collect::<Option<Vec<_>>>()
         {
             Some(failures) => {
@@ -116,17 +119,15 @@ impl Cluster {
 
     pub fn transcript_of(&self, container: &Container) -> Transcript {
         let stream = self.stream_of(container);
-        let part = Found::new(stream.clone(), &self.name.as_str().into(), Location::Nowhere, 0, 0).part;
+        let (writer, component) = (Some(stream.clone()), Some(container.component().to_owned()));
         Transcript::new(Log {
-            parts: vec![part],
+            parts: vec![Stored { name: stream.clone(), ..Stored::default() }.into()],
             run: if self.run_by == Some(RunBy::File) { &stream } else { &self.name }.clone(),
             stream,
-            dump_is_run: false,
-            container: Some(container.name.clone()),
+            place: Place { writer, component, ..Place::default() },
             is_named: true,
-            skipped: None,
-            neighbours: None,
-            following: None,
+            bundle_name: self.name.clone(),
+            ..Log::default()
         })
     }
 

@@ -3,9 +3,10 @@
 use serde::Deserialize;
 
 use super::kubectl::{Failure, Kubectl};
+use crate::klog::time::Micros;
 
-/// Every distribution gives the containers these names, whatever it calls their pods.
-const CONTAINERS: [&str; 4] = ["kube-apiserver", "etcd", "kube-controller-manager", "kube-scheduler"];
+/// Every distribution gives the containers these names, whatever it calls their pods. The last is kOps' etcd.
+const CONTAINERS: [&str; 5] = ["kube-apiserver", "etcd", "kube-controller-manager", "kube-scheduler", "etcd-manager"];
 /// kubeadm, kind, RKE2 and Talos label the pods, which saves listing the rest of the namespace.
 const LABELLED: [&str; 2] = ["--namespace=kube-system", "--selector=tier=control-plane"];
 /// OpenShift gives each component a namespace.
@@ -25,6 +26,14 @@ pub struct Container {
     pub current: Option<String>,
     /// The id of the instance that `kubectl logs --previous` gives.
     pub previous: Option<String>,
+    /// When the current instance started, if it is running.
+    pub started: Option<Micros>,
+}
+
+impl Container {
+    pub fn component(&self) -> &str {
+        if self.name == "etcd-manager" { "etcd" } else { &self.name }
+    }
 }
 
 /// The containers that were found, and why some namespaces could not be listed.
@@ -41,6 +50,11 @@ pub fn list(kubectl: &Kubectl, is_stopped: &dyn Fn() -> bool) -> Result<(Vec<Con
         if index == 0 && !containers.is_empty() {
             break;
         }
+    }
+    // kOps and others have labels of their own.
+    if containers.is_empty() && refusals.iter().all(|(index, _)| *index > 0) {
+        containers = containers_in(&kubectl.output(&["get", "pods", "--output=json", LABELLED[0]], is_stopped)?)?;
+        refusals.clear();
     }
     // Someone on OpenShift need not be allowed into `kube-system`, nor someone elsewhere into OpenShift's namespaces.
     refusals.retain(|(index, _)| (*index == 0) == containers.is_empty());
@@ -65,6 +79,7 @@ fn containers_in(json: &[u8]) -> Result<Vec<Container>, Failure> {
                 name,
                 current,
                 previous,
+                started: status.and_then(|status| Some(status.state.running.as_ref()?.started_at?.timestamp_micros())),
             });
         }
     }
@@ -120,7 +135,14 @@ struct ContainerStatus {
 #[serde(default)]
 struct State {
     waiting: Option<serde::de::IgnoredAny>,
+    running: Option<Running>,
     terminated: Option<Terminated>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Running {
+    started_at: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -9,13 +9,17 @@ use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat};
 
-use super::kubectl::{Failure, Kubectl, PATIENCE};
+use super::kubectl::{Failure, Kubectl, has_preferences};
 use super::pods::Container;
-use crate::input::Log;
-use crate::input::growing::Growing;
-use crate::input::location::fingerprint;
-use crate::klog::time::{Dated, Micros, SECOND};
+use crate::input::log::Log;
+use crate::klog::time::{Dated, MINUTE, Micros, SECOND};
 use crate::monitor::{Level, Monitor};
+use crate::storage::{Growing, fingerprint};
+
+/// These undo any defaults of the user's that would cut a log or change its lines.
+const WHOLE_LOG: [&str; 4] = ["--tail=-1", "--limit-bytes=0", "--since=0s", "--prefix=false"];
+/// Every component logs something within this time of its start.
+const FIRST_LINE_DELAY_MAX: Micros = 2 * MINUTE;
 
 /// What the kubelet answers for an instance whose log it has removed.
 const REMOVED: [&str; 3] =
@@ -57,6 +61,7 @@ struct Reception<'a> {
     overlaps: Option<bool>,
     /// Whether to stop if the first line has not been seen.
     needs_overlap: bool,
+    first_stamp: Option<Micros>,
     unfinished_line: Vec<u8>,
     /// The last line that has no stamp, and so is the kubelet's own.
     complaint: Option<Failure>,
@@ -80,8 +85,8 @@ impl Transcript {
 
     pub fn log(&self) -> Log {
         let mut log = self.log.clone();
-        self.growing.fill(&mut log.parts[0]);
-        log.parts[0].damage = self.failure.clone().or_else(|| self.gap.clone());
+        log.parts[0].grow(|file| self.growing.fill(file));
+        log.parts[0].file.damage = self.failure.clone().or_else(|| self.gap.clone());
         log
     }
 
@@ -131,7 +136,20 @@ impl Transcript {
             self.note_gap(format!("{cause}, so records after {} UTC may be missing", time.format("%T")), fetch);
         }
         if let Some(id) = current {
-            self.receive_all(kubectl, container, &mut self.reception(id, false), fetch)?;
+            let mut reception = self.reception(id, false);
+            self.receive_all(kubectl, container, &mut reception, fetch)?;
+            let started = container.started.filter(|&started| known.is_none() && fetch.since <= Some(started));
+            if let Some((started, first)) = started.zip(reception.first_stamp)
+                && first - started > FIRST_LINE_DELAY_MAX
+                && let Some(first) = DateTime::from_timestamp_micros(first)
+            {
+                let problem =
+                    format!("the kubelet has rotated this log, and gives it only from {} UTC", first.format("%F %T"));
+                fetch.monitor.notify(
+                    Level::Warning,
+                    format!("{}: {problem}. The rest is in /var/log/pods on its node", self.name()),
+                );
+            }
         }
         unread.into_iter().for_each(|gap| self.note_gap(gap, fetch));
         Ok(())
@@ -161,6 +179,7 @@ impl Transcript {
             seen,
             overlaps: None,
             needs_overlap: false,
+            first_stamp: None,
             unfinished_line: Vec::new(),
             complaint: None,
         }
@@ -182,12 +201,15 @@ impl Transcript {
             reception.is_previous.then(|| "--previous".to_owned()),
             follows.then(|| "--follow".to_owned()),
         ];
-        let options = options.iter().flatten().map(String::as_str);
+        let options =
+            WHOLE_LOG.into_iter().filter(|_| has_preferences()).chain(options.iter().flatten().map(String::as_str));
         let arguments: Vec<_> =
             ["logs", "--timestamps"].into_iter().chain(options).chain(["--", &container.pod]).collect();
-        kubectl.run(&arguments, (!follows).then_some(PATIENCE), fetch.is_stopped, |bytes| {
-            self.receive(bytes, reception)
-        })?;
+        match kubectl.run(&arguments, fetch.is_stopped, |bytes| self.receive(bytes, reception)) {
+            // A kubelet older than 1.29 falls silent when it rotates the log, so a quiet connection is made anew.
+            Err(Failure::Silent) if follows && (reception.first_stamp.is_some() || reception.start.is_none()) => {}
+            outcome => outcome?,
+        }
         // Half a line at the end of a connection will come again, whole, with the next one.
         if !reception.unfinished_line.is_empty() && (!follows || Dated::parse(&reception.unfinished_line).is_none()) {
             self.receive(b"\n", reception)?;
@@ -208,6 +230,7 @@ impl Transcript {
                 reception.complaint = Failure::said(line).or(reception.complaint.take());
                 continue;
             };
+            reception.first_stamp.get_or_insert(stamp);
             let hash = fingerprint(line);
             let seen = reception.seen.get_mut(&hash).filter(|count| **count > 0).map(|count| *count -= 1);
             if seen.is_none() && reception.start.is_some_and(|start| stamp < start) {

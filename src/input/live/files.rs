@@ -7,15 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::Shared;
 use super::generation::HEAD_BYTES;
+use super::shared::{Shared, checked, identity_at};
 use super::tail::Tail;
 use crate::error::{Context, Error, Result, describe};
-use crate::input::location::{Region, identity, open_file};
 use crate::input::rotation::{self, Age};
-use crate::input::{Inputs, Location, Log, Part, SAMPLE_BYTES, decode, is_fatal};
+use crate::input::{Inputs, Log, Part, SAMPLE_BYTES};
 use crate::monitor::Level;
-use crate::wrapper::layout::Layout;
+use crate::storage::{Location, Region, decode, identity, is_fatal, open_file};
 
 /// A new file that will be read only once must have been left alone for this long, or it may be incomplete.
 const REST: Duration = Duration::from_secs(1);
@@ -92,7 +91,7 @@ impl Files {
     fn search(&mut self, shared: &Shared, is_first: bool) -> Result<()> {
         let began = SystemTime::now();
         let found = if is_first {
-            super::checked(self.inputs.snapshot(&shared.monitor)?, &self.output)?
+            checked(self.inputs.snapshot(&shared.monitor)?, &self.output)?
         } else {
             // A named file is missing for a moment whenever it is rotated, and any file may vanish during the search.
             self.inputs.snapshot_of_existing().inspect_err(|_| self.listing = None).unwrap_or_default()
@@ -116,64 +115,64 @@ impl Files {
 
     fn is_wanted(&mut self, log: &Log) -> bool {
         let part = log.last_part();
-        let sampled = part.bytes.min(SAMPLE_BYTES as u64);
-        if log.skipped.is_some() || self.refused.get(&part.name) == Some(&sampled) {
-            return part.damage.is_some();
+        let sampled = part.file.bytes.min(SAMPLE_BYTES as u64);
+        if log.skipped().is_some() || self.refused.get(&part.file.name) == Some(&sampled) {
+            return part.file.damage.is_some();
         }
-        let is_log = log.is_read_anyway() || part.is_log();
+        let is_log = log.is_read_anyway() || part.format().is_ok_and(|format| format.is_log);
         let is_wanted = is_log
-            && super::identity_at(&self.output).is_none_or(|output| part.identity != Some(output))
+            && identity_at(&self.output).is_none_or(|output| part.file.identity != Some(output))
             && !self.is_rotated(part);
         if !is_wanted {
-            self.refused.insert(part.name.clone(), sampled);
+            self.refused.insert(part.file.name.clone(), sampled);
         }
         is_wanted
     }
 
     /// Whether it has the text of a log that is followed, as `a.log.old` or `a.log.bak` may.
     fn is_rotated(&self, part: &Part) -> bool {
-        let Location::File { path, .. } = &part.location else { return false };
+        let Location::File { path, .. } = &part.file.location else { return false };
         let (Ok(path), Ok(metadata)) = (fs::canonicalize(path), fs::metadata(path)) else { return false };
         let mut head = Vec::new();
-        let _ = part.text().take(HEAD_BYTES as u64).read_to_end(&mut head);
+        let _ = part.stored_text().take(HEAD_BYTES as u64).read_to_end(&mut head);
         self.tails.iter().any(|(_, tail)| tail.has_copied(&path, &metadata, &head))
     }
 
     /// Returns false if it has to be tried again later.
     fn adopt(&mut self, mut log: Log, shared: &Shared, is_first: bool, found: SystemTime) -> io::Result<bool> {
-        let Location::File { path, .. } = log.last_part().location.clone() else {
+        let Location::File { path, .. } = log.last_part().file.location.clone() else {
             shared.add(log, None);
             return Ok(true);
         };
         // Each file is opened now, since it may be renamed or deleted before it is read.
         let mut last = None;
         for part in &mut log.parts {
-            let Location::File { path, .. } = &part.location else { continue };
+            let Location::File { path, .. } = &part.file.location else { continue };
             let file = Arc::new(open_file(path)?);
-            if Some(identity(&file.metadata()?)) != part.identity || file.metadata()?.len() < part.bytes {
+            if Some(identity(&file.metadata()?)) != part.file.identity || file.metadata()?.len() < part.file.bytes {
                 return Ok(false);
             }
-            part.location = Location::Spooled(Region::new(Arc::clone(&file), 0, part.bytes));
+            part.file.location = Location::Spooled(Region::new(Arc::clone(&file), 0, part.file.bytes));
             last = Some(file);
         }
         let Some(file) = last else { return Ok(false) };
         let part = log.last_part();
-        if decode::is_encoded(&Region::new(Arc::clone(&file), 0, part.bytes).head()?)
-            || Layout::sniff(&part.sample()).is_flattened
+        if decode::is_encoded(&Region::new(Arc::clone(&file), 0, part.file.bytes).head()?)
+            || part.format().is_ok_and(|format| format.framing.is_flattened)
         {
             if !is_first && file.metadata()?.modified()?.elapsed().is_ok_and(|age| age < REST) {
                 return Ok(false);
             }
             if log.is_named {
                 let reason = "is read once and not followed, since it is not lines of UTF-8";
-                shared.monitor.notify(Level::Hint, format!("{} {reason}", part.name));
+                shared.monitor.notify(Level::Hint, format!("{} {reason}", part.file.name));
             }
             shared.add(log, None);
             return Ok(true);
         }
         let is_alone = log.is_named && is_old(&path);
         let Some(tail) = Tail::new(file, fs::canonicalize(&path)?, is_alone, found)? else { return Ok(false) };
-        let name = part.name.clone();
+        let name = part.file.name.clone();
         shared.add(log, Some(Arc::clone(&tail.growing)));
         self.tails.push((name, tail));
         Ok(true)

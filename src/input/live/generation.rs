@@ -5,9 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::input::decode;
-use crate::input::location::{Region, identity, open_file};
 use crate::input::rotation::{self, Age};
+use crate::storage::{Region, decode, identity, is_fatal, open_file};
 
 /// A file is recognised by this much of the start of its text, since its name and its inode change.
 pub const HEAD_BYTES: usize = 4 << 10;
@@ -56,7 +55,7 @@ pub fn open_all(member: &Path, is_alone: bool) -> io::Result<Option<Vec<Generati
     let opened: io::Result<Vec<_>> = listed.iter().filter_map(open).collect();
     match opened {
         _ if list(member, is_alone)? != listed => Ok(None),
-        Err(error) if crate::input::is_fatal(&error) => Ok(None),
+        Err(error) if is_fatal(&error) => Ok(None),
         opened => opened.map(Some),
     }
 }

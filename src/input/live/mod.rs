@@ -7,6 +7,7 @@
 mod files;
 mod generation;
 mod pods;
+mod shared;
 mod tail;
 #[cfg(test)]
 mod tail_tests;
@@ -16,24 +17,25 @@ use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
-use std::time::Duration;
-
-use parking_lot::Mutex;
 
 use self::files::Files;
-use super::growing::Growing;
+pub use self::shared::POLL;
+use self::shared::{Shared, checked, identity_at, is_input};
+use super::arrange::arrange;
+use super::discover::Inputs;
+use super::found::Found;
 use super::kubernetes::{self, Cluster};
-use super::location::{identity, open_file};
-use super::spool::InterruptiblePipe;
-use super::{Following, Found, Inputs, Location, Log, Snapshot, bundle, neighbours, remote};
-use crate::error::{Context, Error, Result};
+use super::log::{Bundle, Log};
+use super::snapshot::Snapshot;
+use crate::error::{Context, Result};
 use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
+use crate::storage::spool::InterruptiblePipe;
+use crate::storage::{Growing, Stored, identity, open_file, remote};
 
-/// How often the files are looked at. Each further [`FILES_A_POLL`] files add as much, which bounds the cost of waiting.
-pub const POLL: Duration = Duration::from_millis(100);
+/// Each further so many files add one [`POLL`] to the time between two looks, which bounds the cost of waiting.
 const FILES_A_POLL: usize = 200;
 /// New files are looked for at every so many polls, and one poll later for each [`FILES_A_SEARCH`] files.
 const POLLS_A_SEARCH: usize = 3;
@@ -42,14 +44,6 @@ const FILES_A_SEARCH: usize = 25;
 pub struct Live {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
-}
-
-struct Shared {
-    /// In the order of their numbers. A log without a growing text is read as it was found.
-    logs: Mutex<Vec<(Log, Option<Arc<Growing>>)>>,
-    failure: Mutex<Option<Error>>,
-    is_stopped: AtomicBool,
-    monitor: Arc<Monitor>,
 }
 
 /// How much has arrived. It is equal for two moments at which snapshots would give the same records.
@@ -66,7 +60,7 @@ pub struct Extent {
 impl Live {
     /// Takes in what the inputs hold now, which blocks, and starts to follow them. `output` is the file that results go to.
     pub fn start(inputs: &Inputs, since: Option<Micros>, output: &Path, monitor: Arc<Monitor>) -> Result<Self> {
-        let shared = Shared { logs: Mutex::default(), failure: Mutex::default(), is_stopped: false.into(), monitor };
+        let shared = Shared { monitor, ..Shared::default() };
         let mut live = Self { shared: Arc::new(shared), threads: Vec::new() };
         let (mut local, mut fixed) = (inputs.without_names(), inputs.without_names());
         for name in inputs.names() {
@@ -95,6 +89,7 @@ impl Live {
             let files = Files::start(local, output, &live.shared)?;
             live.spawn(move |shared| follow_files(files, shared))?;
         }
+        live.shared.has_started.store(true, Relaxed);
         Ok(live)
     }
 
@@ -117,10 +112,10 @@ impl Live {
         if metadata.is_file() && identity_at(output) == Some(identity(&metadata)) {
             return Err(is_input(output, &name));
         }
-        let found =
-            Found { is_named: true, ..Found::new(name.clone(), &name.as_str().into(), Location::Nowhere, 0, 0) };
+        let file = Stored { name: name.clone(), ..Stored::default() };
+        let found = Found { is_named: true, ..Found::new(file, &name.as_str().into()) };
         let growing = Growing::starting_with(None, now());
-        for (_, log) in bundle::arrange(vec![found], inputs.run_by)? {
+        for (_, log) in arrange(vec![found], inputs.run_by) {
             self.shared.add(log, Some(Arc::clone(&growing)));
         }
         self.spawn(move |shared| copy_pipe(pipe, &growing, shared).about(name))
@@ -149,12 +144,13 @@ impl Live {
     pub fn snapshot(&self, holds_records: bool) -> Snapshot {
         let as_it_is = |(log, growing): &(Log, Option<Arc<Growing>>)| {
             let mut log = log.clone();
-            let recent_bytes = growing.as_ref().zip(log.parts.last_mut()).map(|(growing, part)| growing.fill(part));
-            log.following = Some(Following { recent_bytes: recent_bytes.filter(|_| holds_records) });
+            let recent_bytes =
+                growing.as_ref().zip(log.parts.last_mut()).map(|(growing, part)| part.grow(|file| growing.fill(file)));
+            log.following.get_or_insert_default().recent_bytes = recent_bytes.filter(|_| holds_records);
             log
         };
         let mut logs: Vec<_> = self.shared.logs.lock().iter().map(as_it_is).collect();
-        neighbours::introduce(&mut logs);
+        Bundle::introduce(&mut logs, &Default::default());
         let file_count = logs.last().map_or(0, |log| log.last_part().number + 1);
         Snapshot { logs: logs.into_iter().map(Arc::new).collect(), file_count, ..Snapshot::default() }
     }
@@ -166,45 +162,6 @@ impl Drop for Live {
         self.shared.is_stopped.store(true, Relaxed);
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
-}
-
-impl Shared {
-    fn add(&self, mut log: Log, growing: Option<Arc<Growing>>) {
-        let mut logs = self.logs.lock();
-        let first = logs.last().map_or(0, |(log, _)| log.last_part().number + 1);
-        log.parts.iter_mut().zip(first..).for_each(|(part, number)| part.number = number);
-        log.neighbours = None;
-        logs.push((log, growing));
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Relaxed)
-    }
-
-    /// Sleeps for this many polls. Returns false as soon as following has stopped.
-    fn pause(&self, polls: usize) -> bool {
-        (0..polls).all(|_| {
-            std::thread::sleep(POLL);
-            !self.is_stopped()
-        })
-    }
-}
-
-/// Fails for inputs that cannot be followed, or that writing to `output` would destroy.
-fn checked(snapshot: Snapshot, output: &Path) -> Result<Snapshot> {
-    if let Some((export, _)) = snapshot.exports.first() {
-        return Err(Error::usage(format!("{}: an export does not grow, and cannot be followed", export.name)));
-    }
-    snapshot.input_at(output).map_or(Ok(()), |name| Err(is_input(output, name)))?;
-    Ok(snapshot)
-}
-
-fn is_input(output: &Path, name: &str) -> Error {
-    Error::new(format!("{}: not written, since it is the input {name}", output.display()))
-}
-
-fn identity_at(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().as_ref().map(identity)
 }
 
 fn now() -> Micros {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::thread::ScopedJoinHandle;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::error::Result;
 use crate::input::kubernetes::{Cluster, Container, Fetch, Transcript};
 use crate::klog::time::Micros;

@@ -13,9 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::generation::{self, Generation, HEAD_BYTES};
-use crate::input::discover::modified;
-use crate::input::growing::Growing;
-use crate::input::location::{Region, fingerprint, identity};
+use crate::storage::{Growing, Region, fingerprint, identity, modified};
 
 const READ_BYTES: usize = 256 << 10;
 /// The text of a longer file is read from where it is, and only what is added later is copied.
@@ -34,6 +32,8 @@ pub struct Tail {
     place: Place,
     /// The hashes of the heads of the files that are done with.
     finished: HashSet<u64>,
+    /// The identities of those that were open.
+    finished_files: HashSet<(u64, u64)>,
     /// The directory, the newest file and the open file at the last look.
     seen: [Option<Version>; 3],
 }
@@ -63,8 +63,9 @@ impl Tail {
         let place = if metadata.len() > COPIED_START_BYTES_MAX { Place::near_end(&file)? } else { Place::default() };
         let start = (place.offset > 0).then(|| Region::guarded(Arc::clone(&file), place.offset)).transpose()?;
         let growing = Growing::starting_with(start, modified(&metadata));
+        let (finished, finished_files) = Default::default();
         let mut tail =
-            Self { growing, finished: HashSet::new(), path, is_alone, file: Some(file), place, seen: [None; 3] };
+            Self { growing, finished, finished_files, path, is_alone, file: Some(file), place, seen: [None; 3] };
         tail.copy_open_file(false)?;
         let Some(generations) = generation::open_all(&tail.path, is_alone)? else { return Ok(None) };
         for older in generations.into_iter().take_while(|generation| generation.path != tail.path) {
@@ -79,8 +80,12 @@ impl Tail {
     /// Whether a file at `path` that starts with `head` is this log's, under a name that is not known for rotation.
     pub fn has_copied(&self, path: &Path, metadata: &Metadata, head: &[u8]) -> bool {
         let is_open = self.open_identity() == Some(identity(metadata));
-        let has_its_name = path.as_os_str().as_encoded_bytes().starts_with(self.path.as_os_str().as_encoded_bytes());
-        is_open || has_its_name && (self.finished.contains(&fingerprint(head)) || self.place.starts_like(head))
+        // logrotate's `olddir` moves a file to another directory. A file that has the very name there is another log.
+        let [name, own_name] = [path, &self.path].map(|path| path.file_name().unwrap_or_default().as_encoded_bytes());
+        let is_below = self.path.parent().is_some_and(|directory| path.starts_with(directory));
+        let is_its_own = self.finished_files.contains(&identity(metadata))
+            || name.starts_with(own_name) && (is_below || name != own_name);
+        is_open || is_its_own && (self.finished.contains(&fingerprint(head)) || self.place.starts_like(head))
     }
 
     /// Whether the open file is the newest, and has not been written to, renamed or deleted since the
@@ -228,6 +233,7 @@ impl Tail {
 
     fn finish_file(&mut self) -> io::Result<()> {
         self.finished.insert(fingerprint(&std::mem::take(&mut self.place).head));
+        self.finished_files.extend(self.open_identity());
         self.file = None;
         self.growing.end_line()
     }

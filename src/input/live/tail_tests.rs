@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::tail::Tail;
-use crate::input::location::Storage;
+use crate::storage::Storage;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {

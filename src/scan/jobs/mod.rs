@@ -24,8 +24,9 @@ pub use self::perform::Performer;
 use super::source::{Contents, Request, Source};
 use super::{Catalog, Dataset, Window, filters};
 use crate::error::Error;
-use crate::input::{Found, Snapshot};
+use crate::input::Snapshot;
 use crate::read::{Settings, Sieve};
+use crate::storage::Stored;
 use crate::tables::Table;
 
 /// Does a [`Task::Diagnose`]. The diagnosis is a higher layer, so a worker is handed this function.
@@ -35,7 +36,7 @@ pub type Diagnose =
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Jobs {
     /// A row for each archive, with its place in the caller's list and its `Listing` as JSON.
-    List(Vec<(u64, Found)>),
+    List(Vec<(u64, Stored)>),
     /// The rows of each share, one share after another.
     Read { task: Task, shares: Vec<Snapshot>, settings: Settings, window: Window },
 }

@@ -19,9 +19,9 @@ use object_store::memory::InMemory;
 
 use super::{Diagnose, Jobs, Task, table_named};
 use crate::error::{Error, task_failed};
-use crate::input::{Found, Shelf};
 use crate::monitor::Monitor;
 use crate::scan::{Catalog, Dataset, LatestDataset, Provider};
+use crate::storage::{Archives, Stored, list_archives};
 
 /// Listing cannot be cancelled, so only this many archives are begun together.
 const ARCHIVES_AT_ONCE: usize = 16;
@@ -30,7 +30,7 @@ const ARCHIVES_AT_ONCE: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Performer {
     pub diagnose: Diagnose,
-    pub shelf: Arc<Shelf>,
+    pub shelf: Arc<Archives>,
     pub monitor: Arc<Monitor>,
 }
 
@@ -81,9 +81,10 @@ fn for_jobs(context: &TaskContext) -> Result<Arc<RuntimeEnv>> {
     RuntimeEnvBuilder::from_runtime_env(&context.runtime_env()).with_object_store_registry(Arc::new(stores)).build_arc()
 }
 
-async fn list(archives: Vec<(u64, Found)>, shelf: Arc<Shelf>, schema: SchemaRef) -> Result<RecordBatch> {
+async fn list(archives: Vec<(u64, Stored)>, shelf: Arc<Archives>, schema: SchemaRef) -> Result<RecordBatch> {
     let (places, archives): (Vec<_>, Vec<_>) = archives.into_iter().unzip();
-    let listings = SpawnedTask::spawn_blocking(move || shelf.list(&archives)).join().await.map_err(task_failed)??;
+    let listings =
+        SpawnedTask::spawn_blocking(move || list_archives(&archives, &shelf)).join().await.map_err(task_failed)??;
     let texts = listings.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>();
     let texts = LargeStringArray::from(texts.map_err(|error| Error::new(error.to_string()))?);
     Ok(RecordBatch::try_new(schema, vec![Arc::new(UInt64Array::from(places)), Arc::new(texts)])?)
