@@ -5,6 +5,7 @@ mod commands;
 mod options;
 #[cfg(test)]
 mod reference;
+mod status;
 mod values;
 
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ use clap::Parser;
 use tokio::runtime::Runtime;
 
 use self::args::Cli;
+use self::status::Status;
 use crate::console::say_error;
 use crate::error::{Context, ErrorKind, Result};
 use crate::input::kubernetes::SCHEME;
@@ -23,16 +25,6 @@ use crate::input::kubernetes::SCHEME;
 /// Planning is recursive, so deeply nested SQL needs a large stack. Memory is only used for the
 /// part of it that is touched.
 const STACK_BYTES: usize = 256 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    Damaged = 3,
-    ConditionMet = 4,
-    Interrupted = 130,
-}
 
 /// The whole program. It is public only so that the binary can call it.
 pub fn main() -> ExitCode {

@@ -99,7 +99,7 @@ impl PhysicalExtensionCodec for Codec {
             Node::Jobs(jobs, partitions) => {
                 let mut scan = JobScan::new(jobs, partitions)?;
                 let shelf = Arc::clone(&roots.shelf);
-                scan.performer = Some(Performer { diagnose: *diagnose, shelf, monitor: Arc::default() });
+                scan.performer = Some(Arc::new(Performer { diagnose: *diagnose, shelf, monitor: Arc::default() }));
                 Ok(scan.into_plan())
             }
         }

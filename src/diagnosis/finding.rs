@@ -4,22 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, Int64Array, ListArray, RecordBatch, StringViewArray, TimestampMicrosecondArray,
-};
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{Int64Type, SchemaRef};
-
 use super::check::Check;
-use super::columns::arrow_failed;
 use super::harm::Harm;
 use super::interval::Interval;
 use super::observation::Observation;
 use super::period::Period;
 use super::ranking::Occurrence;
-use super::summary;
-use super::terms::{Basis, Impact, Role, Term};
-use crate::error::Result;
+use super::terms::{Basis, Impact, Role};
+use super::wording;
 
 const EVIDENCE_MAX: usize = 10;
 const CULPRITS_MAX: usize = 3;
@@ -44,9 +36,9 @@ pub struct Finding<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
-    period: i64,
+    pub period: i64,
     check: usize,
-    role: Role,
+    pub role: Role,
     pub is_standing: bool,
     /// The check of the cause that explains it.
     cause: Option<usize>,
@@ -123,7 +115,7 @@ impl<'a> Finding<'a> {
             key,
             explained_by: None,
             check: &checks[key.check],
-            culprit: summary::list(&culprits, CULPRITS_MAX),
+            culprit: wording::list(&culprits, CULPRITS_MAX),
             detail: heaviest.and_then(|row| row.detail.clone()),
             time: harmful.fold(Interval::UNKNOWN, |time, it| time.union(it.time)),
             harm: Harm::of(all().flat_map(|it| it.rows)),
@@ -166,42 +158,4 @@ fn evidence(rows: &[&Observation]) -> Vec<i64> {
     let mut record_ids: Vec<_> = rows.iter().step_by(step).filter_map(|row| row.record_id).collect();
     record_ids.dedup();
     record_ids
-}
-
-pub fn to_batch(findings: &[Finding<'_>], schema: &SchemaRef) -> Result<RecordBatch> {
-    let text = |get: &dyn Fn(&Finding<'_>) -> Option<String>| -> ArrayRef {
-        Arc::new(findings.iter().map(get).collect::<StringViewArray>())
-    };
-    let integer = |get: &dyn Fn(&Finding<'_>) -> Option<i64>| -> ArrayRef {
-        Arc::new(findings.iter().map(get).collect::<Int64Array>())
-    };
-    let time = |pick: fn(Interval) -> i64| -> ArrayRef {
-        let times: TimestampMicrosecondArray = findings.iter().map(|it| it.time.known().map(pick)).collect();
-        Arc::new(times.with_timezone("UTC"))
-    };
-    let evidence = findings.iter().map(|it| Some(it.evidence.iter().copied().map(Some)));
-    let columns = [
-        text(&|it| Some(it.run.to_string())),
-        integer(&|it| Some(it.rank)),
-        text(&|it| Some(it.key.role.name().to_owned())),
-        text(&|it| Some(it.check.id.clone())),
-        text(&|it| it.culprit.clone()),
-        time(|time| time.start),
-        time(|time| time.end),
-        integer(&|it| it.harm.failed_requests),
-        integer(&|it| it.harm.slow_requests),
-        integer(&|it| it.harm.clients),
-        integer(&|it| it.explained_by),
-        text(&|it| Some(it.basis.name().to_owned())),
-        text(&|it| Some(summary::of(it))),
-        text(&|it| Some(it.check.advice.clone()).filter(|advice| !advice.is_empty())),
-        Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(evidence)),
-        text(&|it| Some(it.impact.name().to_owned())),
-        integer(&|it| it.harm.refused_requests),
-        integer(&|it| Some(it.records)),
-        integer(&|it| Some(it.key.period)),
-    ];
-    let typed = columns.iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
-    RecordBatch::try_new(Arc::clone(schema), typed.collect::<Result<_, _>>().map_err(arrow_failed)?)
-        .map_err(arrow_failed)
 }

@@ -8,6 +8,7 @@ mod batches;
 mod check;
 mod columns;
 mod finding;
+mod finding_rows;
 mod harm;
 mod interner;
 mod interval;
@@ -20,6 +21,7 @@ mod ranking;
 mod summary;
 mod tables;
 mod terms;
+mod wording;
 
 use std::sync::Arc;
 
@@ -75,5 +77,5 @@ async fn diagnose(resources: Resources, dataset: Arc<Dataset>, own: OwnChecks) -
         let periods = periods.get(&*run).map_or(&[][..], Vec::as_slice);
         findings.extend(finding::of_run(&run, &checks, periods, &ranking::rank(&checks, periods, &mut rows)));
     }
-    Ok(vec![finding::to_batch(&findings, &Table::findings().schema)?])
+    Ok(vec![finding_rows::to_batch(&findings, &Table::findings().schema)?])
 }

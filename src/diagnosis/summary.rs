@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 
 use super::finding::Finding;
 use super::harm::Harm;
+use super::wording::{counted, with_commas};
 
 static OPTIONAL_PART: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[([^\[\]]*\{[^\[\]]*)\]").expect("it is valid"));
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(culprit|detail)\}").expect("it is valid"));
@@ -51,26 +52,6 @@ fn describe(harm: Harm) -> Option<String> {
         (failed, None) => failed?,
     };
     Some(harm.clients.map_or(requests.clone(), |clients| format!("{requests}, from {}", counted(clients, "client"))))
-}
-
-/// `a`, `a and b`, or `a, b, c and 4 more`.
-pub fn list(names: &[&str], shown_max: usize) -> Option<String> {
-    Some(match names {
-        [] => return None,
-        [only] => (*only).to_owned(),
-        _ if names.len() > shown_max => {
-            format!("{} and {} more", names[..shown_max].join(", "), names.len() - shown_max)
-        }
-        [first @ .., last] => format!("{} and {last}", first.join(", ")),
-    })
-}
-
-fn counted(count: i64, noun: &str) -> String {
-    format!("{} {noun}{}", with_commas(count), if count == 1 { "" } else { "s" })
-}
-
-fn with_commas(number: i64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
 }
 
 #[cfg(test)]

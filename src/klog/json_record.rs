@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::clock::Reading;
-use super::event::audit;
+use super::event::audit_fields::MARKERS;
 use super::event::audit_fields::{Field, Fields, USUAL_START};
+use super::format::Format;
 use super::header::Severity;
 use super::json::{self, Members};
 use super::other_formats::{Attrs, LEVEL_KEYS, MESSAGE_KEYS, Parsed, TIME_KEYS, VERBOSITY_KEY, parse_time};
 use super::pairs::Value;
-use super::record::Format;
 use super::text::contains;
 
 /// Whether a line is a logger's JSON, as opposed to an object that a klog message quotes.
@@ -58,7 +58,7 @@ pub fn parse(raw: &str) -> Option<Parsed<'_>> {
 /// The search spares a logger's record from being read to its end for an id that it does not have.
 #[inline]
 pub fn is_audit_event(raw: &str, fields: &Fields<'_>) -> bool {
-    static MARKER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(audit::MARKERS[0]));
+    static MARKER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(MARKERS[0]));
     raw.starts_with(USUAL_START) || MARKER.find(raw.as_bytes()).is_some() && fields.is_event()
 }
 

@@ -7,6 +7,7 @@ pub mod api;
 pub mod clock;
 pub mod duration;
 pub mod event;
+pub mod format;
 pub mod frame;
 pub mod header;
 pub mod identity;

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::clock::Reading;
+use super::format::Format;
 use super::header::Severity;
 use super::json::{Members, Object};
 use super::pairs::{Pairs, Value};
-use super::record::Format;
 use super::text::{contains, digits, split_once};
 use super::time::{Dated, parse_epoch};
 

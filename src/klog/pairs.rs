@@ -8,7 +8,6 @@
 
 use std::borrow::Cow;
 
-use super::json;
 use super::quote::{split_quoted, unescape};
 
 const KEY_BYTES_MAX: usize = 100;
@@ -37,7 +36,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Bare(text) => Cow::Borrowed(text),
             Self::Quoted(text) => unescape(text),
-            Self::JsonString(text) => json::unquote(text),
+            Self::JsonString(text) => super::quote::unquote(text),
             Self::Block(text) => {
                 let lines = text.split('\n').filter(|line| !line.trim_matches(' ').is_empty());
                 let lines = lines.map(|line| without_tab(line).trim_end());

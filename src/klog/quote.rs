@@ -1,5 +1,6 @@
 //! Go's string quoting. It differs from JSON's, since it also has `\a`, `\v`, `\xHH` and `\UHHHHHHHH`.
 
+use super::text::find_near;
 use std::borrow::Cow;
 
 /// Splits `"a \"b\"" rest` into what is between the quotes, still escaped, and the rest.
@@ -64,6 +65,16 @@ fn push_escape(text: &str, bytes: &mut Vec<u8>) -> Option<usize> {
     };
     bytes.push(byte);
     Some(length)
+}
+
+/// The text of a JSON string. A string with a broken escape stays as written, without its quotes.
+#[inline]
+pub fn unquote(quoted: &str) -> Cow<'_, str> {
+    let inner = &quoted[1..quoted.len() - 1];
+    match find_near(b'\\', inner.as_bytes()) {
+        None => Cow::Borrowed(inner),
+        Some(_) => serde_json::from_str(quoted).map_or(Cow::Borrowed(inner), Cow::Owned),
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use super::clock::{Evidence, Reading, YearSource};
 use super::event::audit_fields::{Fields, USUAL_START};
+use super::format::Format;
 use super::frame::{Head, find_trace_header};
 use super::header::Severity;
 use super::json::DepthCheck;
@@ -14,27 +15,6 @@ use super::pairs::{self, Pairs, Value};
 use super::text::{between, number, real_error};
 use super::time::{Dated, MINUTE};
 use super::trace::Trace;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
-    Klog,
-    Json,
-    Logrus,
-    Capnslog,
-    Audit,
-    GoLog,
-    Dmesg,
-    #[default]
-    Text,
-}
-
-impl Format {
-    pub const NAMES: &[&str] = &["klog", "json", "logrus", "capnslog", "audit", "golog", "dmesg", "text"];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
 
 /// One log event. The fields of a klog record are found from its header's offsets. A record in
 /// another format is parsed once, on first use.

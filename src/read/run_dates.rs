@@ -13,7 +13,7 @@ use crate::input::{Bundle, Log, RunDates, run_of};
 use crate::klog::clock::{Overrides, Reading, SAME_ZONE_MAX, Stamp, Start, YearSource, as_zone};
 use crate::klog::event::audit::AuditEvent;
 use crate::klog::event::request::Call;
-use crate::klog::record::Format;
+use crate::klog::format::Format;
 use crate::klog::time::{DAY, Micros, Yearless};
 use crate::layout::split_name;
 use crate::limits::SURVEY_BYTES_MAX;

@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use super::entry::Entry;
 use super::kind::Kind;
-use super::stand_ins::Entry;
 use crate::error::{Error, Result};
 
 /// Each part of a network's stand-in has three digits, so that they sort as text and as numbers alike.

@@ -8,8 +8,9 @@ use std::fmt::Write;
 
 use foldhash::fast::RandomState;
 
+use super::entry::Entry;
 use super::kind::{Kind, REMOVED};
-use super::stand_ins::{Entry, hint, split_number};
+use super::stand_ins::{hint, split_number};
 use crate::limits::{NAME_BYTES_MAX, NAMES_MAX};
 
 /// Stands before and after each unknown word. No text has this byte.

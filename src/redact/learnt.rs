@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 
 use super::find::{Found, Syntax, What, find};
 use super::kind::{Certainty, Kind};
-use super::vocabulary::is_everyday;
+use super::unknown::is_everyday;
 use crate::error::{Error, Result};
 use crate::limits::NAMES_MAX;
 use crate::output::grid::grouped;

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::entry::Entry;
 use super::kind::Kind;
-use super::stand_ins::Entry;
 use crate::error::{Context, Error, Result};
 
 /// A map that does not exist yet is empty.

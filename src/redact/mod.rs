@@ -9,6 +9,7 @@
 mod addresses;
 mod destination;
 mod draft;
+mod entry;
 mod find;
 mod kind;
 mod learnt;
@@ -16,6 +17,7 @@ mod map_file;
 mod passes;
 mod paths;
 mod prefix;
+mod request;
 mod rewriter;
 mod search;
 mod stand_ins;
@@ -26,7 +28,7 @@ mod vocabulary;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -34,12 +36,13 @@ use parking_lot::Mutex;
 
 use self::destination::Destination;
 use self::draft::UnknownWords;
+use self::entry::Entry;
 use self::kind::Kind;
 use self::learnt::Learnt;
 use self::passes::{Passes, Written};
 use self::paths::Place;
+pub use self::request::Request;
 use self::rewriter::Rewriter;
-use self::stand_ins::Entry;
 pub use self::summary::Summary;
 use self::understood::Judge;
 use crate::engine::Engine;
@@ -48,14 +51,6 @@ use crate::input::{Log, Snapshot};
 
 const ALSO_BYTES_MIN: usize = 3;
 const MARKER_TEXT: &str = "The logs below this directory are one cluster's, and were redacted by klogq.\n";
-
-/// What the user asked for.
-#[derive(Debug)]
-pub struct Request {
-    pub directory: PathBuf,
-    pub map: Option<PathBuf>,
-    pub also: Vec<String>,
-}
 
 /// Stops the passes when the future that waits for them is dropped, as it is by Ctrl-C.
 struct StopOnDrop(Arc<AtomicBool>);

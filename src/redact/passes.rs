@@ -22,7 +22,7 @@ use super::understood::{Judge, Piece};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::input::Log;
 use crate::klog::clock::Stamp;
-use crate::klog::record::Format;
+use crate::klog::format::Format;
 use crate::klog::time::Micros;
 use crate::read::{Block, Demand, Entry, Reader, Stream};
 use crate::scan::Catalog;

@@ -10,12 +10,12 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::fast::RandomState;
 
 use super::draft::Draft;
+use super::entry::Entry;
 use super::find::{Found, Syntax, What, find};
 use super::kind::{Certainty, Kind, REMOVED, Removal, Removals};
 use super::search::Search;
-use super::stand_ins::Entry;
+use super::unknown::is_everyday;
 use super::unknown::{each_unknown, is_number};
-use super::vocabulary::is_everyday;
 use crate::error::{Error, Result};
 use crate::secrets::Decoded;
 

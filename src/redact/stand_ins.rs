@@ -5,24 +5,15 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use foldhash::fast::RandomState;
-use serde::{Deserialize, Serialize};
 
 use super::addresses::Addresses;
+use super::entry::Entry;
 use super::kind::Kind;
 use super::learnt::check_count;
-use super::vocabulary::is_foreign;
+use super::unknown::is_foreign;
 use crate::error::Result;
 
 const PREFIX_BYTES_MAX: usize = 24;
-
-/// One line of the map.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    pub kind: Kind,
-    pub name: Box<str>,
-    pub stand_in: Box<str>,
-}
 
 /// Adds an entry for each name that `entries`, which are from an earlier redaction, do not have.
 pub fn assign(entries: &mut Vec<Entry>, mut names: Vec<(Box<str>, Kind)>) -> Result<()> {

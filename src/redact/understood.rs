@@ -10,13 +10,15 @@ use aho_corasick::AhoCorasick;
 
 use super::find::Syntax;
 use super::kind::{Removal, Removals};
-use super::vocabulary::{is_foreign, is_id};
+use super::unknown::is_foreign;
+use super::vocabulary::is_id;
 use crate::error::{Error, Result};
 use crate::klog::duration::Duration;
+use crate::klog::format::Format;
 use crate::klog::frame::{Head, OMITTED_MESSAGE, split_trace_id};
 use crate::klog::json::Object;
 use crate::klog::pairs::{Pairs, Value, structured};
-use crate::klog::record::{Format, Record};
+use crate::klog::record::Record;
 use crate::klog::text::offset_in;
 use crate::klog::time::Dated;
 

@@ -168,6 +168,18 @@ fn is_in_known_place(text: &str, number: &Range<usize>) -> bool {
         || is_port() == Some(true)
 }
 
+/// Whether `text` has a word that is not Kubernetes' own.
+pub fn is_foreign(text: &str) -> bool {
+    let mut has_unknown = false;
+    each_unknown(text, 0..text.len(), |_| has_unknown = true);
+    has_unknown
+}
+
+/// Whether `name` could be part of any message, so that finding it there proves nothing.
+pub fn is_everyday(name: &str) -> bool {
+    name.len() < 3 || name.len() < 9 && name.bytes().all(|byte| byte.is_ascii_digit()) || !is_foreign(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -215,5 +227,24 @@ mod tests {
             assert_eq!(unknown(&format!("it is set to {word}, and Value:{word}.")), [word; 2]);
         }
         assert_eq!(unknown("spec.quokka.name DB_QUOKKA"), ["quokka", "QUOKKA"]);
+    }
+
+    #[test]
+    fn a_name_is_everyday_if_a_message_could_hold_it_by_chance() {
+        for name in ["error", "etcd", "controller-manager", "a", "404", "v1beta1", "10s", "ResponseComplete"] {
+            assert!(is_everyday(name), "{name}");
+        }
+        for name in ["bob", "payments", "node-1", "cert-manager", "Jane Doe", "108234567890123456789", "x7k2"] {
+            assert!(!is_everyday(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_texts_that_the_checks_look_for_have_no_foreign_word() {
+        let texts = crate::diagnosis::texts().unwrap();
+        // A text may leave out its first letter, to match both cases.
+        let is_cut = |text: &String| ('a'..='z').any(|first| !is_foreign(&format!("{first}{text}")));
+        let foreign: Vec<_> = texts.iter().filter(|text| is_foreign(text) && !is_cut(text)).collect();
+        assert!(foreign.is_empty(), "add their words to words.txt: {foreign:?}");
     }
 }

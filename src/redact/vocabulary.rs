@@ -9,8 +9,6 @@ use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 
-use super::unknown::each_unknown;
-
 const BUILT_IN: &str = include_str!("built_in.txt");
 const WORDS: &str = include_str!("words.txt");
 const WORD_BYTES_MAX: usize = 96;
@@ -46,18 +44,6 @@ static TERMS: LazyLock<HashSet<Box<[u8]>, RandomState>> = LazyLock::new(|| {
 /// Whether every cluster has this name.
 pub fn is_built_in(name: &str) -> bool {
     NAMES.contains(name)
-}
-
-/// Whether `name` could be part of any message, so that finding it there proves nothing.
-pub fn is_everyday(name: &str) -> bool {
-    name.len() < 3 || name.len() < 9 && name.bytes().all(|byte| byte.is_ascii_digit()) || !is_foreign(name)
-}
-
-/// Whether `text` has a word that is not Kubernetes' own.
-pub fn is_foreign(text: &str) -> bool {
-    let mut has_unknown = false;
-    each_unknown(text, 0..text.len(), |_| has_unknown = true);
-    has_unknown
 }
 
 /// Whether `word` is in the lists, or is an identifier made of words that are, such as `FailedMount`.
@@ -111,28 +97,4 @@ pub fn humps(word: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let ends = (1..bytes.len()).filter(move |&at| starts_hump(at)).chain([bytes.len()]);
     ends.map(move |end| &word[std::mem::replace(&mut start, end)..end])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_is_everyday_if_a_message_could_hold_it_by_chance() {
-        for name in ["error", "etcd", "controller-manager", "a", "404", "v1beta1", "10s", "ResponseComplete"] {
-            assert!(is_everyday(name), "{name}");
-        }
-        for name in ["bob", "payments", "node-1", "cert-manager", "Jane Doe", "108234567890123456789", "x7k2"] {
-            assert!(!is_everyday(name), "{name}");
-        }
-    }
-
-    #[test]
-    fn the_texts_that_the_checks_look_for_have_no_foreign_word() {
-        let texts = crate::diagnosis::texts().unwrap();
-        // A text may leave out its first letter, to match both cases.
-        let is_cut = |text: &String| ('a'..='z').any(|first| !is_foreign(&format!("{first}{text}")));
-        let foreign: Vec<_> = texts.iter().filter(|text| is_foreign(text) && !is_cut(text)).collect();
-        assert!(foreign.is_empty(), "add their words to words.txt: {foreign:?}");
-    }
 }

@@ -7,9 +7,6 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 
 use super::functions::Internal::NamedApart;
 
-/// What [`named_apart`] adds to a name. It is taken off again in the names of a result.
-pub const CAST_SUFFIX: &str = "::cast";
-
 /// The same value under a name that no column has.
 pub fn named_apart(cast: Expr) -> Expr {
     NamedApart.call([cast])

@@ -12,8 +12,6 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_expr_common::datum;
 
-use super::CAST_SUFFIX;
-
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -128,3 +126,6 @@ fn interval_length(intervals: &ArrayRef) -> Result<ArrayRef> {
         IntervalMonthDayNanoType::make_value(0, days as i32, length.rem_euclid(NANOSECONDS_A_DAY) as i64)
     })))
 }
+
+/// What [`named_apart`] adds to a name. It is taken off again in the names of a result.
+pub const CAST_SUFFIX: &str = "::cast";

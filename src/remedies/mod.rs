@@ -6,6 +6,7 @@
 
 mod before_coercion;
 mod cast_names;
+mod expressions;
 mod functions;
 mod grouping_sets;
 mod interrupts;
@@ -26,18 +27,19 @@ mod unparsed;
 
 use std::sync::Arc;
 
+use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{DFSchema, Result};
 use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{Analyzer, AnalyzerRule, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 pub use self::before_coercion::before_coercion;
-pub use self::cast_names::{CAST_SUFFIX, named_apart};
+pub use self::cast_names::named_apart;
+pub use self::expressions::map_expressions;
+use self::expressions::rewrite_expressions;
+pub use self::functions::CAST_SUFFIX;
 pub use self::functions::{is_opaque, opaque};
 pub use self::order::keep_order;
 #[cfg(feature = "cluster")]
@@ -125,24 +127,4 @@ impl AnalyzerRule for AfterCoercion {
         };
         hide_false_keys(plan.transform_up_with_subqueries(remedy).data()?)
     }
-}
-
-/// Replaces each expression of `node` as a whole, and keeps the names of its columns.
-pub fn map_expressions(node: LogicalPlan, map: impl Fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
-    let schema = merge_schema(&node.inputs());
-    let names = NamePreserver::new(&node);
-    let map_one = |expr: Expr| {
-        let name = names.save(&expr);
-        Ok(Transformed::yes(name.restore(map(expr, &schema)?)))
-    };
-    node.map_expressions(|expr| match expr {
-        Expr::GroupingSet(_) => expr.map_children(map_one),
-        _ => map_one(expr),
-    })
-    .data()
-}
-
-/// Replaces every part of each expression of `node`, from the leaves up.
-fn rewrite_expressions(node: LogicalPlan, rewrite: fn(Expr, &DFSchema) -> Result<Expr>) -> Result<LogicalPlan> {
-    map_expressions(node, |expr, schema| expr.transform_up(|part| rewrite(part, schema).map(Transformed::yes)).data())
 }

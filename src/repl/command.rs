@@ -1,12 +1,6 @@
 //! The dot commands.
 
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-
-use super::Shell;
-use crate::console::{self, Sink};
 use crate::error::{Error, Result};
-use crate::output::{Expanded, Format, escape};
 use crate::suggest::did_you_mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,108 +72,10 @@ impl Command {
         Ok((COMMANDS.iter().find(|known| known.1 == name).ok_or_else(unknown)?.0, words.collect()))
     }
 
-    fn usage(self) -> Error {
+    pub(super) fn usage(self) -> Error {
         let (_, name, arguments, _) = COMMANDS[self as usize];
         Error::new(format!("write: {name} {arguments}"))
     }
-}
-
-impl Shell<'_> {
-    pub(super) async fn command(&mut self, command: Command, arguments: &[String]) -> Result<ControlFlow<()>> {
-        let console = &mut *self.console;
-        let words: Vec<_> = arguments.iter().map(String::as_str).collect();
-        let stdout = Sink::stdout()?;
-        if matches!(command, Command::Output | Command::Follow) {
-            console.close_output(true)?;
-        }
-        let paint = stdout.paint();
-        let width = stdout.width();
-        match (command, &words[..]) {
-            (Command::Quit, _) => return Ok(ControlFlow::Break(())),
-            (Command::Help, _) => stdout.put(&help())?,
-            (Command::Tables, []) => stdout.put(&console::tables(&console.session.begin(), width))?,
-            (Command::Schema, _) => {
-                stdout.put(&console::schema(&console.session.begin(), arguments, paint, width).await?)?
-            }
-            (Command::Functions, []) => stdout.put(&console::functions(width))?,
-            (Command::Queries, []) => stdout.put(&console::queries(width))?,
-            (Command::Queries, [name]) => {
-                stdout.put(&super::highlight::sql(&escape::lines(console::find_query(name)?.sql()), paint))?
-            }
-            (Command::Open, [_, ..]) => {
-                words.iter().try_for_each(|input| console.session.catalog().inputs.lock().add(&path(input)))?
-            }
-            (Command::Report, ["--all", page @ ..] | page) if page.len() <= 1 => {
-                console.report(page.first().map(|page| path(page)).as_deref(), words.contains(&"--all")).await?;
-            }
-            (Command::Run, [name, rest @ ..]) => {
-                self.run(console::find_query(&path(name).to_string_lossy())?, &parameters(rest)?).await?
-            }
-            (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
-            (Command::Last, []) => self.show_last().await?,
-            (Command::Follow, []) if self.last.is_empty() => return Err(command.usage()),
-            (Command::Follow, []) => self.follow(&self.last.clone()).await?,
-            (Command::Follow, ["report" | ".report", all @ ..]) if matches!(all, [] | ["--all"]) => {
-                let outcome = console.follow_report(!all.is_empty(), console::EVERY, None).await;
-                self.after_following(outcome.map(drop))?;
-            }
-            (Command::Follow, [name, rest @ ..]) => {
-                let query = console::find_query(&path(name).to_string_lossy())?;
-                self.follow(&console::statements(query, &parameters(rest)?)?).await?;
-            }
-            (Command::Show, [target]) => console.show(target, 3).await?,
-            (Command::Export, [directory, tables @ ..]) => {
-                let tables: Vec<_> = tables.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
-                console.export(&path(directory), &tables).await?;
-            }
-            _ => set(&mut console.display, command, &words)?,
-        }
-        Ok(ControlFlow::Continue(()))
-    }
-}
-
-fn set(display: &mut console::Display, command: Command, words: &[&str]) -> Result<()> {
-    match (command, words) {
-        (Command::Format, ["box" | "duckbox" | "table"]) => (display.format, display.expanded) = (None, Expanded::Auto),
-        (Command::Format, ["line"]) => (display.format, display.expanded) = (None, Expanded::On),
-        (Command::Format, [name]) => {
-            let format =
-                Format::named(name).filter(|format| *format != Format::Parquet).ok_or_else(|| command.usage())?;
-            display.format = Some(format);
-        }
-        (Command::Output, [] | ["stdout"]) => (display.output, display.appends) = (None, false),
-        (Command::Output, [file]) => {
-            // The file's extension takes precedence over a format that was set for the screen.
-            let format = display.format.filter(|_| Format::of_path(Path::new(file)).is_none());
-            let next = console::Display { output: Some(path(file)), appends: false, format, ..display.clone() };
-            *display = next.format().map(|_| next)?;
-        }
-        (Command::MaxRows, [rows]) => display.rows_max = rows.parse().map_err(|_| command.usage())?,
-        (Command::Expanded, ["on"] | []) => display.expanded = Expanded::On,
-        (Command::Expanded, ["off"]) => display.expanded = Expanded::Off,
-        (Command::Expanded, ["auto"]) => display.expanded = Expanded::Auto,
-        (Command::Pager, ["on" | "off"] | []) => display.uses_pager = words != ["off"],
-        (Command::Timer, ["on" | "off"] | []) => display.shows_time = words != ["off"],
-        _ => return Err(command.usage()),
-    }
-    Ok(())
-}
-
-fn help() -> String {
-    let lines =
-        COMMANDS.map(|(_, name, arguments, meaning)| format!("{:42}{meaning}\n", format!("{name} {arguments}")));
-    format!(
-        "{}\nSQL ends with a semicolon. Tab completes, Ctrl-R searches the history, Ctrl-C stops a query.\n",
-        lines.concat()
-    )
-}
-
-fn parameters(words: &[&str]) -> Result<Vec<(String, String)>> {
-    words.iter().filter(|word| **word != "-p").map(|word| console::split_argument(word).map_err(Error::new)).collect()
-}
-
-fn path(word: &str) -> PathBuf {
-    word.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| word.into(), |(rest, home)| home.join(rest))
 }
 
 /// The error for one of psql's backslash commands, which names the dot command to use.

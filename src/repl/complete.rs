@@ -7,19 +7,11 @@ use regex::Regex;
 use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::command::{COMMANDS, Command};
+use super::highlight::KEYWORDS;
 use crate::console::find_query;
 use crate::engine::Engine;
 use crate::query::Query;
 use crate::tables::Table;
-
-#[rustfmt::skip]
-pub const KEYWORDS: [&str; 57] = [
-    "ALL", "AND", "AS", "ASC", "BETWEEN", "BY", "CASE", "CAST", "COPY", "CREATE", "DESC", "DESCRIBE", "DISTINCT", "DROP",
-    "ELSE", "END", "EXCEPT", "EXCLUDE", "EXISTS", "EXPLAIN", "FALSE", "FILTER", "FROM", "FULL", "GROUP", "HAVING",
-    "ILIKE", "IN", "INNER", "INTERVAL", "IS", "JOIN", "LEFT", "LIKE", "LIMIT", "NOT", "NULL", "OFFSET", "ON", "OR",
-    "ORDER", "OVER", "PARTITION", "QUALIFY", "REPLACE", "SELECT", "TABLE", "THEN", "TO", "TRUE", "UNION", "USING",
-    "VIEW", "WHEN", "WHERE", "WINDOW", "WITH",
-];
 
 #[derive(Default)]
 pub struct Vocabulary {

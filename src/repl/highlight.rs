@@ -1,7 +1,6 @@
 //! Colouring SQL as it is typed. The SQL parser's tokenizer cannot be used, since it fails on a string
 //! that is not closed yet.
 
-use super::complete::KEYWORDS;
 use crate::output::style::{BLUE, DIM, GREEN, MAGENTA, Paint};
 
 pub fn sql(mut text: &str, paint: Paint) -> String {
@@ -26,3 +25,12 @@ pub fn sql(mut text: &str, paint: Paint) -> String {
     }
     painted
 }
+
+#[rustfmt::skip]
+pub const KEYWORDS: [&str; 57] = [
+    "ALL", "AND", "AS", "ASC", "BETWEEN", "BY", "CASE", "CAST", "COPY", "CREATE", "DESC", "DESCRIBE", "DISTINCT", "DROP",
+    "ELSE", "END", "EXCEPT", "EXCLUDE", "EXISTS", "EXPLAIN", "FALSE", "FILTER", "FROM", "FULL", "GROUP", "HAVING",
+    "ILIKE", "IN", "INNER", "INTERVAL", "IS", "JOIN", "LEFT", "LIKE", "LIMIT", "NOT", "NULL", "OFFSET", "ON", "OR",
+    "ORDER", "OVER", "PARTITION", "QUALIFY", "REPLACE", "SELECT", "TABLE", "THEN", "TO", "TRUE", "UNION", "USING",
+    "VIEW", "WHEN", "WHERE", "WINDOW", "WITH",
+];

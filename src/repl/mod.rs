@@ -4,6 +4,7 @@ mod command;
 mod complete;
 mod editor;
 mod highlight;
+mod obey;
 
 use std::io::{self, IsTerminal, Read};
 use std::ops::ControlFlow;

@@ -4,43 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 use super::Kept;
+use super::window::Window;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Inputs, Snapshot};
 use crate::klog::clock::Overrides;
-use crate::klog::time::Micros;
 use crate::monitor::{Level, Monitor};
-use crate::read::{Settings, Sieve};
+use crate::read::Settings;
 use crate::storage::Location;
-
-/// The times of `--since` and `--until`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Window {
-    pub since: Option<Micros>,
-    pub until: Option<Micros>,
-    /// How long before the present `since` was given as, if it was. It then slides while logs are followed.
-    pub span: Option<Micros>,
-}
-
-impl Window {
-    pub fn is_unbounded(self) -> bool {
-        self == Self::default()
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn slid_to(self, now: Micros) -> Self {
-        Self { since: self.since.max(self.span.map(|span| now - span)), ..self }
-    }
-
-    pub fn sieve(self) -> Sieve {
-        match (self.since, self.until) {
-            (None, None) => Sieve::Everything,
-            (since, until) => Sieve::Between(since.unwrap_or(Micros::MIN), until.unwrap_or(Micros::MAX)),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Catalog {

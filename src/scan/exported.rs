@@ -17,7 +17,7 @@ use super::source::{Contents, Request, Source};
 use super::{Window, stored_file};
 use crate::error::Error;
 use crate::input::{Export, OFFSET_BITS};
-use crate::klog::record::Format;
+use crate::klog::format::Format;
 use crate::monitor::Monitor;
 use crate::read::Sieve;
 use crate::tables::{ColumnInfo, Origin, Table};

@@ -11,8 +11,8 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::functions::text;
 use crate::input::Log;
+use crate::klog::format::Format;
 use crate::klog::header::Severity;
-use crate::klog::record::Format;
 use crate::klog::time::Micros;
 use crate::read::Sieve;
 use crate::tables::Table;

@@ -20,10 +20,11 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::any_order::Queue;
-use super::in_order::{Want, batches_in_order};
+use super::in_order::batches_in_order;
 use super::kept::Kept;
-use super::ordered_exec::by_record_id;
 use super::reading::Pass;
+use super::source::by_record_id;
+use super::want::Want;
 use crate::error::Error;
 use crate::input::Log;
 use crate::monitor::Monitor;

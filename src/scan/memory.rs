@@ -20,7 +20,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Want;
-use super::ordered_exec::by_record_id;
+use super::source::by_record_id;
 use super::source::{Contents, Request, Source};
 use crate::error::{Error, Result};
 use crate::storage::Region;

@@ -27,13 +27,14 @@ mod reading;
 mod relay;
 mod source;
 mod stored_file;
+mod want;
+mod window;
 
 use datafusion::error::DataFusionError;
 
-pub use self::catalog::{Catalog, Window};
+pub use self::catalog::Catalog;
 pub use self::dataset::{Dataset, LatestDataset};
 pub use self::exported::Exported;
-pub use self::in_order::Want;
 #[cfg(feature = "cli")]
 pub use self::jobs::Diagnose;
 #[cfg(feature = "cluster")]
@@ -50,6 +51,8 @@ pub use self::ordered_exec::{OrderedExec, Step};
 pub use self::provider::{Provider, register};
 #[cfg(feature = "cluster")]
 pub use self::relay::receive_notices;
+pub use self::want::Want;
+pub use self::window::Window;
 use crate::error::Error;
 
 impl From<Error> for DataFusionError {

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::input::{Log, Snapshot};
 use crate::monitor::Level;
 use crate::read::{Block, Bookmark, Reader, Sieve};
-use crate::tables::derivation::Deriver;
+use crate::tables::table::Deriver;
 use crate::tables::{Origin, Table};
 
 /// How far one statement has got in each log. It lasts from one round to the next.

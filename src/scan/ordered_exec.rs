@@ -7,14 +7,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::expressions::col;
 use datafusion::physical_expr::{
-    Distribution, EquivalenceProperties, LexOrdering, OrderingRequirements, Partitioning, PhysicalExpr,
-    PhysicalSortExpr,
+    Distribution, EquivalenceProperties, OrderingRequirements, Partitioning, PhysicalExpr,
 };
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -25,9 +23,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::log_scan::{LogScan, hint_if_empty};
+use super::source::by_record_id;
 use crate::error::Error;
 use crate::monitor::Monitor;
-use crate::tables::derivation::{Batches, Derivation, Deriver};
+use crate::tables::table::{Batches, Derivation, Deriver};
 use crate::tables::{Origin, Table};
 
 /// What the node produces, as plain data that can be sent to a worker.
@@ -64,11 +63,6 @@ pub struct OrderedExec {
     /// Who is told if the table turns out to be empty.
     monitor: Option<Arc<Monitor>>,
     properties: Arc<PlanProperties>,
-}
-
-/// File order, if `schema` has the column that defines it.
-pub fn by_record_id(schema: &Schema) -> Option<LexOrdering> {
-    LexOrdering::new([PhysicalSortExpr::new_default(col("record_id", schema).ok()?).nulls_last()])
 }
 
 impl OrderedExec {

@@ -11,7 +11,7 @@ use datafusion::physical_plan::union::UnionExec;
 use super::Catalog;
 use super::ordered_exec::{OrderedExec, Step};
 use super::source::{Request, Source};
-use crate::tables::derivation::Columns;
+use crate::tables::table::Columns;
 use crate::tables::{Origin, Table};
 
 /// One export, or all the logs together.

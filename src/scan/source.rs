@@ -10,6 +10,9 @@ use datafusion::physical_plan::ExecutionPlan;
 
 use crate::read::Sieve;
 use crate::tables::Table;
+use datafusion::arrow::datatypes::Schema;
+use datafusion::physical_expr::expressions::col;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 
 /// A place that rows come from: logs, an export, or rows that were already parsed.
 pub trait Source: Debug + Send + Sync {
@@ -49,4 +52,9 @@ impl Contents {
     pub fn cover(&self, request: &Request<'_>) -> bool {
         request.projection.iter().all(|column| self.columns.contains(column)) && request.sieve.implies(&self.passed)
     }
+}
+
+/// File order, if `schema` has the column that defines it.
+pub fn by_record_id(schema: &Schema) -> Option<LexOrdering> {
+    LexOrdering::new([PhysicalSortExpr::new_default(col("record_id", schema).ok()?).nulls_last()])
 }

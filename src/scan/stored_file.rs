@@ -18,7 +18,7 @@ use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::ordered_exec::by_record_id;
+use super::source::by_record_id;
 use crate::error::{Context, Error};
 use crate::input::{OpenTable, StoredTable};
 use crate::tables::Table;

@@ -4,11 +4,13 @@
 //! it is. [`rules`] lists the places and shapes. `redact` uses the same rules, and then goes further:
 //! it also replaces every word that it does not know.
 
+mod context;
 mod decoded;
 mod reach;
 mod rule_set;
 mod rules;
 
+pub use self::context::Context;
 pub use self::decoded::Decoded;
 pub use self::reach::{Place, Text};
 pub use self::rule_set::{Rule, RuleSet};
@@ -16,16 +18,6 @@ use self::rules::RULES;
 
 /// The text that takes the place of a secret.
 pub const MASK: &str = "MASKED";
-
-/// What the caller knows about a text, beyond what the text shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Context {
-    None,
-    /// It is part of a request about a Secret.
-    OfSecret,
-    /// It will be published, so any value that an error quotes counts as a secret.
-    Public,
-}
 
 impl Context {
     /// The context of any part of `record`.

@@ -7,6 +7,7 @@ use super::spelling::Spelling;
 use crate::klog::api;
 use crate::klog::event::audit::{self, AuditEvent};
 use crate::klog::event::audit_fields::Field;
+use crate::klog::event::audit_fields::MARKERS;
 use crate::klog::event::request::Call;
 use crate::read::Entry;
 
@@ -36,7 +37,7 @@ impl RecordTable for AuditEvents {
     const NAME: &'static str = "audit_events";
     const DESCRIPTION: &'static str =
         "One row per audit event. A request has up to three, one for each stage, so count requests in `api_calls`";
-    const MARKERS: &'static [&'static str] = audit::MARKERS;
+    const MARKERS: &'static [&'static str] = MARKERS;
     const IS_FOREIGN: bool = true;
     const READS_AUDIT_EVENTS: bool = true;
     const HAS_OWN_TIMES: bool = true;

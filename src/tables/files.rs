@@ -3,26 +3,19 @@
 
 use std::collections::BTreeMap;
 
-use arrow::datatypes::DataType;
-
-use super::column::{self, Column, ColumnInfo, Get, Shape, column};
+use super::column::{self, Column, Get, Shape, column};
 use super::record_table::{COMPONENT, FILE, RUN, STREAM};
 use super::{Origin, Table};
 use crate::input::Part;
 use crate::klog::clock::YearSource;
+use crate::klog::format::Format;
 use crate::klog::frame::Frame;
-use crate::klog::record::{Format, Record};
+use crate::klog::record::Record;
 use crate::klog::time::Micros;
 use crate::read::{Block, Stream};
 
 /// Turns the table `tallies` into `files`.
 pub const FILES_VIEW: &str = include_str!("files.sql");
-
-pub static PERIOD: ColumnInfo = ColumnInfo::new(
-    "period",
-    "From 1 in each run. Streams that overlap in time, directly or through others, are in the same period",
-    DataType::Int64,
-);
 
 struct Tallies;
 

@@ -3,8 +3,8 @@
 use super::column::{Column, Get, Shape, column};
 use super::record_table::RecordTable;
 use super::spelling::Spelling;
+use crate::klog::format::Format;
 use crate::klog::header::Severity;
-use crate::klog::record::Format;
 use crate::klog::template;
 use crate::read::Entry;
 

@@ -13,8 +13,6 @@ use crate::klog::record::Record;
 use crate::klog::text::{find_either_near, non_empty, number};
 use crate::klog::time::{Dated, Micros};
 
-pub const MARKERS: &[&str] = &["\"auditID\""];
-
 /// The stages of a request, in the order in which they are logged.
 pub const STAGES: &[&str] = &["request_received", "response_started", "response_complete", "panic"];
 pub const LEVELS: &[&str] = &["metadata", "request", "request_response"];

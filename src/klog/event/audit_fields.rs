@@ -199,3 +199,5 @@ impl<'a> Fields<'a> {
         Some(Members::from_member(before))
     }
 }
+
+pub const MARKERS: &[&str] = &["\"auditID\""];

@@ -8,8 +8,9 @@
 use std::borrow::Cow;
 
 use crate::klog::duration::Duration;
+use crate::klog::format::Format;
 use crate::klog::quote::{split_quoted, unescape};
-use crate::klog::record::{Format, Record};
+use crate::klog::record::Record;
 use crate::klog::text::{between, non_empty};
 use crate::klog::time::{Dated, Micros};
 

@@ -11,8 +11,9 @@ use std::cell::{OnceCell, RefCell};
 
 use crate::klog::api::{self, Target, split_address, split_uri};
 use crate::klog::duration::Duration;
+use crate::klog::format::Format;
 use crate::klog::pairs::{Pairs, Value};
-use crate::klog::record::{Format, Record};
+use crate::klog::record::Record;
 use crate::klog::text::{digits, non_empty, number};
 use crate::klog::time::Micros;
 

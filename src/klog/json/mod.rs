@@ -3,25 +3,14 @@
 mod members;
 mod object;
 
-use std::borrow::Cow;
 use std::cell::Cell;
 
 pub use self::members::{Members, items};
 pub use self::object::Object;
 use super::pairs::Value;
 use super::quote::split_quoted;
-use super::text::find_near;
+pub use super::quote::unquote;
 use crate::limits::JSON_DEPTH_MAX;
-
-/// The text of a JSON string. A string with a broken escape stays as written, without its quotes.
-#[inline]
-pub fn unquote(quoted: &str) -> Cow<'_, str> {
-    let inner = &quoted[1..quoted.len() - 1];
-    match find_near(b'\\', inner.as_bytes()) {
-        None => Cow::Borrowed(inner),
-        Some(_) => serde_json::from_str(quoted).map_or(Cow::Borrowed(inner), Cow::Owned),
-    }
-}
 
 /// Removes the white space between tokens, which puts indented JSON back on one line.
 pub fn compact(text: &str) -> String {

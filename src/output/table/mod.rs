@@ -3,15 +3,17 @@
 //! On a terminal it is cut to fit, and its footer says what was cut. Anywhere else it has every
 //! row and every character. The first rows decide the widths of its columns, so that it can stream.
 
+mod column;
 mod fit;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::Schema;
 use unicode_width::UnicodeWidthStr;
 
+use self::column::{Column, Kind, Row};
 use self::fit::CELL_WIDTH_MIN;
 use super::cell::Cells;
 use super::escape;
@@ -46,22 +48,6 @@ pub struct TableOptions {
     pub hint: &'static str,
 }
 
-struct Column {
-    name: String,
-    kind: Kind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Text,
-    Integer,
-    Float,
-    Time,
-}
-
-/// The cells of a row, with `None` for NULL.
-type Row = Vec<Option<String>>;
-
 pub struct TableWriter {
     options: TableOptions,
     /// Whether it has borders and a footer. A table inside a report has neither, and keeps every column.
@@ -94,21 +80,6 @@ pub fn plain(columns: &[(&str, bool)], rows: &[Vec<String>], width: usize, paint
     let mut text = Vec::new();
     table.flush(&mut text).expect("writing to memory does not fail");
     String::from_utf8_lossy(&text).lines().map(str::to_owned).collect()
-}
-
-impl Kind {
-    fn of(data_type: &DataType) -> Self {
-        match data_type {
-            _ if data_type.is_floating() => Self::Float,
-            _ if data_type.is_numeric() => Self::Integer,
-            _ if data_type.is_temporal() => Self::Time,
-            _ => Self::Text,
-        }
-    }
-
-    fn is_number(self) -> bool {
-        matches!(self, Self::Integer | Self::Float)
-    }
 }
 
 impl TableWriter {

@@ -1,29 +1,20 @@
 //! What differs between a good run and a bad one.
 
 mod figures;
+mod side;
 mod templates;
 mod traffic;
 
 use serde::Serialize;
 
-use self::templates::Template;
-use self::traffic::Traffic;
-use super::findings::{NO_RECORD, in_brief};
-use super::health::Health;
-use super::runner::{Answer, Runner};
-use super::section::{ROWS_MAX, Section};
-use super::sections::{Start, TimeByCause};
+pub use self::side::Side;
+use self::side::compared;
+use super::section::Section;
 use super::terminal::{Screen, paragraphs};
 use super::{Style, markdown};
-use crate::engine::Engine;
-use crate::error::Result;
 use crate::output::escape;
 use crate::output::style::Paint;
-use crate::report::{Report, Verdict};
 
-/// `templates` is left out of the shared pass. It reads every record, and keeping them all would
-/// cost more than reading them again.
-const PRELOADED: [&str; 4] = ["health", "startup", "time-by-cause", "traffic"];
 const ROWS_SHOWN: usize = 8;
 
 #[derive(Debug, Serialize)]
@@ -31,49 +22,6 @@ pub struct Diff {
     base: Side,
     other: Side,
     sections: Vec<Section>,
-}
-
-/// One of the two inputs. If it has several runs, its verdict is that of the worst.
-#[derive(Debug, Serialize)]
-pub struct Side {
-    input: String,
-    verdict: Verdict,
-    why: String,
-    #[serde(skip)]
-    health: Answer<Health>,
-    #[serde(skip)]
-    starts: Answer<Start>,
-    #[serde(skip)]
-    times: Answer<TimeByCause>,
-    #[serde(skip)]
-    traffic: Answer<Traffic>,
-    #[serde(skip)]
-    templates: Answer<Template>,
-}
-
-impl Side {
-    pub async fn of(engine: &Engine) -> Result<Self> {
-        let runner = Runner::new(engine);
-        let report = Report::of(engine, runner.samples(&PRELOADED)?).await?;
-        Ok(Self {
-            verdict: report.verdict,
-            why: report.runs.first().map_or_else(|| NO_RECORD.to_owned(), in_brief),
-            health: runner.run("health", &[], usize::MAX).await?,
-            starts: runner.run("startup", &[], 1).await?,
-            times: runner.run("time-by-cause", &[], usize::MAX).await?,
-            traffic: runner.run("traffic", &[], usize::MAX).await?,
-            templates: runner.run("templates", &[], usize::MAX).await?,
-            input: runner.inputs,
-        })
-    }
-}
-
-/// Rows that were computed by comparing two answers to the query of `like`.
-fn compared<T: Serialize, U>(mut rows: Vec<T>, like: &Answer<U>) -> Answer<T> {
-    let total = rows.len();
-    rows.truncate(ROWS_MAX);
-    let json = rows.iter().map(|row| serde_json::json!(row)).collect();
-    Answer { rows, json, total, query: like.query, command: like.command.clone() }
 }
 
 impl Diff {

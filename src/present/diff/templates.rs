@@ -3,22 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Side, compared};
 use crate::output::grid::{count, grouped};
 use crate::present::section::Cell::{Number, Text};
 use crate::present::section::Section;
 use crate::present::words::{first_line, text};
-
-/// A row of `templates`.
-#[derive(Debug, Deserialize)]
-pub struct Template {
-    records: usize,
-    severity: Option<String>,
-    template: String,
-    example: Option<String>,
-}
 
 #[derive(Default, Serialize)]
 struct Change {

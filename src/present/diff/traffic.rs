@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::side::Traffic;
 use super::{Side, compared};
 use crate::output::grid::{count, grouped};
 use crate::present::section::Cell::{Number, Text};
@@ -17,42 +18,6 @@ const RATE_CHANGE_MIN: f64 = 0.5;
 const P99_CHANGE_MIN_MS: f64 = 100.0;
 /// Fewer extra errors than this are taken for chance.
 const ERRORS_MIN: f64 = 3.0;
-
-/// A row of `traffic`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Traffic {
-    #[serde(skip_serializing)]
-    client: Option<String>,
-    #[serde(skip_serializing)]
-    resource: Option<String>,
-    requests: usize,
-    per_s: f64,
-    p99_ms: Option<f64>,
-    refused: usize,
-    failed: usize,
-    denied: usize,
-    conflicts: usize,
-    #[serde(skip_serializing)]
-    span_s: f64,
-}
-
-impl Traffic {
-    fn errors(&self) -> [(usize, &'static str); 4] {
-        [(self.refused, "429"), (self.failed, "5xx"), (self.denied, "401/403"), (self.conflicts, "409")]
-    }
-
-    fn error_count(&self) -> usize {
-        self.errors().iter().map(|(count, _)| count).sum()
-    }
-
-    /// The count of errors with their commonest status, such as `6,597 (429)`.
-    fn errors_in_words(&self) -> String {
-        match self.errors().into_iter().max() {
-            Some((1.., status)) => format!("{} ({status})", grouped(self.error_count())),
-            _ => "0".to_owned(),
-        }
-    }
-}
 
 #[derive(Default, Serialize)]
 struct Change {

@@ -2,6 +2,7 @@
 
 mod errors;
 mod runs;
+mod scope;
 mod slowness;
 mod startup;
 mod traffic;
@@ -9,17 +10,17 @@ mod webhooks;
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 pub use self::runs::{causes, runs};
+pub use self::scope::StreamScope;
 pub use self::slowness::{Stall, TimeByCause};
 pub use self::startup::Start;
 use super::findings::{self, in_brief};
 use super::health::{self, Health};
 use super::runner::{Answer, Runner};
-use super::section::{ROWS_MAX, Section};
-use super::words::{Period, joined};
+use super::section::Section;
+use super::words::joined;
 use crate::error::Result;
 use crate::output::grid::count;
 use crate::report::{Run, Verdict};
@@ -163,37 +164,7 @@ impl<'a> RunScope<'a> {
     }
 }
 
-/// One stream. Its sections are methods, in the files beside this one.
-pub struct StreamScope<'a> {
-    runner: &'a Runner<'a>,
-    health: &'a Health,
-    period: Period,
-    /// Whether the commands can leave out the parameter `stream`.
-    is_only_stream: bool,
-}
-
-impl<'a> StreamScope<'a> {
-    fn arguments<'b>(&self, own: &[(&'b str, &'b str)]) -> Vec<(&'b str, &'b str)>
-    where
-        'a: 'b,
-    {
-        own.iter().copied().chain((!self.is_only_stream).then_some(("stream", self.health.stream.as_str()))).collect()
-    }
-
-    pub async fn run<T: DeserializeOwned>(
-        &self,
-        query: &'static str,
-        own: &[(&str, &str)],
-        rows_max: usize,
-    ) -> Result<Answer<T>> {
-        self.runner.run(query, &self.arguments(own), rows_max).await
-    }
-
-    /// Runs `query` only if `health` counted something for it to find.
-    async fn run_if<T: DeserializeOwned>(&self, counted: usize, query: &'static str) -> Result<Answer<T>> {
-        if counted > 0 { self.run(query, &[], ROWS_MAX).await } else { Ok(Answer::default()) }
-    }
-
+impl StreamScope<'_> {
     async fn next_command(&self) -> Result<String> {
         Ok(match self.run_if::<Stall>(self.health.stalls, "stalls").await?.rows.first() {
             Some(stall) => self.runner.command("episode", &self.arguments(&[("episode", &stall.episode.to_string())])),

@@ -8,6 +8,7 @@
 //! A name that is missed here is still replaced, as an unknown word. Finding it gives it a stand-in
 //! that tells its kind, puts it into the map, and replaces it even if it is an everyday word.
 
+mod found;
 mod json;
 mod keys;
 mod names;
@@ -18,24 +19,10 @@ mod values;
 
 use std::ops::Range;
 
-use super::kind::{Certainty, Kind, Removal};
+pub use self::found::{Found, What};
+use super::kind::Certainty;
 use crate::klog::text::offset_in;
 use crate::secrets::Decoded;
-
-/// A place in the decoded text.
-#[derive(Clone, Debug)]
-pub struct Found {
-    pub range: Range<usize>,
-    pub what: What,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum What {
-    Name(Kind, Certainty),
-    /// With the text that takes its place.
-    Removed(Removal, &'static str),
-    Kept,
-}
 
 /// How a text is to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -12,7 +12,9 @@ use crate::limits::NAME_BYTES_MAX;
 use crate::redact::kind::Certainty::{self, Likely, Sure};
 use crate::redact::kind::{Kind, REMOVED, Removal};
 use crate::redact::unknown::each_unknown;
-use crate::redact::vocabulary::{is_built_in, is_everyday, is_foreign, is_id, is_public_domain, is_version};
+use crate::redact::unknown::is_everyday;
+use crate::redact::unknown::is_foreign;
+use crate::redact::vocabulary::{is_built_in, is_id, is_public_domain, is_version};
 
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 

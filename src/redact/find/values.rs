@@ -7,7 +7,8 @@
 use super::keys::Rule;
 use super::{Finder, What, is_token_byte, leading};
 use crate::redact::kind::{Certainty, Kind};
-use crate::redact::vocabulary::{is_foreign, is_id};
+use crate::redact::unknown::is_foreign;
+use crate::redact::vocabulary::is_id;
 
 /// An unquoted value is read no further than this, which bounds the work on text that has no spaces.
 pub const BARE_BYTES_MAX: usize = 300;

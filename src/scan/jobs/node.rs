@@ -15,10 +15,11 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
 
-use super::{Jobs, Task};
-use crate::scan::ordered_exec::by_record_id;
+use super::task::{Jobs, Task};
+use crate::scan::source::by_record_id;
 use crate::tables::Table;
 
 #[derive(Clone, Debug)]
@@ -26,10 +27,18 @@ pub struct JobScan {
     pub jobs: Jobs,
     /// The jobs are dealt out to this many partitions.
     pub partitions: usize,
-    schema: SchemaRef,
+    pub(super) schema: SchemaRef,
     /// It is set on a worker, and nowhere else.
-    #[cfg(feature = "cluster")]
-    pub performer: Option<super::Performer>,
+    pub performer: Option<Arc<dyn Perform>>,
+}
+
+/// What does the jobs on a worker.
+pub trait Perform: fmt::Debug + Send + Sync {
+    /// Starts the jobs of one partition of `scan`.
+    fn start(&self, scan: &JobScan, partition: usize, context: &TaskContext) -> Result<SendableRecordBatchStream>;
+
+    /// The notices so far, in the form in which they reach the coordinator.
+    fn metrics(&self) -> ExecutionPlanMetricsSet;
 }
 
 impl JobScan {
@@ -39,7 +48,6 @@ impl JobScan {
             jobs,
             // A plan is only sent to workers up to a point where several partitions are combined.
             partitions: partitions.max(2),
-            #[cfg(feature = "cluster")]
             performer: None,
         })
     }
@@ -62,18 +70,15 @@ impl JobScan {
 }
 
 impl DataSource for JobScan {
-    #[cfg_attr(not(feature = "cluster"), expect(unused_variables, reason = "only a worker performs jobs"))]
     fn open(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        #[cfg(feature = "cluster")]
-        if let Some(performer) = &self.performer {
-            return performer.start(&self.jobs, (partition, self.partitions), Arc::clone(&self.schema), &context);
+        match &self.performer {
+            Some(performer) => performer.start(self, partition, &context),
+            None => exec_err!("workers cannot run this statement; leave out --workers"),
         }
-        exec_err!("workers cannot run this statement; leave out --workers")
     }
 
-    #[cfg(feature = "cluster")]
-    fn metrics(&self) -> datafusion::physical_plan::metrics::ExecutionPlanMetricsSet {
-        self.performer.as_ref().map(|performer| crate::scan::relay::as_metrics(&performer.monitor)).unwrap_or_default()
+    fn metrics(&self) -> ExecutionPlanMetricsSet {
+        self.performer.as_ref().map(|performer| performer.metrics()).unwrap_or_default()
     }
 
     fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

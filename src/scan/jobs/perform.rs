@@ -11,13 +11,16 @@ use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStor
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder, TaskContext};
 use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::SessionConfig;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::memory::InMemory;
 
-use super::{Diagnose, Jobs, Task, table_named};
+use super::diagnose::Diagnose;
+use super::node::{JobScan, Perform};
+use super::task::{Jobs, Task, table_named};
 use crate::error::{Error, task_failed};
 use crate::monitor::Monitor;
 use crate::scan::{Catalog, Dataset, LatestDataset, Provider};
@@ -36,15 +39,13 @@ pub struct Performer {
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
 
-impl Performer {
-    /// Starts every `step`th job, from the one at index `first`.
-    pub(super) fn start(
-        &self,
-        jobs: &Jobs,
-        (first, step): (usize, usize),
-        schema: SchemaRef,
-        context: &TaskContext,
-    ) -> Result<SendableRecordBatchStream> {
+impl Perform for Performer {
+    fn metrics(&self) -> ExecutionPlanMetricsSet {
+        crate::scan::relay::as_metrics(&self.monitor)
+    }
+
+    fn start(&self, scan: &JobScan, first: usize, context: &TaskContext) -> Result<SendableRecordBatchStream> {
+        let (jobs, step, schema) = (&scan.jobs, scan.partitions, Arc::clone(&scan.schema));
         let batches: Batches = match jobs {
             Jobs::List(archives) => {
                 let archives: Vec<_> = archives.iter().skip(first).step_by(step).cloned().collect();

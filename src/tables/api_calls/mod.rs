@@ -14,7 +14,7 @@ use arrow::error::ArrowError;
 
 use self::in_flight::InFlight;
 use super::audit_events::AuditEvents;
-use super::derivation::{Batches, Columns, Derivation, Deriver};
+use super::table::{Batches, Columns, Derivation, Deriver};
 use super::{ColumnInfo, Origin, Table, batch_of, record_table};
 use crate::input::OFFSET_BITS;
 use crate::klog::api;

@@ -6,10 +6,11 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 
+use super::finder::Episodes;
 use super::finder::{Finder, INPUT_COLUMNS};
-use super::{Episodes, KEY_COLUMNS};
+use super::rows::KEY_COLUMNS;
 use crate::tables::Table;
-use crate::tables::derivation::{Batches, Derivation, Deriver};
+use crate::tables::table::{Batches, Derivation, Deriver};
 
 pub const EPISODES: Derivation = Derivation {
     inputs: |_, _| vec![Table::traces().select(INPUT_COLUMNS)],

@@ -8,7 +8,6 @@ use arrow::datatypes::{Float64Type, Int64Type, TimestampMicrosecondType};
 use foldhash::quality::RandomState;
 
 use super::parents::{self, Role, Summary};
-use super::{Episodes, StreamEpisodes};
 use crate::klog::duration::Duration;
 use crate::klog::time::{MILLISECOND, MINUTE, Micros};
 
@@ -226,4 +225,23 @@ fn is_background(role: Role, duration: Duration, verb: Option<&str>, subresource
                 || matches!(subresource, Some("log" | "exec" | "attach" | "portforward" | "proxy"))
         }
     }
+}
+
+/// Every episode of the inputs.
+#[derive(Debug, Default)]
+pub struct Episodes {
+    pub(super) streams: Vec<StreamEpisodes>,
+    pub(super) by_name: HashMap<String, usize>,
+    /// The request that encloses a storage or webhook trace, and that request's start.
+    pub(super) parents: HashMap<i64, (i64, i64)>,
+    /// The traces that belong to no episode, because no client waited for them.
+    pub(super) background: HashSet<i64>,
+}
+
+#[derive(Debug)]
+pub struct StreamEpisodes {
+    pub run: String,
+    pub name: String,
+    /// In order of time.
+    pub episodes: Vec<Episode>,
 }

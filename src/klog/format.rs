@@ -1,0 +1,22 @@
+//! The formats in which a record may be written.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    Klog,
+    Json,
+    Logrus,
+    Capnslog,
+    Audit,
+    GoLog,
+    Dmesg,
+    #[default]
+    Text,
+}
+
+impl Format {
+    pub const NAMES: &[&str] = &["klog", "json", "logrus", "capnslog", "audit", "golog", "dmesg", "text"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}

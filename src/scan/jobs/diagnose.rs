@@ -1,0 +1,15 @@
+//! How a worker reaches the diagnosis.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
+use datafusion::execution::runtime_env::RuntimeEnv;
+use futures::future::BoxFuture;
+
+use crate::error::Error;
+use crate::scan::Dataset;
+
+/// Does a [`Task::Diagnose`]. The diagnosis is a higher layer, so a worker is handed this function.
+pub type Diagnose =
+    fn(Arc<Dataset>, Vec<(String, String)>, Arc<RuntimeEnv>) -> BoxFuture<'static, Result<Vec<RecordBatch>, Error>>;
