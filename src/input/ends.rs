@@ -11,7 +11,9 @@ use crate::wrapper::framing::Framing;
 
 /// How many records are kept from each end. Records that were logged at once may change places in a copy.
 const RECORDS: usize = 3;
-/// How much text is looked at first. Most records are far shorter.
+/// How much text is looked at, until it has that many records.
+const WINDOWS_BYTES: [usize; 3] = [1 << 10, 8 << 10, usize::MAX];
+/// How much text shows whether the lines name their writers.
 const NEAR_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Debug, Default)]
@@ -37,12 +39,13 @@ impl Ends {
         const BIRTH: &[u8] = b"created PriorityClass system-node-critical";
         const ADDRESS: &[u8] = b"external host was not specified, using ";
         const RELEASE: &[u8] = b"] Version: v1.";
-        let near = &sample[..sample.len().min(NEAR_BYTES)];
+        let near = &sample[..if framing.is_mixed { sample.len().min(NEAR_BYTES) } else { 0 }];
         let mut demux = Demux::new(framing);
         demux.read(&near[..memchr::memrchr(b'\n', near).unwrap_or(near.len())], Position::default(), true);
         let journal = demux.labels().iter().filter(|label| label.is_from_journal());
         let mut hosts = journal.filter_map(|label| Some(label.name.split_once('/')?.0));
-        let first_of = |text: &[u8]| {
+        let first_of = |bytes: usize| {
+            let text = &sample[..sample.len().min(bytes)];
             let mut all = identities(framing, text, false, is_whole && text.len() == sample.len());
             all.truncate(RECORDS);
             all
@@ -55,7 +58,7 @@ impl Ends {
             sample[memchr::memmem::find(sample, text)? + text.len()..].split(|byte| ends.contains(byte)).next()
         };
         Self {
-            first: Some(first_of(near)).filter(|first| !first.is_empty()).unwrap_or_else(|| first_of(sample)),
+            first: in_smallest_window(sample, first_of),
             last: is_whole.then(|| Self::last_in(framing, sample, true)),
             names_writers: !demux.labels().is_empty(),
             host: hosts.next().filter(|first| hosts.all(|host| host == *first)).map(str::to_owned),
@@ -67,13 +70,19 @@ impl Ends {
 
     /// The last records of a file that ends with `tail`, which may be all of it.
     pub fn last_in(framing: Framing, tail: &[u8], is_whole: bool) -> Vec<Identity> {
-        let last_of = |text: &[u8]| {
+        let last_of = |bytes: usize| {
+            let text = &tail[tail.len().saturating_sub(bytes)..];
             let mut all = identities(framing, text, !is_whole || text.len() < tail.len(), true);
             all.split_off(all.len().saturating_sub(RECORDS))
         };
-        let near = last_of(&tail[tail.len().saturating_sub(NEAR_BYTES)..]);
-        if near.is_empty() { last_of(tail) } else { near }
+        in_smallest_window(tail, last_of)
     }
+}
+
+/// `find` is given the size of a window on `text`.
+fn in_smallest_window(text: &[u8], find: impl Fn(usize) -> Vec<Identity>) -> Vec<Identity> {
+    let enough = |bytes| Some(find(bytes)).filter(|found| found.len() == RECORDS || bytes >= text.len());
+    WINDOWS_BYTES.into_iter().find_map(enough).unwrap_or_default()
 }
 
 /// The identities of the records in a piece of a file that have a time of their own.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use foldhash::quality::RandomState;
 
 use super::clock::{Reading, Stamp};
-use super::event::audit_fields::{Field, Fields};
+use super::event::audit_fields::{Field, Fields, USUAL_START};
 use super::json_record;
 use super::pairs::Value;
 use super::record::Record;
@@ -59,19 +59,24 @@ impl Identity {
     #[inline]
     pub fn of_audit_event(record: &Record<'_>) -> Option<Self> {
         let raw = record.json()?;
+        // A client may choose its id, and an aggregated API server logs the id of the request that it was passed.
+        let identity = |id: &[u8], stage: &[u8], reading| match reading {
+            Reading::Utc(time) | Reading::Local(time) if !id.is_empty() => {
+                Some(Self { key: key_of((id, stage, time)), time, basis: Basis::AuditId })
+            }
+            _ => None,
+        };
+        if let Some((id, stage)) = usual_id_and_stage(raw.as_bytes())
+            && let Some(time) = usual_stage_time(raw)
+        {
+            return identity(id, stage, time);
+        }
         let fields = Fields::of(raw);
         if !json_record::is_audit_event(raw, &fields) {
             return None;
         }
-        // A client may choose its id, and an aggregated API server logs the id of the request that it was passed.
-        let (Reading::Utc(time) | Reading::Local(time)) =
-            usual_stage_time(raw).or_else(|| json_record::audit_time(&fields))?
-        else {
-            return None;
-        };
-        let id = fields.get(Field::AuditId)?.text();
-        let stage = fields.get(Field::Stage).map(Value::text);
-        (!id.is_empty()).then(|| Self { key: key_of((id, stage, time)), time, basis: Basis::AuditId })
+        let stage = fields.get(Field::Stage).map(Value::text).unwrap_or_default();
+        identity(fields.get(Field::AuditId)?.text().as_bytes(), stage.as_bytes(), json_record::audit_time(&fields)?)
     }
 
     /// Its time with the year left out, so that it can be compared with that of a klog header.
@@ -102,8 +107,23 @@ pub fn first_line<'a>(record: &Record<'a>) -> &'a [u8] {
     raw[..memchr::memchr(b'\n', raw).unwrap_or(raw.len())].trim_ascii_end()
 }
 
-/// Every scan of an audit log needs each event's time. It is nearly always the last text in the event that ends in `Z`,
-/// and finding that is much quicker than passing over all the fields before it.
+/// Every scan of an audit log needs each event's identity, so the API server's own spelling is read without a parser.
+#[inline]
+fn usual_id_and_stage(event: &[u8]) -> Option<(&[u8], &[u8])> {
+    const LEVELS: [&[u8]; 3] = [b"Metadata", b"RequestResponse", b"Request"];
+    const STAGES: [&[u8]; 3] = [b"ResponseComplete", b"RequestReceived", b"ResponseStarted"];
+    const UUID_BYTES: usize = 36;
+    let rest = event.strip_prefix(USUAL_START.as_bytes())?.strip_prefix(b"\"level\":\"")?;
+    let rest = LEVELS.iter().find_map(|level| rest.strip_prefix(*level))?.strip_prefix(b"\",\"auditID\":\"")?;
+    let (id, rest) = rest.split_first_chunk::<UUID_BYTES>()?;
+    let rest = rest.strip_prefix(b"\",\"stage\":\"")?;
+    let stage = STAGES.into_iter().find(|stage| rest.strip_prefix(*stage).is_some_and(|end| end.starts_with(b"\"")))?;
+    let is_plain = id.iter().fold(true, |is_plain, &byte| is_plain & (byte != b'"') & (byte != b'\\'));
+    is_plain.then_some((id, stage))
+}
+
+/// The time is nearly always the last text in the event that ends in `Z`, and finding that is much quicker than passing
+/// over all the fields before it.
 #[inline]
 fn usual_stage_time(event: &str) -> Option<Reading> {
     const KEY: &[u8] = b",\"stageTimestamp\":\"";

@@ -116,7 +116,8 @@ impl Reader {
     /// The index and the identity of each record that the log may deliver twice.
     fn identities(&self, block: &Block<'_>) -> Vec<(usize, Identity)> {
         let opening = &self.framer.opening;
-        let mut identities = Vec::new();
+        let is_checked = opening.is_shipped || opening.may_have_audit_events;
+        let mut identities = Vec::with_capacity(if is_checked { block.frames.len() } else { 0 });
         for (index, frame) in block.frames.iter().enumerate() {
             if opening.is_shipped {
                 let stamp = block.stamps.get(index).copied().flatten();

@@ -172,7 +172,7 @@ pub fn text(stored: Reader) -> Reader {
 /// Returns the first `count` bytes, and a reader that starts from the beginning again. If reading them
 /// fails, that reader meets the error at the same place.
 fn peek(mut reader: Reader, count: usize) -> (Vec<u8>, Reader) {
-    let mut head = Vec::new();
+    let mut head = Vec::with_capacity(count);
     if let Err(error) = reader.by_ref().take(count as u64).read_to_end(&mut head) {
         reader = Box::new(FailedReader::new(error));
     }

@@ -41,13 +41,16 @@ impl Framing {
         let lines: Vec<_> = lines(sample).collect();
         match HardWrap::of(&lines).filter(|_| !is_manifest) {
             Some(wrap) => Self { hard_wrap: Some(wrap), is_mixed: true, ..Self::sniff_in(&wrap.mend(sample), false) },
-            None => Self::sniff_in(sample, is_manifest),
+            None => Self::of_votes(&Votes::of(lines.into_iter(), is_manifest), sample, is_manifest),
         }
     }
 
     /// Like [`Self::sniff`], for any part of a file that is known to be a manifest or not to be one.
     pub fn sniff_in(sample: &[u8], is_manifest: bool) -> Self {
-        let votes = Votes::of(lines(sample), is_manifest);
+        Self::of_votes(&Votes::of(lines(sample), is_manifest), sample, is_manifest)
+    }
+
+    fn of_votes(votes: &Votes, sample: &[u8], is_manifest: bool) -> Self {
         let mut stack = votes.winner();
         let is_flattened =
             stack.is_empty() && !is_manifest && !midline::is_plain(sample) && midline::is_flattened(sample);

@@ -22,9 +22,12 @@ impl HardWrap {
     /// Text is wrapped if nearly every line that starts nothing follows a full one. A message that a program
     /// repeats could look like that, so the full lines must end in different ways.
     pub fn of(lines: &[&[u8]]) -> Option<Self> {
-        // The search for the width is left out for most logs, which have a far longer line.
-        lines.iter().all(|line| line.len() <= 4 * WIDTHS.end()).then_some(())?;
-        let width = lines.iter().map(|line| characters(line)).max().filter(|width| WIDTHS.contains(width))?;
+        // Most logs soon have a far longer line, which ends the search.
+        let widen = |width: usize, line: &&[u8]| {
+            Some(if line.len() > width { width.max(characters(line)) } else { width })
+                .filter(|width| width <= WIDTHS.end())
+        };
+        let width = lines.iter().try_fold(0, widen).filter(|width| WIDTHS.contains(width))?;
         let is_rest = |line: &[u8]| !line.starts_with(b" ") && !starts_a_line(line);
         let breaks: Vec<_> = lines.array_windows().filter(|[_, next]| is_rest(next)).collect();
         let fits = |wrap: &Self| {
