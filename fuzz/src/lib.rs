@@ -2,7 +2,7 @@
 //!
 //! The parser's modules are private and need no DataFusion, so they are compiled in by path.
 
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 #[path = "../../src/envelope/mod.rs"]
 mod envelope;
@@ -28,8 +28,8 @@ use klog::trace::cause::{Cause, Split};
 use klog::trace::steps::Steps;
 use klog::trace::subject::Subject;
 use wrapper::demux::{Demux, Position};
-use wrapper::lanes::Records;
 use wrapper::framing::Framing;
+use wrapper::lanes::Records;
 
 /// The two framers agree, and no byte that is not blank is lost or repeated.
 pub fn framer(data: &[u8]) {
@@ -61,7 +61,8 @@ pub fn wrappers(data: &[u8]) {
     for (frame, stamp) in whole.frames.iter().zip(&whole.stamps) {
         read(&Record::new(raw(&whole.text, frame), frame.head), *stamp);
     }
-    if let Some(cut) = framing.last_boundary(&data[..data.len() / 2]).filter(|_| framing.is_mixed && !framing.is_flattened)
+    if let Some(cut) =
+        framing.last_boundary(&data[..data.len() / 2]).filter(|_| framing.is_mixed && !framing.is_flattened)
     {
         let mut demux = Demux::new(framing);
         let halves = [

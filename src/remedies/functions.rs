@@ -127,5 +127,5 @@ fn interval_length(intervals: &ArrayRef) -> Result<ArrayRef> {
     })))
 }
 
-/// What [`named_apart`] adds to a name. It is taken off again in the names of a result.
+/// What `cast_names::named_apart` adds to a name. It is taken off again in the names of a result.
 pub const CAST_SUFFIX: &str = "::cast";

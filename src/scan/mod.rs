@@ -2,7 +2,7 @@
 //!
 //! A [`Catalog`] holds the names of a session's inputs. Each statement gets a [`Dataset`], which
 //! is a snapshot of those inputs. To scan a table, the provider asks the dataset for its sources,
-//! and each [`Source`] plans its share of the rows. A scan of the logs takes what it can from the
+//! and each [`source::Source`] plans its share of the rows. A scan of the logs takes what it can from the
 //! rows that earlier statements have [`Kept`].
 
 mod any_order;

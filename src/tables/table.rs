@@ -18,7 +18,7 @@ pub type Build = Box<dyn Fn(&Block<'_>, &[usize], &[usize]) -> (Vec<ArrayRef>, u
 pub enum Origin {
     /// Each row comes from one record.
     Records(Build),
-    /// A scan gives partial totals for each block, and [`FILES_VIEW`] adds them up.
+    /// A scan gives partial totals for each block, and the view in `files.sql` adds them up.
     Tallies(Build),
     /// The rows are computed from those of other tables.
     Derived(Derivation),

@@ -10,6 +10,6 @@ use futures::future::BoxFuture;
 use crate::error::Error;
 use crate::scan::Dataset;
 
-/// Does a [`Task::Diagnose`]. The diagnosis is a higher layer, so a worker is handed this function.
+/// Does a `Task::Diagnose`. The diagnosis is a higher layer, so a worker is handed this function.
 pub type Diagnose =
     fn(Arc<Dataset>, Vec<(String, String)>, Arc<RuntimeEnv>) -> BoxFuture<'static, Result<Vec<RecordBatch>, Error>>;

@@ -3,6 +3,7 @@
 //! [`Jobs`] are plain data. A [`JobScan`] is the leaf of a plan that gives their rows, so they reach
 //! the workers in the same way as any scan.
 
+#[cfg(feature = "cli")]
 mod diagnose;
 mod node;
 #[cfg(feature = "cluster")]
@@ -15,6 +16,7 @@ use datafusion::catalog::Session;
 use datafusion::common::Result;
 use datafusion::physical_plan::ExecutionPlan;
 
+#[cfg(feature = "cli")]
 pub use self::diagnose::Diagnose;
 pub use self::node::JobScan;
 #[cfg(feature = "cluster")]
