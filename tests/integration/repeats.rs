@@ -91,6 +91,23 @@ fn downloads_that_overlap_count_once_and_files_says_where() {
 }
 
 #[test]
+fn a_download_that_starts_inside_a_record_adds_none_of_its_lines() {
+    let rest = "\tcrane.lift()\n\t\tcrane.go:9\n >\n";
+    let early = format!(
+        "{}I0309 {}.500000       1 crane.go:8] \"Stuck\" stack=<\n{rest}{}",
+        records(0..20),
+        clock(19),
+        records(20..30)
+    );
+    for end in [25, 40, 100] {
+        let late = format!("{rest}{}", records(20..end));
+        assert_eq!(count(&[("a.log", early.as_bytes()), ("b.log", late.as_bytes())]), 1 + end.max(30), "{end}");
+    }
+    let alone = format!("{rest}{}", records(20..100));
+    assert_eq!(count(&[("a.log", records(20..30).as_bytes()), ("b.log", alone.as_bytes())]), 3 + 80);
+}
+
+#[test]
 fn an_overlap_is_found_deep_inside_large_files() {
     let (long, excerpt, later) = (records(0..45_000), records(30_000..30_010), records(44_000..48_000));
     let padded = |text: &str| text.replace('\n', &format!(" {}\n", "x".repeat(100)));

@@ -37,6 +37,8 @@ type Candidate = [i64; 4];
 struct Extent {
     records: i64,
     timed: Option<(i64, i64)>,
+    /// If it starts inside a record, the ordinal and the id of the last line that is left of that record.
+    fragment: Option<(i64, i64)>,
 }
 
 /// The records that one file has under one key.
@@ -73,6 +75,21 @@ pub fn compare(files: &[&File<'_>], copies: &Arc<RepeatsByFile>) -> Result<Repea
         files[file].is_kin(files[original]) || overlap.is_no_coincidence([extents[file], extents[original]])
     });
     let mut found: BTreeMap<usize, Found> = BTreeMap::new();
+    // The lines at the start of a file that was cut are part of a whole record in a file that began earlier.
+    for (&(file, original), overlap) in &overlaps {
+        let starts_with_shared = |file: usize, side: usize| {
+            overlap.ordinals[side].zip(extents[file].timed).is_some_and(|(shared, timed)| shared.0 <= timed.0)
+        };
+        for (side, (cut, whole)) in [(file, original), (original, file)].into_iter().enumerate() {
+            if let Some(fragment) = extents[cut].fragment
+                && starts_with_shared(cut, side)
+                && !starts_with_shared(whole, 1 - side)
+            {
+                let found = found.entry(cut).or_default();
+                (0..=fragment.0).for_each(|ordinal| found.add(ordinal, fragment.1, whole));
+            }
+        }
+    }
     for candidate in candidates.finish().about(WHAT)? {
         let [file, ordinal, id, original] = candidate.about(WHAT)?;
         if overlaps.contains_key(&(file as usize, original as usize)) {
@@ -109,6 +126,10 @@ fn write_down(
             if identity.is_some() {
                 last = identity;
                 extent.timed = Some((extent.timed.map_or(extent.records, |(first, _)| first), extent.records));
+            }
+            let is_in_fragment = extent.fragment.map_or(0, |(ordinal, _)| ordinal + 1) == extent.records;
+            if is_in_fragment && extent.timed.is_none() && Head::of(first_line(&record)).is_none() {
+                extent.fragment = Some((extent.records, frame.id));
             }
             // A line with no time is known by the record before it.
             let key = identity
@@ -191,8 +212,10 @@ struct Found {
 
 impl Found {
     fn add(&mut self, ordinal: i64, id: i64, original: usize) {
+        if self.last_ordinal >= Some(ordinal) {
+            return;
+        }
         match (self.last_ordinal.replace(ordinal), self.ids.last_mut()) {
-            (Some(last), _) if last == ordinal => return,
             (Some(last), Some(ids)) if last + 1 == ordinal => ids.end = id + 1,
             _ => self.ids.push(if ordinal == 0 { id >> OFFSET_BITS << OFFSET_BITS } else { id }..id + 1),
         }
