@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::component::{self, Kind, is_document};
 use super::ends::Ends;
 use super::log::Log;
-use super::part::FETCHES_AT_ONCE;
+use super::part::threads_for;
 use crate::error::Result;
 use crate::klog::identity::{Basis, YEAR};
 use crate::klog::time::{DAY, HOUR, MINUTE, Micros};
@@ -82,7 +82,7 @@ fn divide(logs: &[Log]) -> Result<HashMap<i64, String>> {
 }
 
 fn spans_of<'a>(logs: &[&'a Log]) -> Result<Vec<Span<'a>>> {
-    let threads_min = if logs.iter().any(|log| log.is_remote()) { FETCHES_AT_ONCE } else { 1 };
+    let threads_min = threads_for(logs.iter().map(|log| &log.parts[0]));
     let formats = on_threads(logs, threads_min, |&log| log.parts[0].format());
     let mut spans = Vec::new();
     for (&log, format) in logs.iter().zip(formats) {

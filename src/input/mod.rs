@@ -31,6 +31,6 @@ pub use self::format::{Format, SAMPLE_BYTES};
 #[cfg(feature = "cli")]
 pub use self::live::{Extent, Live, POLL};
 pub use self::log::{Bundle, Log, Repeats, RepeatsByFile, RunDates};
-pub use self::part::{FETCHES_AT_ONCE, OFFSET_BITS, Part};
+pub use self::part::{FETCHES_AT_ONCE, OFFSET_BITS, Part, threads_for};
 pub use self::rotation::without_compression;
 pub use self::snapshot::Snapshot;

@@ -139,6 +139,11 @@ impl Part {
     }
 }
 
+/// The least number of threads on which to read these files.
+pub fn threads_for<'a>(mut parts: impl Iterator<Item = &'a Part>) -> usize {
+    if parts.any(Part::is_remote) { FETCHES_AT_ONCE } else { 1 }
+}
+
 /// Returns the sample, whether that is all of a text that was decoded without damage, and the text from its
 /// beginning. Damage in the sample is left for the scan to report.
 fn with_sample(text: Text) -> io::Result<(Vec<u8>, bool, Text)> {

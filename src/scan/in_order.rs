@@ -11,13 +11,13 @@ use tokio::sync::mpsc;
 
 use super::reading::{Batches, Pass, Reading};
 use crate::error::{Result, task_failed};
-use crate::input::{FETCHES_AT_ONCE, Log};
+use crate::input::{Log, threads_for};
 
 /// Reads the logs once, and gives each batch with the index of the want that it answers.
 pub fn batches_in_order(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
     pass.monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
-    let logs_at_once = if logs.iter().any(|log| log.is_remote()) { threads.max(FETCHES_AT_ONCE) } else { threads };
+    let logs_at_once = threads.max(threads_for(logs.iter().map(|log| &log.parts[0])));
     // A compressed log has one decoder. Threads that wait for it could be reading other logs.
     let threads_per_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
     let team = Team { pass, threads, threads_per_decoder };

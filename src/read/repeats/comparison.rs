@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::rivals::{File, threads_for};
+use super::rivals::File;
 use crate::error::{Context, Result};
-use crate::input::{Log, OFFSET_BITS, Repeats, RepeatsByFile};
+use crate::input::{Log, OFFSET_BITS, Repeats, RepeatsByFile, threads_for};
 use crate::klog::frame::Head;
 use crate::klog::identity::{Basis, Identity, first_line, key_of};
 use crate::platform::on_threads;

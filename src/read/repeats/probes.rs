@@ -8,9 +8,9 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::rivals::{File, threads_for};
+use super::rivals::File;
 use crate::error::{Context, Result};
-use crate::input::{Log, identities};
+use crate::input::{Log, identities, threads_for};
 use crate::klog::identity::{Identity, YEAR};
 use crate::klog::time::{DAY, MINUTE, Micros};
 use crate::platform::on_threads;

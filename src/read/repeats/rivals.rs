@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::input::component::{self, Kind};
-use crate::input::{Bundle, FETCHES_AT_ONCE, Format, Log, Part, without_compression};
+use crate::input::{Bundle, Format, Log, Part, threads_for, without_compression};
 use crate::klog::identity::Basis;
 use crate::platform::on_threads;
 
@@ -68,11 +68,6 @@ fn open<'a>(logs: impl Iterator<Item = &'a Log>) -> Result<Vec<File<'a>>> {
     Ok(files)
 }
 
-/// The least number of threads on which to read these files.
-pub fn threads_for<'a>(mut parts: impl Iterator<Item = &'a Part>) -> usize {
-    if parts.any(Part::is_remote) { FETCHES_AT_ONCE } else { 1 }
-}
-
 /// Whether their paths leave it possible. A cloud's batches of one log are read in turn, which finds their repeats.
 fn may_share_records(left: &Log, right: &Log) -> bool {
     let [own, other] = [&left.place, &right.place];
@@ -114,8 +109,8 @@ impl File<'_> {
 
     /// Whether both are known to be from one process or one journal, so that any record which both have is one record.
     pub fn is_kin(&self, other: &Self) -> bool {
-        let writer = |file: &Self| file.log.place.writer.is_some() && file.log.place.writer == other.log.place.writer;
-        self.family == other.family || writer(self) || self.host().is_some() && self.host() == other.host()
+        let has_same_writer = self.log.place.writer.is_some() && self.log.place.writer == other.log.place.writer;
+        self.family == other.family || has_same_writer || self.host().is_some() && self.host() == other.host()
     }
 
     pub fn may_repeat(&self, other: &Self) -> bool {
