@@ -78,6 +78,11 @@ impl Opening {
         })
     }
 
+    /// Whether a scan must look for records that the log has delivered before.
+    pub fn may_deliver_twice(&self) -> bool {
+        self.is_shipped || self.may_have_audit_events
+    }
+
     /// Whether the same text gives the same records under both.
     pub fn reads_like(&self, other: &Self) -> bool {
         (self.framing, &self.stream, &self.skipped, self.may_have_audit_events)

@@ -79,8 +79,7 @@ impl Reader {
                 return Err(error);
             }
         };
-        let turn = (demand.times || opening.may_have_audit_events || opening.is_shipped)
-            .then(|| self.ordered.queue(raw.ticket));
+        let turn = (demand.times || opening.may_deliver_twice()).then(|| self.ordered.queue(raw.ticket));
         let Some(mut block) = self.framer.frame(buffer, &raw) else { return Ok(None) };
         if let Some(turn) = turn {
             let (ticks, identities) = (demand.times.then(|| Ticks::of(&block)), self.identities(&block));
@@ -116,8 +115,10 @@ impl Reader {
     /// The index and the identity of each record that the log may deliver twice.
     fn identities(&self, block: &Block<'_>) -> Vec<(usize, Identity)> {
         let opening = &self.framer.opening;
-        let is_checked = opening.is_shipped || opening.may_have_audit_events;
-        let mut identities = Vec::with_capacity(if is_checked { block.frames.len() } else { 0 });
+        if !opening.may_deliver_twice() {
+            return Vec::new();
+        }
+        let mut identities = Vec::with_capacity(block.frames.len());
         for (index, frame) in block.frames.iter().enumerate() {
             if opening.is_shipped {
                 let stamp = block.stamps.get(index).copied().flatten();
@@ -129,7 +130,7 @@ impl Reader {
                 identities.extend(
                     Identity::of(&block.record(frame), stamp).and_then(with_stamp).map(|identity| (index, identity)),
                 );
-            } else if opening.may_have_audit_events && frame.head == Head::Json {
+            } else if frame.head == Head::Json {
                 identities.extend(Identity::of_audit_event(&block.record(frame)).map(|identity| (index, identity)));
             }
         }

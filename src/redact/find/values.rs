@@ -27,8 +27,10 @@ impl<'a> Finder<'a> {
             _ => return,
         };
         let (value, rule) = (&rest[length..], Rule::of_key(key));
-        let id = self.quoted(value).unwrap_or_else(|| bare(value));
-        if is_id(id) && rule.takes_id(key) {
+        if rule.takes_id(key)
+            && let id = self.quoted(value).unwrap_or_else(|| bare(value))
+            && is_id(id)
+        {
             return self
                 .note(id, if rule == Rule::AuditId { What::Kept } else { What::Name(Kind::Id, Certainty::Sure) });
         }
