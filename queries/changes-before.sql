@@ -2,12 +2,12 @@
 --
 -- Leases, events, status updates, dry runs and refused requests are left out. Repeated writes by one
 -- client to one object are one row.
--- @param at timestamp  When the trouble began, in UTC
+-- @param at timestamp  When the trouble began, in UTC. A time to the second includes all of that second
 -- @param minutes float = 5  How far back to look
 SELECT max(ts) AS ts, coalesce(impersonated_user, username, agent, client_ip) AS client, api_verb, resource, namespace,
        object_name, subresource, count(*) AS writes, max(record_id) AS record_id
 FROM api_calls
-WHERE ms_between(start_ts, $at) BETWEEN 0 AND $minutes * 60000
+WHERE ms_between(start_ts, $at) BETWEEN if(ms_between(date_trunc('second', $at), $at) = 0, -999.999, 0) AND $minutes * 60000
   AND verb IN ('POST', 'PUT', 'PATCH', 'APPLY', 'DELETE') AND is_dry_run IS NOT TRUE AND coalesce(status, 0) < 300
   AND resource NOT IN ('leases', 'events') AND resource NOT LIKE '%reviews'
   AND coalesce(subresource, '') NOT IN ('status', 'token')

@@ -2,7 +2,7 @@
 --
 -- `client` is the user that the request acted as, and `via` is the user who impersonated them. Deleting a
 -- whole collection names no object, so such a request is listed for every name.
--- @param resource text = null  The plural, such as `deployments`
+-- @param resource text = null  As for kubectl, such as `deployments` or `deploy`
 -- @param namespace text = null  Only this namespace
 -- @param name text = null  Only the object of this name
 SELECT ts, coalesce(impersonated_user, username, agent, client_ip) AS client, api_verb, resource, namespace, object_name,

@@ -65,6 +65,15 @@ impl Error {
         Self::of_kind(kind, format!("{name}: {}", describe(error)))
     }
 
+    /// Says in which file or query the error is.
+    pub(crate) fn within(self, name: &str) -> Self {
+        if self.kind == ErrorKind::Query || self.kind == ErrorKind::Other {
+            Self::of_kind(self.kind, format!("{name}: {}", self.message))
+        } else {
+            self
+        }
+    }
+
     /// Gives the error this kind, unless it already has a more exact one than `Other`.
     pub(crate) fn or_kind(self, kind: ErrorKind) -> Self {
         if self.kind == ErrorKind::Other { Self { kind, ..self } } else { self }

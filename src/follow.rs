@@ -58,7 +58,7 @@ impl Follower {
     fn engine_of(&self, snapshot: Arc<Snapshot>) -> Engine {
         let catalog =
             Catalog { window: self.window, kept: Some(Arc::clone(&self.kept)), ..self.engine.catalog().clone() };
-        Engine { dataset: Dataset::of_snapshot(Arc::new(catalog), snapshot), ..self.engine.clone() }
+        self.engine.on(Dataset::of_snapshot(Arc::new(catalog), snapshot))
     }
 
     /// Whether the last round saw the end of every input.

@@ -94,6 +94,9 @@ pub use self::engine::Value;
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::monitor::Notice;
 pub use self::options::Options;
-pub use self::query::Query;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::output::Chart;
+pub use self::query::{Library, Query};
 pub use self::report::{Finding, Report, Role, Run, Verdict};
 pub use self::session::Session;

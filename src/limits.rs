@@ -40,3 +40,9 @@ pub const SQL_DEPTH_MAX: usize = 50;
 pub const PIVOT_VALUES_MAX: usize = 1000;
 /// Operators chained in one SQL statement, each of which nests the plan one level deeper.
 pub const SQL_OPERATORS_MAX: usize = 1000;
+/// Macros and saved queries that use one another.
+pub const CALL_DEPTH_MAX: usize = 16;
+/// The saved queries and the macros in FROM that one statement uses, directly or through others.
+pub const CALLS_MAX: usize = 200;
+/// Roughly how much SQL the macros of one statement may stand for.
+pub const MACRO_BYTES_MAX: usize = 1 << 18;

@@ -8,6 +8,7 @@ use crate::cluster::Workers;
 use crate::error::{Error, Result};
 use crate::input::RunBy;
 use crate::klog::clock::Zone;
+use crate::klog::undated::Undated;
 use crate::read::Settings;
 use crate::scan::Window;
 
@@ -16,11 +17,16 @@ use crate::scan::Window;
 pub struct Options {
     pub(crate) settings: Settings,
     pub(crate) window: Window,
+    /// `--since` and `--until` where they have no date. They become a part of `window` once the logs have given it.
+    pub(crate) undated: [Option<Undated>; 2],
+    /// Whether the logs will be followed.
+    pub(crate) is_live: bool,
     pub(crate) run_by: Option<RunBy>,
     pub(crate) memory_limit: Option<usize>,
     pub(crate) instance_credentials: bool,
     pub(crate) workers: Option<Workers>,
     pub(crate) checks: Vec<PathBuf>,
+    pub(crate) queries: Vec<PathBuf>,
     pub(crate) keeps_secrets: bool,
     /// Whether only one question will be asked, so that keeping its rows would be of no use.
     pub(crate) is_one_shot: bool,
@@ -63,6 +69,13 @@ impl Options {
     pub fn checks(mut self, directory: impl Into<PathBuf>) -> Self {
         let directory = directory.into();
         self.checks.push(std::path::absolute(&directory).unwrap_or(directory));
+        self
+    }
+
+    /// Adds a directory to the [`Library`](crate::Library) of the session, after any that were added before.
+    #[must_use]
+    pub fn queries(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.queries.push(directory.into());
         self
     }
 

@@ -1,10 +1,17 @@
 //! The calls that differ between operating systems, each with a portable way beside it.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+/// klogq's directory in the one that an XDG variable names. `default` is its place in the user's home.
+pub fn user_directory(variable: &str, default: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let in_home = || std::env::home_dir().filter(|home| home.is_absolute()).map(|home| home.join(default));
+    Some(named.or_else(in_home)?.join("klogq"))
+}
 
 /// Swaps two directories in one step. After an error both are as they were.
 #[cfg(any(target_os = "linux", target_os = "macos"))]

@@ -1,8 +1,9 @@
 //! The entry point of the library.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use chrono::Utc;
 use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
 use datafusion::execution::SendableRecordBatchStream;
@@ -16,10 +17,11 @@ use crate::diagnosis::Findings;
 use crate::engine::{self, Engine, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export;
-use crate::input::Inputs;
-use crate::monitor::Notice;
+use crate::input::{Inputs, kubernetes};
+use crate::klog::undated;
+use crate::monitor::{Monitor, Notice};
 use crate::options::Options;
-use crate::query::Query;
+use crate::query::{Library, Query};
 use crate::read::Settings;
 use crate::report::Report;
 use crate::scan::{Catalog, Dataset, Kept, LatestDataset};
@@ -32,53 +34,79 @@ use crate::tables::Table;
 pub struct Session {
     engine: Engine,
     findings: Arc<Findings>,
+    library: Arc<Library>,
     keeps_secrets: bool,
 }
 
 impl Session {
-    /// Opens files, directories, globs, archives, exports, URLs, `k8s://` or `-`. Nothing is read yet.
+    /// Opens files, directories, globs, archives, exports, URLs, `k8s://` or `-`. Nothing is read yet,
+    /// unless the options have a time whose date the logs must give.
     ///
     /// # Errors
     ///
     /// If a path does not exist, or the options contradict each other.
     pub async fn open(inputs: impl IntoIterator<Item = impl AsRef<Path>>, options: Options) -> Result<Self> {
+        let inputs: Vec<_> = inputs.into_iter().map(|input| input.as_ref().to_owned()).collect();
+        Self::open_with(&inputs, options, Arc::default()).await
+    }
+
+    /// Like [`Self::open`], for a caller who watches `monitor` meanwhile.
+    pub(crate) async fn open_with(inputs: &[PathBuf], options: Options, monitor: Arc<Monitor>) -> Result<Self> {
         let Options {
             settings,
-            window,
+            mut window,
+            mut undated,
+            is_live,
             run_by,
             memory_limit,
             instance_credentials,
             workers,
             checks,
+            queries,
             keeps_secrets,
             is_one_shot,
         } = options;
-        if window.since.zip(window.until).is_some_and(|(since, until)| since > until) {
-            return Err(Error::usage("--since is later than --until"));
+        let library = Arc::new(Library::open(queries)?);
+        // Logs that are still being written reach today.
+        if is_live || inputs.iter().any(|input| kubernetes::is_cluster(input)) {
+            let times = std::mem::take(&mut undated);
+            let today =
+                undated::place(&Vec::from_iter(times.into_iter().flatten()), &[], Utc::now().timestamp_micros());
+            window = window.with_undated(times, &today.map_err(Error::usage)?);
         }
         let mut named = Inputs::new(run_by, instance_credentials, window.since);
-        inputs
-            .into_iter()
-            .try_for_each(|input| named.add(input.as_ref()))
-            .map_err(|error| error.or_kind(ErrorKind::Io))?;
-        let monitor = Arc::default();
+        inputs.iter().try_for_each(|input| named.add(input)).map_err(|error| error.or_kind(ErrorKind::Io))?;
         let worker_count = workers.as_ref().map_or(0, |workers| workers.addresses.len());
         let cluster = workers.map(|workers| Cluster::new(workers, &monitor)).transpose()?;
         named.lister = cluster.as_ref().map(Cluster::as_lister);
         let mut resources = Resources::new(memory_limit, cluster)?;
-        let kept = (!is_one_shot && worker_count == 0)
-            .then(|| Kept::new(Arc::clone(&resources.environment.memory_pool), window));
-        if let Some(kept) = &kept {
-            resources.environment = kept.share(&resources.environment)?;
+        let inputs = Arc::new(Mutex::new(named));
+        let mut catalog = Catalog { inputs, settings, window, workers: worker_count, monitor, kept: None };
+        if undated != [None; 2] {
+            let engine = Engine::new(resources.clone(), Dataset::new(Arc::new(catalog.clone()))).await?;
+            let moments = engine.place_times(&Vec::from_iter(undated.into_iter().flatten())).await;
+            catalog.window = window.with_undated(undated, &moments.map_err(|error| error.or_kind(ErrorKind::Usage))?);
         }
-        let catalog =
-            Catalog { inputs: Arc::new(Mutex::new(named)), settings, window, workers: worker_count, monitor, kept };
+        if catalog.window.since.zip(catalog.window.until).is_some_and(|(since, until)| since > until) {
+            return Err(Error::usage("--since is later than --until"));
+        }
+        if !is_one_shot && worker_count == 0 {
+            let kept = Kept::new(Arc::clone(&resources.environment.memory_pool), catalog.window);
+            resources.environment = kept.share(&resources.environment)?;
+            catalog.kept = Some(kept);
+        }
         let dataset = Dataset::new(Arc::new(catalog));
 
-        let engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
+        let mut engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
+        engine.saved = Some(library.clone());
         let findings = Arc::new(Findings { resources, latest: LatestDataset::new(dataset), checks });
         engine.context.register_table(Table::findings().name, findings.clone())?;
-        Ok(Self { engine, findings, keeps_secrets })
+        Ok(Self { engine, findings, library, keeps_secrets })
+    }
+
+    /// Returns the saved queries, which `FROM saved('name')` reads too.
+    pub fn library(&self) -> &Library {
+        &self.library
     }
 
     /// Runs SQL, and streams the rows of its last statement.
@@ -181,7 +209,7 @@ impl Session {
     pub(crate) fn begin(&self) -> Engine {
         let dataset = Dataset::new(Arc::clone(&self.engine.dataset.catalog));
         self.findings.latest.set(Arc::clone(&dataset));
-        Engine { dataset, ..self.engine.clone() }
+        self.engine.begin(dataset)
     }
 
     /// Like [`Self::begin`], for an export or a report. Those are passed on, so they have their secrets masked.
@@ -193,7 +221,7 @@ impl Session {
         // The rows that questions have kept hold the secrets.
         let settings = Settings { masks_secrets: true, ..self.catalog().settings };
         let catalog = Catalog { settings, kept: None, ..self.catalog().clone() };
-        Engine { dataset: Dataset::new(Arc::new(catalog)), ..engine }
+        engine.on(Dataset::new(Arc::new(catalog)))
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

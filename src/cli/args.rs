@@ -173,7 +173,7 @@ pub struct Inputs {
 
 #[derive(Debug, Args)]
 pub struct Querying {
-    /// Set the parameter $NAME
+    /// Set the parameter $NAME. A list is written a,b
     #[arg(long = "param", short = 'p', value_name = "NAME=VALUE", value_parser = crate::console::split_argument)]
     pub parameters: Vec<(String, String)>,
     /// Exit with status 4 if the result has any row
@@ -209,7 +209,7 @@ pub struct Reading {
     /// The zone that the logs were written in: Asia/Kolkata, +05:30
     #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true, value_parser = |text: &str| Zone::try_from(text.to_owned()))]
     pub tz: Option<Zone>,
-    /// Leave out earlier records. Give 2026-05-06, '2026-05-06 14:02', 14:02 (today) or 2h (ago)
+    /// Leave out earlier records. Give 2026-05-06, '2026-05-06 14:02', 14:02 (on the logs' day) or 2h (ago)
     #[arg(long, global = true, value_name = "TIME", value_parser = Moment::parse)]
     pub since: Option<Moment>,
     /// Leave out records from this time on
@@ -221,6 +221,9 @@ pub struct Reading {
     /// Add the checks in this directory to the diagnosis
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub checks: Vec<PathBuf>,
+    /// Look for saved queries in this directory first; give it once for each
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub queries: Vec<PathBuf>,
     /// Let the clients of buckets ask the machine's metadata service for credentials
     #[arg(long, global = true)]
     pub instance_credentials: bool,
@@ -242,7 +245,7 @@ pub struct Showing {
     #[arg(long, global = true)]
     pub exact: bool,
     /// How many rows of a table to show on a terminal, or 0 for all
-    #[arg(long, global = true, value_name = "N", default_value_t = 40)]
+    #[arg(long, global = true, value_name = "N", default_value_t = crate::console::ROWS_MAX)]
     pub max_rows: usize,
     /// Show each field on a line of its own
     #[arg(long, short = 'x', global = true)]

@@ -8,20 +8,21 @@ use clap::CommandFactory;
 
 use super::Status;
 use super::args::{Cli, Command, FailOn, Following, Querying};
+use super::mistakes::{find_or_explain, refuse_misplaced, refuse_query_among, refuse_same, refuse_swapped};
 use crate::cluster::{self, WorkerSettings};
-use crate::console::{self, Console, Display, Sink, Watcher, find_query};
+use crate::console::{self, Console, Display, Sink, Watcher};
 use crate::engine::Resources;
-use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error::{Context, ErrorKind, Result};
 use crate::input::kubernetes;
+use crate::monitor::Monitor;
 use crate::options::Options;
 use crate::output::{Expanded, GuardCopiedFormulas, escape};
 use crate::present::{Diff, Side, Style};
-use crate::query::Query;
+use crate::query::{Library, Query};
 use crate::redact;
 use crate::repl;
 use crate::report::Verdict;
 use crate::session::Session;
-use crate::suggest::did_you_mean;
 
 const HINT: &str = "See all with --pager, or -x and --max-rows 0";
 
@@ -35,12 +36,16 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             console
         }
         Some(Command::Query { sql, inputs, querying }) => {
-            refuse_swapped(&sql, &inputs.paths)?;
+            refuse_swapped(&cli.library()?, &sql, &inputs.paths)?;
             return run_query(&cli, Query::new(&sql)?, &inputs.paths, &querying).await;
         }
         Some(Command::Run { query, inputs, querying }) => {
-            let query = find_or_explain(&query, &inputs.paths)?;
-            cli.showing.output.iter().try_for_each(|output| refuse_same(output, Path::new(query.name())))?;
+            let query = find_or_explain(&cli.library()?, &query, &inputs.paths)?;
+            cli.showing
+                .output
+                .as_ref()
+                .zip(query.path())
+                .map_or(Ok(()), |(output, query)| refuse_same(output, query))?;
             return run_query(&cli, query, &inputs.paths, &querying).await;
         }
         Some(Command::Export { inputs, to, tables }) => {
@@ -49,7 +54,8 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             console
         }
         Some(Command::Report { inputs, fail_on, all, following: Following { follow: true, every }, .. }) => {
-            let console = cli.console_for(&inputs.paths, Options { is_one_shot: false, ..cli.options() }).await?;
+            let console =
+                cli.console_for(&inputs.paths, Options { is_one_shot: false, is_live: true, ..cli.options() }).await?;
             let outcome = console.follow_report(all, every.unwrap_or(console::EVERY), fail_on.map(threshold)).await;
             return status_after_following(outcome, &console);
         }
@@ -101,13 +107,17 @@ fn status_after_following(outcome: Result<bool>, console: &Console) -> Result<St
 }
 
 async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Querying) -> Result<Status> {
-    let statements = console::statements(query, &querying.parameters)?;
+    let query = console::bind(query, &querying.parameters)?;
     let Following { follow, every } = querying.following;
-    let is_one_shot = !follow && statements.iter().filter(|statement| statement.has_result()).count() <= 1;
-    let console = cli.console_for(inputs, Options { is_one_shot, ..cli.options() }).await?;
-    let outcome = match follow {
-        true => console.follow(&statements, every.unwrap_or(console::EVERY), querying.fail_if_rows).await,
-        false => console.run(&statements).await,
+    let is_script = !follow && query.first_command().is_some();
+    let statements = if is_script { Vec::new() } else { query.statements()? };
+    let is_one_shot =
+        !follow && !is_script && statements.iter().filter(|statement| statement.has_result()).count() <= 1;
+    let mut console = cli.console_for(inputs, Options { is_one_shot, is_live: follow, ..cli.options() }).await?;
+    let outcome = match (follow, is_script) {
+        (true, _) => console.follow(&statements, every.unwrap_or(console::EVERY), querying.fail_if_rows).await,
+        (_, true) => repl::run_script(&mut console, query).await,
+        _ => console.run(&statements).await,
     };
     // The exit status must not depend on whether the reader of the rows stops early, as `head` does.
     let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
@@ -125,7 +135,9 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
     let stdout = Sink::stdout()?;
     let mut bytes = Vec::new();
     match command {
-        Command::Queries { name: Some(name) } => bytes = escape::lines(find_query(&name)?.sql()).as_bytes().to_vec(),
+        Command::Queries { name: Some(name) } => {
+            bytes = escape::lines(cli.library()?.find(name)?.sql()).as_bytes().to_vec()
+        }
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "klogq", &mut bytes),
         Command::Man => clap_mangen::Man::new(Cli::command()).render(&mut bytes).about("the man page")?,
         Command::Worker { listen, root: roots, tls_cert, tls_key } => {
@@ -142,7 +154,7 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
             })
             .await;
         }
-        _ => bytes = console::queries(stdout.width()).into_bytes(),
+        _ => bytes = console::queries(&cli.library()?, stdout.width()).into_bytes(),
     }
     stdout.put(&String::from_utf8_lossy(&bytes))
 }
@@ -200,84 +212,20 @@ impl Cli {
             hint: HINT,
             ..Display::default()
         };
-        let session = Session::open(inputs, options).await?;
+        refuse_query_among(&inputs)?;
+        let (monitor, watcher) = (Arc::<Monitor>::default(), Watcher::new(self.showing.quiet));
+        let session = watcher.watch(&monitor, Session::open_with(&inputs, options, Arc::clone(&monitor))).await?;
         if !self.showing.exact {
             session.begin().context.add_analyzer_rule(Arc::new(GuardCopiedFormulas));
         }
-        Ok(Console::new(session, display, Watcher::new(self.showing.quiet)))
+        Ok(Console::new(session, display, watcher))
+    }
+
+    fn library(&self) -> Result<Library> {
+        Library::open(&self.reading.queries)
     }
 
     fn options(&self) -> Options {
         Options { is_one_shot: true, ..super::options::of(&self.reading, &self.running) }
-    }
-}
-
-fn is_sql(path: &Path) -> bool {
-    let first_word = path
-        .to_str()
-        .and_then(|text| text.trim_start().split_once(char::is_whitespace))
-        .map(|(word, _)| word.to_lowercase());
-    first_word.is_some_and(|word| {
-        ["select", "with", "from", "explain", "describe", "copy", "create"].contains(&word.as_str())
-    }) && !path.exists()
-}
-
-fn refuse_swapped(sql: &str, inputs: &[PathBuf]) -> Result<()> {
-    let is_one_word = !sql.contains(char::is_whitespace);
-    if inputs.iter().any(|input| is_sql(input)) && !is_sql(Path::new(sql))
-        || is_one_word && Path::new(sql).exists() && !console::is_query_file(sql)
-    {
-        Err(Error::usage("the SQL and the path are swapped: the SQL comes first, as in klogq query 'SELECT ...' PATH"))
-    } else if is_one_word && sql.starts_with('-') {
-        Err(Error::usage(format!("there is no option `{sql}`; see klogq query --help")))
-    } else if is_one_word && (console::is_query_file(sql) || find_query(sql).is_ok()) {
-        Err(Error::usage(format!(
-            "`{sql}` is not SQL; a file or a saved query is run with: klogq run {}",
-            escape::shell(sql)
-        )))
-    } else {
-        Ok(())
-    }
-}
-
-/// Finds a query, and recognises the common ways of mistyping `klogq run`.
-fn find_or_explain(name: &str, inputs: &[PathBuf]) -> Result<Query> {
-    let is_query = |input: &PathBuf| input.to_str().is_some_and(|name| find_query(name).is_ok());
-    match find_query(name) {
-        Err(_) if Path::new(name).exists() && inputs.iter().any(is_query) => {
-            Err(Error::usage("the query and the path are swapped: write klogq run QUERY PATH"))
-        }
-        Err(_) if is_sql(Path::new(name)) => {
-            Err(Error::usage("that is SQL, which is run with: klogq query 'SELECT ...' PATH"))
-        }
-        found => found,
-    }
-}
-
-/// The shell takes only inputs, so a mistyped command would be reported as a missing file.
-fn refuse_misplaced(inputs: &[PathBuf]) -> Result<()> {
-    if inputs.iter().any(|input| is_sql(input)) {
-        return Err(Error::usage("SQL is given to the query command: klogq query 'SELECT ...' PATH"));
-    }
-    let Some(first) = inputs
-        .first()
-        .filter(|first| !first.exists())
-        .and_then(|first| first.to_str())
-        .filter(|first| !first.contains(['.', '/', '*']))
-    else {
-        return Ok(());
-    };
-    match did_you_mean(first, Cli::command().get_subcommands().map(clap::Command::get_name)) {
-        hint if hint.is_empty() => Ok(()),
-        hint => Err(Error::usage(format!("`{first}` is neither a file nor a command.{hint}"))),
-    }
-}
-
-fn refuse_same(output: &Path, query: &Path) -> Result<()> {
-    match (output.canonicalize(), query.canonicalize()) {
-        (Ok(left), Ok(right)) if left == right => {
-            Err(Error::new(format!("{}: not written, since it is the query", output.display())))
-        }
-        _ => Ok(()),
     }
 }

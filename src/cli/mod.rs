@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod mistakes;
 mod options;
 #[cfg(test)]
 mod reference;

@@ -47,6 +47,8 @@ impl Options {
 pub(super) fn of(reading: &Reading, running: &Running) -> Options {
     let mut options = Options {
         run_by: reading.run_by,
+        undated: [&reading.since, &reading.until].map(|moment| moment.as_ref()?.undated(reading.tz)),
+        queries: reading.queries.clone(),
         memory_limit: running.memory_limit,
         instance_credentials: reading.instance_credentials,
         keeps_secrets: reading.keep_secrets,
@@ -57,9 +59,9 @@ pub(super) fn of(reading: &Reading, running: &Running) -> Options {
     options.settings.overrides.zone = reading.tz;
     options.window.span = if let Some(Moment::Ago(span)) = reading.since { Some(span) } else { None };
     let now = Utc::now().timestamp_micros();
-    let time = |moment: Moment| DateTime::from_timestamp_micros(moment.resolve(reading.tz, now));
+    let time = |moment: &Moment| DateTime::from_timestamp_micros(moment.resolve(reading.tz, now)?);
     let options = reading.year.into_iter().fold(options, Options::year);
-    let options = reading.since.and_then(time).into_iter().fold(options, Options::since);
-    let options = reading.until.and_then(time).into_iter().fold(options, Options::until);
+    let options = reading.since.as_ref().and_then(time).into_iter().fold(options, Options::since);
+    let options = reading.until.as_ref().and_then(time).into_iter().fold(options, Options::until);
     reading.checks.iter().fold(options, Options::checks)
 }

@@ -1,17 +1,7 @@
-//! Queries and their parameters as they are typed, on the command line and in the shell.
+//! The parameters of a query as they are typed, on the command line and in the shell.
 
-use crate::engine::Statement;
 use crate::error::Result;
 use crate::query::Query;
-
-/// Reads the file `name` if it ends in `.sql`, and otherwise looks up a saved query.
-pub fn find_query(name: &str) -> Result<Query> {
-    if is_query_file(name) { Query::read(name) } else { Query::saved(name) }
-}
-
-pub fn is_query_file(name: &str) -> bool {
-    name.to_ascii_lowercase().ends_with(".sql")
-}
 
 /// Splits `NAME=VALUE`.
 pub fn split_argument(text: &str) -> Result<(String, String), String> {
@@ -20,12 +10,12 @@ pub fn split_argument(text: &str) -> Result<(String, String), String> {
     Ok((name.trim_start_matches('$').to_owned(), value.to_owned()))
 }
 
-/// Gives the parameters of `query` these values.
+/// Gives the parameters of `query` these values. A list that is given several times has the items of all.
 pub fn bind(query: Query, arguments: &[(String, String)]) -> Result<Query> {
-    arguments.iter().try_fold(query, |query, (name, value)| query.bind(name, value.as_str()))
-}
-
-/// Parses `query` with these values for its parameters.
-pub fn statements(query: Query, arguments: &[(String, String)]) -> Result<Vec<Statement>> {
-    bind(query, arguments)?.statements()
+    arguments.iter().try_fold(query, |query, (name, value)| {
+        let is_list = query.parameters().iter().any(|parameter| parameter.name == *name && parameter.is_list);
+        let all: Vec<_> =
+            arguments.iter().filter(|(other, _)| other == name).map(|(_, value)| value.as_str()).collect();
+        query.bind(name, if is_list { all.join("\n") } else { value.clone() })
+    })
 }

@@ -2,71 +2,114 @@
 
 use std::fmt::Write;
 
-use crate::engine::{Engine, no_table};
+use serde::Deserialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::engine::{Engine, Statement, Values, no_table};
 use crate::error::{Error, Result};
 use crate::functions::FUNCTIONS;
 use crate::output::escape;
 use crate::output::grid::{pad, wrap};
 use crate::output::style::{BOLD, Paint};
-use crate::query::Query;
-use crate::tables::{Table, type_name};
+use crate::query::{Library, Query};
+use crate::rows::all_typed;
+use crate::tables::{Origin, Table};
+
+/// `.tables` does not read more text than this to see which tables are empty.
+const PROBED_BYTES_MAX: u64 = 4 << 30;
+/// Nor does it diagnose more than this.
+const DIAGNOSED_BYTES_MAX: u64 = 64 << 20;
 
 /// Lays out names on the left, with their descriptions wrapped beside them.
-fn two_columns(rows: &[(String, &str)], width: Option<usize>) -> String {
-    let left = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0) + 2;
+fn two_columns(rows: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>, width: Option<usize>) -> String {
+    let rows: Vec<_> =
+        rows.map(|(name, text)| [name.as_ref(), text.as_ref()].map(|part| escape::line(part).into_owned())).collect();
+    let left = rows.iter().map(|[name, _]| name.width()).max().unwrap_or(0) + 2;
     let room = width.map_or(usize::MAX, |width| width.saturating_sub(left).max(20));
-    let row = |(name, text): &(String, &str)| {
+    let row = |[name, text]: &[String; 2]| {
         format!("{}{}", pad(name, left, false), wrap(text, room).join(&format!("\n{}", " ".repeat(left))))
     };
     rows.iter().map(|each| format!("{}\n", row(each).trim_end())).collect()
 }
 
-pub fn queries(width: Option<usize>) -> String {
-    let queries: Vec<_> = Query::all_saved().collect();
-    two_columns(&queries.iter().map(|query| (query.name().to_owned(), query.description())).collect::<Vec<_>>(), width)
+/// Once the user has queries of their own, each row says where its query is from.
+pub fn queries(library: &Library, width: Option<usize>) -> String {
+    let queries = library.all();
+    let has_own = queries.values().any(|query| query.as_ref().map_or(true, |query| query.path().is_some()));
+    let describe = |query: &Result<Query>| match query {
+        Ok(query) if has_own => {
+            let source = query.path().map_or("built in".into(), |path| path.to_string_lossy());
+            format!("{} [{source}]", query.description()).trim_start().to_owned()
+        }
+        Ok(query) => query.description().to_owned(),
+        Err(error) => format!("Broken: {}", error.to_string().lines().next().unwrap_or_default()),
+    };
+    two_columns(queries.iter().map(|(name, query)| (name.clone(), describe(query))), width)
 }
 
 pub fn functions(width: Option<usize>) -> String {
-    two_columns(&FUNCTIONS.map(|function| (function.usage.to_owned(), function.description)), width)
+    two_columns(FUNCTIONS.iter().map(|function| (function.usage, function.description)), width)
 }
 
-pub fn tables(engine: &Engine, width: Option<usize>) -> String {
-    let built_in = Table::all().iter().map(|table| (table.name.to_owned(), table.description));
+/// Lists the tables, and says which have no rows for these logs.
+pub async fn tables(engine: &Engine, width: Option<usize>) -> Result<String> {
+    let has_inputs = !engine.catalog().input_names().is_empty();
+    let is_probed = has_inputs && engine.is_within(PROBED_BYTES_MAX).await?;
+    let aside = if is_probed { Some(engine.aside(engine.catalog().window).await?) } else { None };
+    let mut rows = Vec::new();
+    for table in Table::all() {
+        let prober = match table.origin {
+            Origin::Diagnosis if is_probed && engine.is_within(DIAGNOSED_BYTES_MAX).await? => Some(engine),
+            Origin::Diagnosis => None,
+            _ => aside.as_ref(),
+        };
+        let mut description = table.description.to_owned();
+        if let Some(prober) = prober
+            && !prober.finds_row(&format!("SELECT 1 FROM {}", table.name), &Values::new()).await?
+        {
+            description = format!("(empty: {}) {description}", need_of(table));
+        }
+        rows.push((table.name.to_owned(), description));
+    }
     let own = engine.table_names().into_iter().filter(|name| Table::named(name).is_none());
-    two_columns(
-        &built_in.chain(own.map(|name| (escape::line(&name).into_owned(), "Your own"))).collect::<Vec<_>>(),
-        width,
-    )
+    let list = two_columns(rows.into_iter().chain(own.map(|name| (name, "Your own".to_owned()))), width);
+    Ok(if has_inputs && !is_probed {
+        list + "The logs are too large or too far away to see at once which are empty.\n"
+    } else {
+        list
+    })
+}
+
+fn need_of(table: &Table) -> &'static str {
+    table.hint_if_empty.unwrap_or(match table.name {
+        "findings" => "the diagnosis found nothing",
+        "lines" | "files" => "no record was read",
+        _ => "it needs the log of an API server in which this happened",
+    })
 }
 
 /// Describes the columns of the named tables, or of all tables if none is named.
 pub async fn schema(engine: &Engine, names: &[String], paint: Paint, width: Option<usize>) -> Result<String> {
-    let known = engine.table_names();
+    #[derive(Deserialize)]
+    struct Described {
+        column_name: String,
+        data_type: String,
+        meaning: String,
+    }
     let mut text = String::new();
     let all: Vec<_> = Table::all().iter().map(|table| table.name.to_owned()).collect();
     for name in if names.is_empty() { &all } else { names } {
-        let columns = match Table::named(name) {
-            Some(table) => table
-                .visible_columns()
-                .map(|column| (column.name.to_owned(), type_name(&column.data_type), column.help()))
-                .collect(),
-            None if known.contains(name) => {
-                let schema = engine.context.table_provider(name.as_str()).await?.schema();
-                let column = |field: &arrow::datatypes::FieldRef| {
-                    (escape::line(field.name()).into_owned(), type_name(field.data_type()), String::new())
-                };
-                schema.fields().iter().map(column).collect::<Vec<_>>()
-            }
-            None => return Err(Error::new(no_table(name, known.iter().map(String::as_str)))),
-        };
-        let left = columns.iter().map(|(name, ..)| name.len()).max().unwrap_or(0);
-        let rows: Vec<_> = columns
-            .iter()
-            .map(|(name, of_type, description)| {
-                (format!("  {}  {of_type}", pad(name, left, false)), description.as_str())
-            })
-            .collect();
-        let _ = write!(text, "{}\n{}", paint.with(BOLD, escape::line(name)), two_columns(&rows, width));
+        let known = engine.table_names();
+        if !known.contains(name) {
+            return Err(Error::new(no_table(name, known.iter().map(String::as_str))));
+        }
+        let statement = Statement::of(&format!("DESCRIBE \"{}\"", name.replace('"', "\"\"")))?;
+        let columns: Vec<Described> = all_typed(&engine.collect(&statement).await?)?;
+        let left = columns.iter().map(|column| column.column_name.width()).max().unwrap_or(0);
+        let rows = columns.iter().map(|column| {
+            (format!("  {}  {}", pad(&column.column_name, left, false), column.data_type), &column.meaning)
+        });
+        let _ = write!(text, "{}\n{}", paint.with(BOLD, escape::line(name)), two_columns(rows, width));
     }
     Ok(text)
 }

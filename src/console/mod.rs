@@ -13,9 +13,10 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use arrow::datatypes::Schema;
 use futures::{StreamExt, TryStreamExt};
 
-pub use self::arguments::{bind, find_query, is_query_file, split_argument, statements};
+pub use self::arguments::{bind, split_argument};
 pub use self::follow::EVERY;
 pub use self::listing::{functions, queries, schema, tables};
 pub use self::show::split_place;
@@ -26,10 +27,13 @@ use crate::engine::{Engine, Statement};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::output::grid::count;
 use crate::output::style::Paint;
-use crate::output::{Expanded, Format, Printer, TableOptions};
+use crate::output::{Chart, Expanded, Format, Printer, TableOptions};
 use crate::present::{self, Extent, Presentation};
 use crate::report::Verdict;
 use crate::session::Session;
+
+/// How many rows of a table a terminal shows, unless the user says.
+pub const ROWS_MAX: usize = 40;
 
 /// How results are shown.
 #[derive(Clone, Debug, Default)]
@@ -245,15 +249,16 @@ impl Console {
         let table = self.table_options(sink);
         let batches = engine.execute(statement).await?;
         let schema = batches.schema();
+        check_columns(format, &schema)?;
         let mut batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
         let explain = |error| statement.explain(&error);
         // Nothing is printed for a query that fails before its first row.
         let mut next = batches.next().await.transpose().map_err(explain)?;
         self.has_seen_rows.update(|seen| seen || next.is_some());
-        if sink.is_seen() && (format != Format::Table || table.rows_max.is_none()) {
+        if sink.is_seen() && format != Format::Chart && (format != Format::Table || table.rows_max.is_none()) {
             self.watcher.clear_progress();
         }
-        if follows && matches!(format, Format::Table | Format::Markdown) {
+        if follows && format.is_for_people() {
             writeln!(sink.writer()).about(&name)?;
         }
         let mut printer = Printer::new(sink.writer(), &schema, format, table, self.display.is_exact).about(&name)?;
@@ -268,4 +273,9 @@ impl Console {
         self.watcher.clear_progress();
         printer.finish().about(&name).map(|()| rows)
     }
+}
+
+/// Fails at once if a result with these columns cannot be written in `format`.
+fn check_columns(format: Format, schema: &Schema) -> Result<()> {
+    if format == Format::Chart { Chart::new(schema).map(drop) } else { Ok(()) }
 }

@@ -15,6 +15,7 @@ use crate::output::{Format, escape};
 use crate::present::{Trace, Waterfall, formatted, millis};
 use crate::query::Query;
 use crate::rows::all_typed;
+use crate::suggest::named_by;
 
 const BAR_WIDTH: usize = 24;
 /// Only this many lines of a neighbouring record are shown, which is enough to recognise it.
@@ -24,7 +25,7 @@ const BY_ID: &str =
     "SELECT record_id, file, stream, line, ts, line + line_count AS next_line FROM lines WHERE record_id = $id";
 /// In a flattened log every record is on line 1, and the first is shown.
 const BY_LINE: &str = "SELECT record_id, file, stream, line, ts, line + line_count AS next_line FROM lines
-    WHERE (file = $file OR ends_with(file, '/' || $file) OR ends_with(file, '!' || $file)) AND line <= $line
+    WHERE file IN ($files) AND line <= $line
     QUALIFY row_number() OVER (PARTITION BY file ORDER BY line DESC, record_id) = 1";
 const AROUND: &str = "
     (SELECT record_id, line, raw FROM lines WHERE stream = $stream AND record_id < $id ORDER BY record_id DESC LIMIT $count)
@@ -99,10 +100,11 @@ async fn find(engine: &Engine, target: &str) -> Result<Target> {
     let mut found: Vec<Target> = match (target.parse::<i64>(), split_place(target)) {
         (Ok(id), _) => rows(engine, Query::new(BY_ID)?.bind("id", id)?).await?,
         (_, Some((file, line))) => {
+            let known = engine.file_names().await?;
+            let files = named_by(file, known.iter().map(String::as_str));
             let mut found =
-                rows::<Target>(engine, Query::new(BY_LINE)?.bind("file", file)?.bind("line", line)?).await?;
-            let has_exact = found.iter().any(|row| row.file == file);
-            found.retain(|row| row.next_line > line && (!has_exact || row.file == file));
+                rows::<Target>(engine, Query::new(BY_LINE)?.bind("files", files)?.bind("line", line)?).await?;
+            found.retain(|row| row.next_line > line);
             found
         }
         _ => return Err(Error::usage(format!("`{target}` is neither FILE:LINE nor a record id"))),

@@ -2,11 +2,13 @@
 
 use std::any::Any;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::datasource::source_as_provider;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SubqueryAlias};
 
 use crate::scan::Provider;
-use crate::tables::{ColumnInfo, Table};
+use crate::tables::{ColumnInfo, Origin, Table};
 
 /// A column of one of klogq's tables.
 #[derive(Clone, Copy)]
@@ -27,6 +29,10 @@ impl<'a> Scope<'a> {
 
     pub fn over(inputs: Vec<&'a LogicalPlan>) -> Self {
         Self { inputs }
+    }
+
+    pub fn type_of(&self, expr: &Expr) -> Option<DataType> {
+        expr.get_type(&merge_schema(&self.inputs)).ok()
     }
 
     pub fn is_text(&self, column: &Expr) -> bool {
@@ -54,8 +60,16 @@ pub fn scanned_table(node: &LogicalPlan) -> Option<&'static Table> {
     own.or_else(|| Table::named(scan.table_name.table()).filter(|table| table.schema == provider.schema()))
 }
 
+/// A column of `files`, which is a view whose columns are computed.
+fn own_view(view: &SubqueryAlias, index: usize) -> Option<Declared> {
+    let table = Table::named(view.alias.table()).filter(|table| matches!(table.origin, Origin::Tallies(_)))?;
+    let names = view.schema.fields().iter().map(|field| field.name().as_str());
+    let column = table.visible_columns().nth(index)?;
+    names.eq(table.visible_columns().map(|column| column.name)).then_some(Declared { table, column })
+}
+
 /// Follows the column at `index` in the output of `node`.
-fn output(node: &LogicalPlan, index: usize) -> Option<Declared> {
+pub fn output(node: &LogicalPlan, index: usize) -> Option<Declared> {
     let scope = Scope::of(node);
     let column = || Expr::Column(node.schema().qualified_field(index).into());
     match node {
@@ -64,7 +78,7 @@ fn output(node: &LogicalPlan, index: usize) -> Option<Declared> {
             Some(Declared { table, column: &table.columns[table.index_of(node.schema().field(index).name())?] })
         }
         LogicalPlan::Projection(projection) => scope.declared(&projection.expr[index]),
-        LogicalPlan::SubqueryAlias(alias) => output(&alias.input, index),
+        LogicalPlan::SubqueryAlias(alias) => own_view(alias, index).or_else(|| output(&alias.input, index)),
         LogicalPlan::Union(union) => {
             let sides = union.inputs.iter().map(|input| output(input, index)).collect::<Option<Vec<_>>>()?;
             let widest = sides.iter().max_by_key(|side| side.column.words.len()).copied()?;

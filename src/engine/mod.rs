@@ -1,16 +1,24 @@
 //! Planning and running SQL statements on a dataset.
 
+mod binder;
+mod compose;
+mod describe;
 mod dialect;
 mod errors;
 mod guest;
 mod hints;
+mod known;
 mod lineage;
+mod macros;
 mod notation;
 mod plan;
 mod runtime;
+mod saved;
 #[cfg(feature = "cli")]
 mod shape;
+mod shorthand;
 mod statement;
+mod survey;
 mod user_files;
 mod value;
 mod warnings;
@@ -24,19 +32,21 @@ use std::time::Duration;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::optimizer::Analyzer;
 use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::prelude::SessionContext;
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 pub(crate) use self::guest::add_remedies;
 pub(crate) use self::hints::no_table;
-pub(crate) use self::statement::Statement;
 #[cfg(feature = "cli")]
-pub(crate) use self::statement::is_complete;
+pub(crate) use self::known::PLACES;
+pub(crate) use self::saved::SavedQueries;
+pub(crate) use self::statement::{Author, Statement, is_complete};
 pub use self::value::Value;
 pub(crate) use self::value::{Literal, Type, Values};
 use crate::cluster::Cluster;
@@ -77,6 +87,10 @@ pub(crate) struct Engine {
     pub context: SessionContext,
     pub dataset: Arc<Dataset>,
     pub resources: Resources,
+    /// Without it, `saved()` is an error.
+    pub saved: Option<Arc<dyn SavedQueries>>,
+    macros: Arc<Mutex<macros::Macros>>,
+    known: Arc<known::Known>,
 }
 
 impl Engine {
@@ -98,7 +112,25 @@ impl Engine {
         let mut context = SessionContext::new_with_state(state);
         dialect::register(&mut context)?;
         Self::register(&context, &LatestDataset::new(Arc::clone(&dataset))).await?;
-        Ok(Self { context, dataset, resources })
+        Ok(Self { context, dataset, resources, saved: None, macros: Arc::default(), known: Arc::default() })
+    }
+
+    /// The same engine for a new piece of work, which sees `dataset`.
+    pub fn begin(&self, dataset: Arc<Dataset>) -> Self {
+        Self { known: Arc::default(), ..self.on(dataset) }
+    }
+
+    /// The same engine for the same piece of work, on another view of its inputs.
+    pub fn on(&self, dataset: Arc<Dataset>) -> Self {
+        Self { dataset, ..self.clone() }
+    }
+
+    /// The state in which a statement is planned.
+    fn state(&self) -> SessionState {
+        let mut state = self.context.state();
+        // This is where the table providers look for the dataset.
+        state.config_mut().set_extension(Arc::clone(&self.dataset));
+        state
     }
 
     /// Adds klogq's functions, and every table but `findings`, to `context`.
@@ -224,7 +256,7 @@ impl Engine {
         let known = state.scalar_functions().keys().chain(state.aggregate_functions().keys());
         // The functions that the remedies call start with an underscore.
         let known = known.chain(state.window_functions().keys()).filter(|name| !name.starts_with('_'));
-        let names: std::collections::BTreeSet<_> = known.cloned().collect();
+        let names: std::collections::BTreeSet<_> = known.chain(self.macros.lock().names()).cloned().collect();
         names.into_iter().collect()
     }
 }

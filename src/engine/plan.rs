@@ -10,8 +10,8 @@ use datafusion::prelude::SessionContext;
 use datafusion_functions_json::JSON_UNION_DATA_TYPE;
 use datafusion_functions_json::functions::json_union_to_text;
 
-use super::{Engine, Statement, errors, notation, warnings};
-use crate::error::{ErrorKind, Result};
+use super::{Engine, Statement, notation, warnings};
+use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::remedies;
 
@@ -28,15 +28,21 @@ impl Engine {
         statement: &Statement,
         advised: &Monitor,
     ) -> Result<(Arc<dyn ExecutionPlan>, SessionState)> {
-        let explain = |error| {
-            errors::in_planning(&error, &statement.source, &self.table_names(), &self.function_names())
-                .or_kind(ErrorKind::Query)
+        let is_done = self.macros.lock().define(statement)?;
+        let logical = match is_done {
+            true => LogicalPlanBuilder::empty(false).build()?,
+            false => self.logical_plan(statement, advised).await?,
         };
-        let mut state = self.context.state();
-        // This is where the table providers look for the dataset.
-        state.config_mut().set_extension(Arc::clone(&self.dataset));
-        let logical = statement.plan(&state).await.map_err(explain)?;
         warnings::check(&logical, advised)?;
+        self.physical_plan(logical, statement).await
+    }
+
+    pub(super) async fn physical_plan(
+        &self,
+        logical: LogicalPlan,
+        statement: &Statement,
+    ) -> Result<(Arc<dyn ExecutionPlan>, SessionState)> {
+        let explain = |error| self.explain(statement, &error);
         if let LogicalPlan::Copy(copy) = &logical {
             self.protect_inputs(Path::new(&copy.output_url)).await?;
         }
@@ -44,7 +50,7 @@ impl Engine {
             cluster.check(&logical).await?;
         }
         let chosen_names = notation::chosen_names(&logical)?;
-        let (logical, state) = remedies::keep_order(with_json_as_text(logical)?, state).map_err(explain)?;
+        let (logical, state) = remedies::keep_order(with_json_as_text(logical)?, self.state()).map_err(explain)?;
         let logical = remedies::run_stored_query(logical, &state).await.map_err(explain)?;
         // DataFusion copies the rows of CREATE TABLE AS at once, and only one partition keeps their order.
         // The new table is still seen by later statements, since contexts share their catalog.

@@ -1,13 +1,11 @@
 //! What following a statement needs to know of it.
 
-use std::sync::Arc;
-
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 
-use super::{Engine, Statement, errors};
-use crate::error::{ErrorKind, Result};
+use super::{Engine, Statement};
+use crate::error::Result;
 use crate::scan::{Provider, has_final_rows};
 
 #[derive(Clone, Copy, Debug)]
@@ -20,11 +18,7 @@ pub struct Shape {
 
 impl Engine {
     pub async fn shape(&self, statement: &Statement) -> Result<Shape> {
-        let mut state = self.context.state();
-        state.config_mut().set_extension(Arc::clone(&self.dataset));
-        let explain =
-            |error| errors::in_planning(&error, &statement.source, &self.table_names(), &self.function_names());
-        let plan = statement.plan(&state).await.map_err(|error| explain(error).or_kind(ErrorKind::Query))?;
+        let plan = self.logical_plan(statement, &self.catalog().monitor).await?;
         let mut shape = Shape { is_row_by_row: true, is_restless: false };
         plan.apply_with_subqueries(|node| {
             shape.is_row_by_row &= match node {

@@ -1,8 +1,7 @@
 //! From SQL text to statements with their parameters bound.
-//!
-//! A parameter replaces its placeholder in the parsed tree, as a literal. No value is ever part of
-//! text that is parsed.
 
+use std::collections::VecDeque;
+use std::fmt;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,16 +10,16 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{self, CopyToSource, DFParserBuilder};
-use datafusion::sql::sqlparser::ast::{self, DataType, ExactNumberInfo, Expr, TimezoneInfo, VisitorMut};
+use datafusion::sql::sqlparser::ast::{self, Expr, VisitorMut};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
-use datafusion::sql::sqlparser::parser::ParserError;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::pivot::MissingValues;
+use super::binder::Binder;
 use super::dialect::walk::walk;
 use super::dialect::{operators, tokens, tree};
-use super::{Literal, Type, Values, errors};
+use super::{Literal, Values, errors};
 use crate::error::{Error, Result};
 use crate::limits::{SQL_DEPTH_MAX, SQL_OPERATORS_MAX};
 
@@ -29,21 +28,38 @@ pub struct Statement {
     ast: parser::Statement,
     /// All the text that it was parsed from, so that an error can show the place.
     pub(super) source: Arc<str>,
+    pub(super) author: Author,
+    /// The texts among the values of its parameters.
+    pub(super) given: Arc<[String]>,
+}
+
+/// Whose a statement is, which decides how freely it is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// klogq runs it for its own ends, with exact values.
+    Klogq,
+    /// It is a built-in query that the user runs, so its parameters may be shorthand.
+    BuiltIn,
+    /// It may also use the user's macros and saved queries.
+    User,
 }
 
 impl Statement {
+    /// Parses statements of klogq's own, unless [`Self::by`] says otherwise.
     pub fn parse(sql: &str, values: &Values) -> Result<Vec<Self>> {
-        let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
-        let tokens = tokens.map_err(|error| errors::in_sql(&ParserError::from(error).into(), sql))?;
-        check_nesting(&tokens)?;
-        let parser = DFParserBuilder::new(tokens::rewrite(tokens)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
-        let parsed =
-            parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| errors::in_sql(&error, sql))?;
         let source: Arc<str> = sql.into();
-        parsed
-            .into_iter()
-            .map(|mut ast| adapt(&mut ast, values).map(|()| Self { ast, source: Arc::clone(&source) }))
-            .collect()
+        let given: Arc<[String]> = values.values().flat_map(Literal::texts).map(str::to_owned).collect();
+        let bound = |ast| {
+            let mut statement =
+                Self { ast, source: Arc::clone(&source), author: Author::Klogq, given: Arc::clone(&given) };
+            statement.bind(values).map(|()| statement)
+        };
+        parse(sql)?.into_iter().map(bound).collect()
+    }
+
+    /// Fails if `sql` cannot be parsed. Its parameters need no values.
+    pub fn check_syntax(sql: &str) -> Result<()> {
+        parse(sql).map(drop)
     }
 
     /// Parses one statement of klogq's own, which has no parameters.
@@ -51,19 +67,56 @@ impl Statement {
         Ok(Self::parse(sql, &Values::new())?.remove(0))
     }
 
-    /// Plans the statement once, and once more for each PIVOT whose values have to be read first.
-    pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {
-        let mut ast = self.ast.clone();
-        loop {
-            let error = match state.statement_to_plan(ast.clone()).await {
-                Ok(plan) => return Ok(plan),
-                Err(error) => error,
-            };
-            let Some(missing) = MissingValues::in_error(&error) else { return Err(error) };
-            if visit(&mut ast, &mut missing.find(state).await?).is_continue() {
-                return Err(error);
-            }
+    pub fn by(self, author: Author) -> Self {
+        Self { author, ..self }
+    }
+
+    /// A query from the same text.
+    pub(super) fn with_query(&self, query: Box<ast::Query>) -> Self {
+        let ast = parser::Statement::Statement(Box::new(ast::Statement::Query(query)));
+        Self { ast, source: Arc::clone(&self.source), author: self.author, given: Arc::clone(&self.given) }
+    }
+
+    /// A query for the value of an expression from the same text.
+    pub(super) fn with_selection(&self, expr: Expr) -> Result<Self> {
+        let mut query = standard_query("SELECT 1")?;
+        if let ast::SetExpr::Select(select) = &mut *query.body {
+            select.projection = vec![ast::SelectItem::ExprWithAlias { expr, alias: "value".into() }];
         }
+        Ok(self.with_query(query))
+    }
+
+    fn with_all_of(&self, table: &ast::ObjectName) -> Option<Self> {
+        Some(Self::of(&format!("SELECT * FROM {table}")).ok()?.by(self.author))
+    }
+
+    /// The parsed statement, unless it is one of DataFusion's own kinds.
+    pub(super) fn as_standard(&self) -> Option<&ast::Statement> {
+        if let parser::Statement::Statement(statement) = &self.ast { Some(statement) } else { None }
+    }
+
+    pub(super) fn visit<B>(&mut self, visitor: &mut dyn VisitorMut<Break = B>) -> ControlFlow<B> {
+        visit(&mut self.ast, visitor)
+    }
+
+    fn bind(&mut self, values: &Values) -> Result<()> {
+        self.visit(&mut operators::Restorer).break_value().map(refusal).map_or(Ok(()), Err)?;
+        let _ = self.visit(&mut tree::ColumnNamer::default());
+        // The parameters of PREPARE get their values from EXECUTE.
+        if matches!(self.as_standard(), Some(ast::Statement::Prepare { .. })) {
+            return Ok(());
+        }
+        let missing = |name| Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE"));
+        self.visit(&mut Binder(values)).break_value().map(missing).map_or(Ok(()), Err)
+    }
+
+    /// Brings it into DataFusion's dialect. This is the last step before [`Self::plan`].
+    pub(super) fn adapt_to_datafusion(&mut self) -> Result<()> {
+        self.visit(&mut tree::Rewriter).break_value().map(refusal).map_or(Ok(()), Err)
+    }
+
+    pub(super) async fn plan(&self, state: &SessionState) -> Result<LogicalPlan, DataFusionError> {
+        state.statement_to_plan(self.ast.clone()).await
     }
 
     /// Rewords an error that came up while the statement ran.
@@ -73,11 +126,15 @@ impl Statement {
 
     /// Whether it gives rows to print.
     pub fn has_result(&self) -> bool {
-        use ast::Statement::{CreateSchema, CreateTable, CreateView, Deallocate, Drop, Insert, Prepare, Set};
+        use ast::Statement::{
+            CreateMacro, CreateSchema, CreateTable, CreateView, Deallocate, Drop, DropFunction, Insert, Prepare, Set,
+        };
         match &self.ast {
             parser::Statement::Statement(statement) => !matches!(
                 **statement,
-                CreateSchema { .. }
+                CreateMacro { .. }
+                    | DropFunction { .. }
+                    | CreateSchema { .. }
                     | CreateTable { .. }
                     | CreateView { .. }
                     | Deallocate { .. }
@@ -87,6 +144,25 @@ impl Statement {
                     | Set { .. }
             ),
             other => matches!(other, parser::Statement::Explain(_)),
+        }
+    }
+
+    pub fn is_query(&self) -> bool {
+        matches!(self.as_standard(), Some(ast::Statement::Query(_)))
+    }
+
+    /// The query whose columns a `DESCRIBE` asks about.
+    pub(super) fn as_described(&self) -> Option<Self> {
+        use ast::DescribeAlias::{Desc, Describe};
+        match self.as_standard()? {
+            ast::Statement::ExplainTable { describe_alias: Describe | Desc, table_name, .. } => {
+                self.with_all_of(table_name)
+            }
+            ast::Statement::Explain { describe_alias: Describe | Desc, statement, .. } => match &**statement {
+                ast::Statement::Query(query) => Some(self.with_query(query.clone())),
+                _ => None,
+            },
+            _ => None,
         }
     }
 
@@ -101,14 +177,46 @@ impl Statement {
             return None;
         }
         let query = match &copy.source {
-            CopyToSource::Query(query) => Self {
-                ast: parser::Statement::Statement(Box::new(ast::Statement::Query(query.clone()))),
-                ..self.clone()
-            },
-            CopyToSource::Relation(name) => Self::of(&format!("SELECT * FROM {name}")).ok()?,
+            CopyToSource::Query(query) => self.with_query(query.clone()),
+            CopyToSource::Relation(name) => self.with_all_of(name)?,
         };
         Some((query, copy.target.clone().into()))
     }
+}
+
+impl fmt::Display for Statement {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ast.fmt(formatter)
+    }
+}
+
+fn parse(sql: &str) -> Result<VecDeque<parser::Statement>> {
+    let parser =
+        DFParserBuilder::new(tokens::rewrite(checked_tokens(sql)?)).with_recursion_limit(4 * SQL_DEPTH_MAX).build();
+    parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| errors::in_sql(&error, sql))
+}
+
+fn standard_query(sql: &str) -> Result<Box<ast::Query>> {
+    Ok(Parser::new(&GenericDialect)
+        .try_with_sql(sql)
+        .and_then(|mut parser| parser.parse_query())
+        .map_err(DataFusionError::from)?)
+}
+
+fn checked_tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location();
+    let tokens = tokens.map_err(|error| errors::in_sql(&ParserError::from(error).into(), sql))?;
+    check_nesting(&tokens).map(|()| tokens)
+}
+
+/// Applies the limits on SQL to what macros have made of it.
+pub(super) fn check_size(sql: &str) -> Result<()> {
+    // Text may be printed in a form that cannot be read back, which says nothing about its size.
+    Tokenizer::new(&GenericDialect, sql).tokenize_with_location().map_or(Ok(()), |tokens| check_nesting(&tokens))
+}
+
+fn refusal(feature: &str) -> Error {
+    Error::new(format!("not supported: {feature}"))
 }
 
 /// Whether `sql` ends with a semicolon that is not in a string or a comment; `None` if it has
@@ -173,68 +281,4 @@ fn visit<B>(statement: &mut parser::Statement, visitor: &mut dyn VisitorMut<Brea
         }
         _ => ControlFlow::Continue(()),
     }
-}
-
-/// Binds the parameters of a statement, and brings it into DataFusion's dialect.
-fn adapt(statement: &mut parser::Statement, values: &Values) -> Result<()> {
-    let refuse = |feature| Error::new(format!("not supported: {feature}"));
-    visit(statement, &mut operators::Restorer).break_value().map(refuse).map_or(Ok(()), Err)?;
-    let _ = visit(statement, &mut tree::ColumnNamer::default());
-    // The parameters of PREPARE get their values from EXECUTE.
-    let is_prepare =
-        matches!(statement, parser::Statement::Statement(inner) if matches!(**inner, ast::Statement::Prepare { .. }));
-    let mut binder = Binder { values, missing: None };
-    if !is_prepare {
-        let _ = visit(statement, &mut binder);
-    }
-    if let Some(name) = binder.missing {
-        return Err(Error::new(format!("the parameter `{name}` has no value; give it with -p {name}=VALUE")));
-    }
-    visit(statement, &mut tree::Rewriter).break_value().map(refuse).map_or(Ok(()), Err)
-}
-
-/// Replaces placeholders by their values, and breaks at one that has none.
-struct Binder<'a> {
-    values: &'a Values,
-    missing: Option<String>,
-}
-
-impl VisitorMut for Binder<'_> {
-    type Break = ();
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
-        if let Expr::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(placeholder), .. }) = expr {
-            let name = placeholder.trim_start_matches('$');
-            match self.values.get(name) {
-                Some(value) => *expr = literal(value),
-                None => {
-                    self.missing = Some(name.to_owned());
-                    return ControlFlow::Break(());
-                }
-            }
-        }
-        ControlFlow::Continue(())
-    }
-}
-
-fn literal(value: &Literal) -> Expr {
-    let text = ast::Value::SingleQuotedString;
-    let (value, of_type) = match value {
-        Literal::Text(value) => return Expr::value(text(value.clone())),
-        Literal::Int(value) => return Expr::value(ast::Value::Number(value.to_string(), false)),
-        Literal::Bool(value) => return Expr::value(ast::Value::Boolean(*value)),
-        Literal::Float(value) => (text(value.to_string()), Type::Float),
-        Literal::Timestamp(moment) => {
-            (text(chrono::DateTime::from_timestamp_micros(*moment).unwrap_or_default().to_rfc3339()), Type::Timestamp)
-        }
-        Literal::Null(of_type) => (ast::Value::Null, *of_type),
-    };
-    let data_type = match of_type {
-        Type::Text => DataType::Text,
-        Type::Int => DataType::BigInt(None),
-        Type::Float => DataType::Double(ExactNumberInfo::None),
-        Type::Bool => DataType::Boolean,
-        Type::Timestamp => DataType::Timestamp(Some(6), TimezoneInfo::WithTimeZone),
-    };
-    Expr::Cast { kind: ast::CastKind::Cast, expr: Box::new(Expr::value(value)), data_type, array: false, format: None }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
-use super::{Engine, Statement};
+use super::{Engine, Statement, Values};
 use crate::error::Result;
 use crate::monitor::Level;
 use crate::rows::all_typed;
-use crate::scan::{Catalog, Dataset, Window};
+use crate::scan::{Catalog, Window};
 
 const SPANS: &str = "SELECT run, min(first_ts) AS first_ts, max(last_ts) AS last_ts FROM files GROUP BY run";
 
@@ -34,10 +34,7 @@ pub fn missed<'a>(spans: impl Iterator<Item = &'a Span> + Clone) -> String {
 impl Engine {
     /// Reads the logs again without the window, to find the times that each run covers.
     pub async fn spans(&self) -> Result<Vec<Span>> {
-        let catalog = Catalog { window: Window::default(), kept: None, ..self.catalog().clone() };
-        let dataset = Dataset::of_snapshot(Arc::new(catalog), self.dataset.snapshot().await?);
-        let engine = Self::new(self.resources.clone(), dataset).await?;
-        all_typed(&engine.collect(&Statement::of(SPANS)?).await?)
+        all_typed(&self.aside(Window::default()).await?.collect(&Statement::of(SPANS)?).await?)
     }
 
     /// Gives a warning if the logs were read and the window holds none of their records.
@@ -48,8 +45,7 @@ impl Engine {
         }
         // The scans gave no row, but that may be the work of their filters.
         let engine = Self::new(self.resources.clone(), Arc::clone(&self.dataset)).await?;
-        let first = engine.collect(&Statement::of("SELECT record_id FROM lines LIMIT 1")?).await?;
-        match first.iter().any(|batch| batch.num_rows() > 0) {
+        match engine.finds_row("SELECT record_id FROM lines", &Values::new()).await? {
             true => monitor.saw_record(),
             false => monitor.advise(Level::Warning, missed(self.spans().await?.iter())),
         }

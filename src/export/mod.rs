@@ -38,7 +38,7 @@ pub async fn write(engine: &Engine, target: &Path, names: &[String]) -> Result<C
 
 /// A failure leaves nothing behind, so this can be tried again.
 async fn write_once(engine: &Engine, target: &Path, names: &[String]) -> Result<Counts> {
-    let tables = chosen(names)?;
+    let tables = chosen(engine, names)?;
     let snapshot = engine.dataset.snapshot().await?;
     let info = ExportInfo {
         format_version: FORMAT_VERSION,
@@ -64,9 +64,12 @@ async fn write_once(engine: &Engine, target: &Path, names: &[String]) -> Result<
     staging.commit().map(|()| counts)
 }
 
-fn chosen(names: &[String]) -> Result<Vec<&'static Table>> {
+fn chosen(engine: &Engine, names: &[String]) -> Result<Vec<&'static Table>> {
     if let Some(name) = names.iter().find(|name| Table::named(name).is_none()) {
-        return Err(Error::usage(no_table(name, Table::all().iter().map(|table| table.name))));
+        return Err(Error::usage(match engine.table_names().contains(name) {
+            true => format!("an export holds only klogq's tables. Write yours with COPY {name} TO '{name}.parquet'"),
+            false => no_table(name, Table::all().iter().map(|table| table.name)),
+        }));
     }
     Ok(Table::all().iter().filter(|table| names.is_empty() || names.iter().any(|name| name == table.name)).collect())
 }
@@ -80,7 +83,7 @@ async fn fill(
     label: &str,
 ) -> Result<Counts> {
     // The files that this export writes stand in for the logs, but only while it lasts.
-    let engine = &Engine { dataset: engine.dataset.fork().await?, ..engine.clone() };
+    let engine = &engine.on(engine.dataset.fork().await?);
     let mut writers = Writers::new(directory, info, label, &engine.catalog().monitor);
     let reads_logs_here = engine.dataset.snapshot().await?.exports.is_empty() && !engine.catalog().uses_workers();
     let (direct, computed): (Vec<_>, Vec<_>) =

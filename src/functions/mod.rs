@@ -1,5 +1,6 @@
 //! The SQL functions that klogq adds to DataFusion's.
 
+mod bar;
 mod duckdb;
 mod function;
 mod go_duration_ms;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
 
+#[cfg(feature = "cli")]
+pub use self::bar::blocks;
 pub use self::duckdb::is_translated;
 pub use self::function::{Function, text};
 pub use self::like::{NO_ESCAPE, as_like};
@@ -24,7 +27,8 @@ use self::meanings::Meanings;
 pub use self::meanings::is_in_other_zone;
 use crate::remedies;
 
-pub static FUNCTIONS: [&Function; 6] = [
+pub static FUNCTIONS: [&Function; 7] = [
+    &bar::FUNCTION,
     &go_duration_ms::FUNCTION,
     &ms_between::FUNCTION,
     &in_cidr::FUNCTION,

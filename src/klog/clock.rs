@@ -106,6 +106,17 @@ impl From<Zone> for String {
 }
 
 impl Zone {
+    pub const UTC: Self = Self::Fixed(0);
+
+    /// The wall-clock time at a moment.
+    pub fn to_local(self, moment: Micros) -> Micros {
+        match self {
+            Self::Fixed(offset) => moment + offset,
+            Self::Named(zone) => DateTime::from_timestamp_micros(moment)
+                .map_or(moment, |moment| moment.with_timezone(&zone).naive_local().and_utc().timestamp_micros()),
+        }
+    }
+
     /// The moment of a wall-clock time. When daylight saving ends, an hour occurs twice. The first
     /// is chosen unless that would take the log well back from `previous`.
     pub fn to_utc(self, local: Micros, previous: Option<Micros>) -> Option<Micros> {

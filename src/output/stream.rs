@@ -9,7 +9,7 @@ use super::cell::Cells;
 use super::formulas::is_formula;
 use super::parquet::ParquetWriter;
 use super::table::{TableOptions, TableWriter};
-use super::{Format, escape};
+use super::{Chart, Format, escape};
 
 pub struct Printer<'a> {
     out: &'a mut (dyn Write + Send),
@@ -30,6 +30,7 @@ enum Kind {
         is_array: bool,
     },
     Markdown,
+    Chart(Box<Chart>, TableOptions),
     Parquet(Box<ParquetWriter>),
 }
 
@@ -52,6 +53,7 @@ impl<'a> Printer<'a> {
                 is_array: format == Format::Json,
             },
             Format::Markdown => Kind::Markdown,
+            Format::Chart => Kind::Chart(Box::new(Chart::new(schema).map_err(io::Error::other)?), table),
             Format::Parquet => Kind::Parquet(Box::new(ParquetWriter::new(schema, &names)?)),
         };
         let mut printer = Self { out, kind, rows: 0, is_exact, is_shown: table.reaches_terminal };
@@ -82,6 +84,7 @@ impl<'a> Printer<'a> {
         let mut text = String::new();
         match &mut self.kind {
             Kind::Table(table) => return table.write(batch, &columns, self.out),
+            Kind::Chart(chart, _) => return chart.add(batch).map_err(io::Error::other),
             Kind::Parquet(writer) => return self.out.write_all(&writer.write(batch)?),
             Kind::Delimited(delimiter) => {
                 let mut writer = delimited(*delimiter, &mut bytes);
@@ -140,6 +143,7 @@ impl<'a> Printer<'a> {
     pub fn finish(self) -> io::Result<()> {
         match self.kind {
             Kind::Table(table) => table.finish(self.out)?,
+            Kind::Chart(chart, options) => self.out.write_all(chart.draw(options).as_bytes())?,
             Kind::Json { is_array: true, .. } => self.out.write_all(if self.rows == 0 { b"[]\n" } else { b"\n]\n" })?,
             Kind::Parquet(writer) => self.out.write_all(&writer.finish()?)?,
             Kind::Json { .. } | Kind::Delimited(_) | Kind::Markdown => {}

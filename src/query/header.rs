@@ -21,6 +21,8 @@ pub struct Header {
 pub struct Parameter {
     pub name: String,
     pub of_type: Type,
+    /// Whether it is a list of that type.
+    pub is_list: bool,
     /// The default as it was written.
     pub default: Option<String>,
     pub description: String,
@@ -41,7 +43,7 @@ impl Header {
             if let Some(declaration) = line.strip_prefix("@param ") {
                 let invalid = || {
                     Error::query(format!(
-                        "{name}: cannot read `{line}`; write `{FORM}`, with a default of several words in quotes"
+                        "{name}: cannot read `{line}`; write `{FORM}`, with [] after the type of a list, and a default of several words in quotes"
                     ))
                 };
                 header.parameters.push(Parameter::parse(declaration).ok_or_else(invalid)?);
@@ -61,14 +63,19 @@ impl Parameter {
         }
         let (name, rest) = word(declaration);
         let (type_name, rest) = word(rest);
-        let of_type = Type::named(type_name)?;
+        let is_list = type_name.ends_with("[]");
+        let of_type = Type::named(type_name.strip_suffix("[]").unwrap_or(type_name))?;
         let (default, description) = match rest.trim_start().strip_prefix('=') {
-            Some(rest) => split_default(rest.trim_start(), of_type)?,
+            // A list that ends in a comma would go on after the space.
+            Some(rest) => {
+                split_default(rest.trim_start(), of_type).filter(|(default, _)| !is_list || !default.ends_with(','))?
+            }
             None => ("", rest),
         };
         let parameter = Self {
             name: name.trim_start_matches('$').to_owned(),
             of_type,
+            is_list,
             default: (!default.is_empty()).then(|| default.to_owned()),
             description: description.trim().to_owned(),
         };
@@ -77,9 +84,19 @@ impl Parameter {
 
     pub fn default_value(&self) -> Option<Literal> {
         match self.default.as_deref()? {
-            null if null.eq_ignore_ascii_case("null") => Some(Literal::Null(self.of_type)),
-            text => self.of_type.convert(&Literal::Text(unquoted(text))),
+            null if null.eq_ignore_ascii_case("null") => self.convert(&Literal::Null(self.of_type)),
+            // A list is written `a,b`. SQL's brackets and quotes would become parts of its items, so they are refused.
+            text if self.is_list && text.starts_with(['[', '(']) => None,
+            text => self.convert(&Literal::Text(unquoted(text))).filter(|_| !self.is_list || !text.contains("','")),
         }
+    }
+
+    pub fn convert(&self, value: &Literal) -> Option<Literal> {
+        if self.is_list { self.of_type.convert_to_list(value) } else { self.of_type.convert(value) }
+    }
+
+    pub fn type_name(&self) -> String {
+        format!("{}{}", self.of_type.name(), if self.is_list { "[]" } else { "" })
     }
 }
 

@@ -1,11 +1,17 @@
 //! Queries with parameters: the saved ones, a user's files, and SQL that was typed.
 
 pub(crate) mod header;
+mod library;
+pub(crate) mod script;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::header::{Header, Parameter};
-use crate::engine::{Literal, Statement, Value, Values};
+pub use self::library::Library;
+#[cfg(feature = "cli")]
+pub(crate) use self::library::is_query_file;
+use self::script::Entry;
+use crate::engine::{Author, Literal, Statement, Value, Values};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::suggest::did_you_mean;
 
@@ -27,6 +33,8 @@ const SAVED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/saved_queries
 #[derive(Clone, Debug)]
 pub struct Query {
     name: String,
+    path: Option<PathBuf>,
+    author: Author,
     sql: String,
     header: Header,
     values: Values,
@@ -54,12 +62,12 @@ impl Query {
                 "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
             ))
         })?;
-        Self::named(name, sql)
+        Ok(Self::built_in(name, sql))
     }
 
     /// Returns all the queries that come with klogq, in order of name.
     pub fn all_saved() -> impl Iterator<Item = Self> {
-        SAVED.iter().map(|(name, sql)| Self::named(name, sql).expect("the saved queries are tested"))
+        SAVED.iter().map(|(name, sql)| Self::built_in(name, sql))
     }
 
     /// Reads a query from a file.
@@ -69,10 +77,12 @@ impl Query {
     /// If the file cannot be read, or a parameter's declaration is invalid.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::of_file(&path.to_string_lossy(), &std::fs::read(path).about(path.display())?)
+        let query = Self::of_file(&path.to_string_lossy(), &std::fs::read(path).about(path.display())?)?;
+        Ok(Self { path: Some(path.to_owned()), ..query })
     }
 
-    /// Gives the parameter `$name` a value. Text is converted to the parameter's declared type.
+    /// Gives the parameter `$name` a value. Text is converted to the parameter's declared type,
+    /// and is split at its commas for a list.
     ///
     /// # Errors
     ///
@@ -80,9 +90,12 @@ impl Query {
     pub fn bind(mut self, name: &str, value: impl Into<Value>) -> Result<Self> {
         let Value(value) = value.into();
         let value = match self.parameters().iter().find(|parameter| parameter.name == name) {
-            Some(Parameter { of_type, .. }) => of_type.convert(&value).ok_or_else(|| {
+            Some(parameter) => parameter.convert(&value).ok_or_else(|| {
                 let given = if let Literal::Text(text) = &value { format!("`{text}`") } else { "the value".to_owned() };
-                Error::query(format!("the parameter `{name}` must be of type {}, which {given} is not", of_type.name()))
+                Error::query(format!(
+                    "the parameter `{name}` must be of type {}, which {given} is not",
+                    parameter.type_name()
+                ))
             })?,
             None if self.mentions(name) => value,
             // Otherwise a mistyped name would silently leave the default in force.
@@ -100,6 +113,11 @@ impl Query {
         &self.name
     }
 
+    /// Returns the file that it was read from.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
     /// Returns the first line of the comments at the top, which says what the query answers.
     pub fn description(&self) -> &str {
         &self.header.description
@@ -115,7 +133,11 @@ impl Query {
         let header = Header::parse(name, sql)?;
         let default = |parameter: &Parameter| Some((parameter.name.clone(), parameter.default_value()?));
         let values = header.parameters.iter().filter_map(default).collect();
-        Ok(Self { name: name.to_owned(), sql: sql.to_owned(), header, values })
+        Ok(Self { name: name.to_owned(), path: None, author: Author::User, sql: sql.to_owned(), header, values })
+    }
+
+    fn built_in(name: &str, sql: &str) -> Self {
+        Self { author: Author::BuiltIn, ..Self::named(name, sql).expect("the saved queries are tested") }
     }
 
     /// Takes any kind of line end. A comment would otherwise run on past a lone CR, and hide the SQL after it.
@@ -126,19 +148,48 @@ impl Query {
     /// Other SQL with the same parameters and values.
     #[cfg(feature = "cli")]
     pub(crate) fn with_sql(&self, sql: &str) -> Self {
-        Self { name: self.name.clone(), sql: sql.to_owned(), header: self.header.clone(), values: self.values.clone() }
+        Self { sql: sql.to_owned(), ..self.clone() }
+    }
+
+    /// Takes over the values that were given to `other`, for those parameters that this query has too.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_given_values_of(self, other: &Self) -> Self {
+        let default = |name: &str| other.parameters().iter().find(|parameter| parameter.name == name)?.default_value();
+        let given = other.values.iter().filter(|(name, value)| default(name).as_ref() != Some(value));
+        given.fold(self, |query, (name, value)| query.clone().bind(name, Value(value.clone())).unwrap_or(query))
     }
 
     pub(crate) fn parameters(&self) -> &[Parameter] {
         &self.header.parameters
     }
 
-    /// Parses the SQL, with the values in the places of their parameters.
+    /// The first of the shell's commands that it has, if any.
+    pub(crate) fn first_command(&self) -> Option<String> {
+        let command = |(_, entry)| if let Entry::Command(command) = entry { Some(command) } else { None };
+        self.sql
+            .lines()
+            .any(script::looks_like_command)
+            .then(|| script::entries(&self.sql).into_iter().find_map(command))?
+    }
+
+    /// Parses SQL that the user runs, with the values in the places of their parameters.
     pub(crate) fn statements(&self) -> Result<Vec<Statement>> {
-        let unbound = self.parameters().iter().find(|parameter| !self.values.contains_key(&parameter.name));
-        if let Some(Parameter { name, of_type, description, .. }) = unbound {
+        if let Some(command) = self.first_command() {
+            return Err(Error::query(format!("`{command}` is a command of the shell, and only SQL can be run here")));
+        }
+        Ok(self.parse()?.into_iter().map(|statement| statement.by(self.author)).collect())
+    }
+
+    /// Parses one statement that klogq runs for its own ends.
+    pub(crate) fn statement(&self) -> Result<Statement> {
+        let only = <[Statement; 1]>::try_from(self.parse()?);
+        only.map(|[statement]| statement).map_err(|_| Error::query(format!("{}: it must be one statement", self.name)))
+    }
+
+    fn parse(&self) -> Result<Vec<Statement>> {
+        if let Some(parameter @ Parameter { name, description, .. }) = self.unbound() {
             let what = if description.is_empty() { String::new() } else { format!(" ({description})") };
-            let form = of_type.name().to_uppercase();
+            let form = parameter.type_name().to_uppercase().replace("[]", ",...");
             return Err(Error::query(format!(
                 "the parameter `{name}`{what} has no value; give it with -p {name}={form}"
             )));
@@ -146,10 +197,20 @@ impl Query {
         Statement::parse(&self.sql, &self.values).map_err(|error| error.or_kind(ErrorKind::Query))
     }
 
-    /// Parses a query that consists of one statement.
-    pub(crate) fn statement(&self) -> Result<Statement> {
-        let only = <[Statement; 1]>::try_from(self.statements()?);
-        only.map(|[statement]| statement).map_err(|_| Error::query(format!("{}: it must be one statement", self.name)))
+    /// Fails if any of its statements cannot be parsed.
+    fn check_syntax(&self) -> Result<()> {
+        let file = self.path().map_or_else(|| self.name.clone(), |path| path.display().to_string());
+        script::entries(&self.sql).iter().try_for_each(|(_, entry)| match entry {
+            Entry::Sql(sql) => {
+                Statement::check_syntax(sql).map_err(|error| error.within(&file).or_kind(ErrorKind::Query))
+            }
+            Entry::Command(_) => Ok(()),
+        })
+    }
+
+    /// The first declared parameter that has no value.
+    fn unbound(&self) -> Option<&Parameter> {
+        self.parameters().iter().find(|parameter| !self.values.contains_key(&parameter.name))
     }
 
     fn mentions(&self, name: &str) -> bool {

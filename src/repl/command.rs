@@ -14,7 +14,9 @@ pub enum Command {
     Queries,
     Run,
     Read,
+    Edit,
     Last,
+    Chart,
     Follow,
     Show,
     Export,
@@ -28,9 +30,9 @@ pub enum Command {
 }
 
 /// Every command, with its name, its arguments and what it does.
-pub const COMMANDS: [(Command, &str, &str, &str); 20] = [
+pub const COMMANDS: [(Command, &str, &str, &str); 22] = [
     (Command::Help, ".help", "", "Show this list"),
-    (Command::Tables, ".tables", "", "List the tables"),
+    (Command::Tables, ".tables", "", "List the tables, and say which are empty"),
     (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
     (Command::Functions, ".functions", "", "List the functions that klogq adds to SQL"),
     (Command::Open, ".open", "INPUT...", "Add inputs"),
@@ -38,11 +40,13 @@ pub const COMMANDS: [(Command, &str, &str, &str); 20] = [
     (Command::Queries, ".queries", "[NAME]", "List the saved queries, or print one"),
     (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
     (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),
-    (Command::Last, ".last", "", "Run the last query again, and show all of it in $PAGER"),
+    (Command::Edit, ".edit", "[FILE]", "Edit the last statement or a file, and run it"),
+    (Command::Last, ".last", "", "Run the last query again, and show all in $PAGER"),
+    (Command::Chart, ".chart", "[SQL]", "Draw a query, by default the last"),
     (Command::Follow, ".follow", "[SQL|QUERY|report]", "Follow a query, by default the last, until Ctrl-C"),
     (Command::Show, ".show", "FILE:LINE|RECORD_ID", "Show a record among its neighbours"),
     (Command::Export, ".export", "DIR [TABLE]...", "Write tables as Parquet"),
-    (Command::Format, ".format", "table|csv|tsv|json|jsonl|markdown", "Set the format of results"),
+    (Command::Format, ".format", "table|csv|tsv|json|jsonl|markdown|chart", "Set the format of results"),
     (Command::Output, ".output", "[FILE]", "Send results to a file, or back to the screen"),
     (Command::MaxRows, ".maxrows", "N", "Show at most N rows of a table; 0 for all"),
     (Command::Expanded, ".expanded", "on|off|auto", "Show one field a line"),
@@ -89,6 +93,7 @@ pub fn not_psql(line: &str) -> Error {
         ("\\q", _) => ".quit",
         ("\\x" | "\\G", _) => ".expanded",
         ("\\timing", _) => ".timer",
+        ("\\e", _) => ".edit",
         ("\\i", _) => ".read FILE",
         ("\\o", _) => ".output FILE",
         ("\\c", _) => ".open INPUT",

@@ -1,20 +1,21 @@
 //! Completion with Tab.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::command::{COMMANDS, Command};
 use super::highlight::KEYWORDS;
-use crate::console::find_query;
+use super::values::{self, Wanted};
 use crate::engine::Engine;
-use crate::query::Query;
-use crate::tables::Table;
+use crate::output::escape;
+use crate::query::Library;
+use crate::session::Session;
+use crate::suggest::SEPARATORS;
 
-#[derive(Default)]
 pub struct Vocabulary {
+    engine: Engine,
+    library: Library,
     /// The columns of each table.
     tables: BTreeMap<String, Vec<String>>,
     /// The names of the functions, each followed by an opening bracket.
@@ -22,7 +23,8 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub async fn of(engine: &Engine) -> Self {
+    pub async fn of(session: &Session) -> Self {
+        let engine = session.begin();
         let mut tables = BTreeMap::new();
         for name in engine.table_names() {
             if let Ok(table) =
@@ -31,29 +33,34 @@ impl Vocabulary {
                 tables.insert(name, table.schema().fields().iter().map(|field| field.name().clone()).collect());
             }
         }
-        Self { tables, functions: engine.function_names().iter().map(|name| format!("{name}(")).collect() }
+        let functions = engine.function_names().iter().map(|name| format!("{name}(")).collect();
+        Self { engine, library: session.library().clone(), tables, functions }
     }
 
     /// Returns where the word at the cursor starts, and its possible completions.
     pub fn complete(&self, pending: &str, line: &str, cursor: usize) -> rustyline::Result<(usize, Vec<Pair>)> {
         let before = &line[..cursor];
         let is_command = pending.is_empty() && line.trim_start().starts_with('.');
-        let in_word = |character: char| {
-            if is_command { !character.is_whitespace() } else { character.is_alphanumeric() || character == '_' }
+        let is_quoted = !is_command && before.matches('\'').count() % 2 == 1;
+        let in_word = |character: char| match (is_command, is_quoted) {
+            (true, _) => !character.is_whitespace() && character != '=',
+            (_, true) => character != '\'',
+            _ => character.is_alphanumeric() || character == '_',
         };
         let start = before.trim_end_matches(in_word).len();
         let (earlier, word) = before.split_at(start);
-        let groups = match is_command {
-            true => self.for_command(earlier, word),
-            // The keys of a map are not known, and offering paths for them would be wrong.
-            false if earlier.ends_with("['") => Some(Vec::new()),
-            false if before.matches('\'').count() % 2 == 1 => words_of_column(&format!("{pending}{earlier}")),
-            false => Some(self.for_sql(&format!("{pending}{line}"), &format!("{pending}{earlier}"), word)),
+        let groups = match (is_command, is_quoted) {
+            (true, _) => self.for_command(earlier, word),
+            (_, true) => self.for_text(&format!("{pending}{line}"), &format!("{pending}{earlier}")),
+            _ => Some(self.for_sql(&format!("{pending}{line}"), &format!("{pending}{earlier}"), word)),
         };
         let Some(groups) = groups else { return FilenameCompleter::new().complete_path(line, cursor) };
         // The groups are in order of likelihood. Only the first that has a match is offered.
         let matches = |group: Vec<String>| {
-            group.into_iter().filter(|name| name.to_lowercase().starts_with(&word.to_lowercase())).collect::<Vec<_>>()
+            let word = word.to_lowercase();
+            let fits =
+                |name: &str| name.starts_with(&word) || name.split(SEPARATORS).any(|part| part.starts_with(&word));
+            group.into_iter().filter(|name| fits(&name.to_lowercase())).collect::<Vec<_>>()
         };
         let mut names = groups.into_iter().map(matches).find(|names| !names.is_empty()).unwrap_or_default();
         names.sort();
@@ -69,15 +76,18 @@ impl Vocabulary {
             return Some(vec![COMMANDS.iter().map(|(_, name, ..)| (*name).to_owned()).collect()]);
         };
         let names = match (command, arguments.first()) {
-            (Command::Run | Command::Queries | Command::Follow, None) => Some(
-                Query::all_saved()
-                    .map(|query| query.name().to_owned())
-                    .filter(|name| name.starts_with(word))
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|names| !names.is_empty())?,
+            (Command::Run | Command::Queries | Command::Follow, None) => {
+                Some(self.library.names()).filter(|names| names.iter().any(|name| name.starts_with(word)))?
+            }
             (Command::Run | Command::Follow, Some(name)) => {
-                find_query(name).ok()?.parameters().iter().map(|parameter| format!("{}=", parameter.name)).collect()
+                let query = self.library.find(name).ok()?;
+                match arguments.last().and_then(|last| last.strip_suffix('=')).filter(|_| earlier.ends_with('=')) {
+                    Some(parameter) => {
+                        let values = values::of_column(&self.engine, parameter, query.sql());
+                        values.iter().map(|value| escape::shell(value).into_owned()).collect()
+                    }
+                    None => query.parameters().iter().map(|parameter| format!("{}=", parameter.name)).collect(),
+                }
             }
             (Command::Schema, _) | (Command::Export, Some(_)) => self.tables.keys().cloned().collect(),
             (Command::Format | Command::Expanded | Command::Pager | Command::Timer, _) => {
@@ -86,6 +96,16 @@ impl Vocabulary {
             _ => return None,
         };
         Some(vec![names])
+    }
+
+    /// Completes a text in quotes, with its closing quote. Returns `None` where it may be a path.
+    fn for_text(&self, statement: &str, earlier: &str) -> Option<Vec<Vec<String>>> {
+        let (texts, closing) = match Wanted::after(earlier)? {
+            Wanted::SavedQuery => (self.library.names(), "'"),
+            Wanted::Value { column } => (values::of_column(&self.engine, &column, statement), "'"),
+            Wanted::Key { column } => (values::of_column(&self.engine, &column, statement), "']"),
+        };
+        Some(vec![texts.iter().map(|text| text.replace('\'', "''") + closing).collect()])
     }
 
     fn for_sql(&self, statement: &str, earlier: &str, word: &str) -> Vec<Vec<String>> {
@@ -115,19 +135,4 @@ impl Vocabulary {
             false => vec![[named, keywords, others].concat(), [self.functions.clone(), tables].concat()],
         }
     }
-}
-
-/// The words that a column can hold, if `earlier` ends in `column = '` or inside `column IN (..., '`.
-fn words_of_column(earlier: &str) -> Option<Vec<Vec<String>>> {
-    static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)(\w+)\s*(?:=|<>|!=|\s(?:not\s+)?in\s*\((?:\s*'[^']*'\s*,)*)\s*'$";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let name = COMPARISON.captures(earlier)?[1].to_lowercase();
-    let words_in = |is_named: bool| {
-        let tables = Table::all().iter().filter(|table| earlier.to_lowercase().contains(table.name) == is_named);
-        let columns = tables.flat_map(Table::visible_columns).filter(|column| column.name == name);
-        columns.flat_map(|column| column.words).map(|word| format!("{word}'")).collect::<Vec<_>>()
-    };
-    Some(vec![words_in(true), words_in(false)]).filter(|groups| groups.iter().any(|group| !group.is_empty()))
 }

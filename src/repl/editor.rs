@@ -12,9 +12,10 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config};
 
 use super::complete::Vocabulary;
 use super::highlight;
-use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::output::style::Paint;
+use crate::platform::user_directory;
+use crate::session::Session;
 
 const HISTORY_ENTRIES_MAX: usize = 10_000;
 
@@ -24,7 +25,7 @@ pub struct Editor {
 }
 
 struct Helper {
-    vocabulary: Vocabulary,
+    vocabulary: Option<Vocabulary>,
     /// The earlier lines of the statement.
     pending: String,
     paint: Paint,
@@ -44,7 +45,7 @@ impl Editor {
         let mut editor = config
             .and_then(rustyline::Editor::with_config)
             .map_err(|error| Error::new(format!("the terminal: {error}")))?;
-        editor.set_helper(Some(Helper { vocabulary: Vocabulary::default(), pending: String::new(), paint }));
+        editor.set_helper(Some(Helper { vocabulary: None, pending: String::new(), paint }));
         // A failure is ignored, since there is no history at the first start and a home may be read-only.
         let history = history_file();
         let _ = history.as_ref().map(|file| editor.load_history(file));
@@ -52,9 +53,9 @@ impl Editor {
     }
 
     /// Updates what Tab completes, since the last statement may have made a table.
-    pub async fn learn(&mut self, engine: &Engine, pending: &str) {
+    pub async fn learn(&mut self, session: &Session, pending: &str) {
         if let Some(helper) = self.editor.helper_mut() {
-            helper.vocabulary = Vocabulary::of(engine).await;
+            helper.vocabulary = Some(Vocabulary::of(session).await);
             pending.clone_into(&mut helper.pending);
         }
     }
@@ -76,8 +77,7 @@ impl Editor {
 }
 
 fn history_file() -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let directory = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("klogq");
+    let directory = user_directory("XDG_STATE_HOME", ".local/state")?;
     DirBuilder::new().recursive(true).mode(0o700).create(&directory).ok()?;
     Some(directory.join("history"))
 }
@@ -86,7 +86,7 @@ impl Completer for Helper {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, cursor: usize, _: &rustyline::Context<'_>) -> rustyline::Result<(usize, Vec<Pair>)> {
-        self.vocabulary.complete(&self.pending, line, cursor)
+        self.vocabulary.as_ref().map_or(Ok((cursor, Vec::new())), |known| known.complete(&self.pending, line, cursor))
     }
 }
 

@@ -2,13 +2,15 @@
 
 mod command;
 mod complete;
+mod edit;
 mod editor;
 mod highlight;
 mod obey;
+mod script;
+mod values;
 
 use std::io::{self, IsTerminal, Read};
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use rustyline::error::ReadlineError;
 
@@ -17,32 +19,31 @@ pub use self::command::COMMANDS;
 use self::command::Command;
 use self::editor::Editor;
 use crate::console::{self, Console, Display, Sink, say_error};
-use crate::engine::{Statement, is_complete};
+use crate::engine::Statement;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::output::escape;
 use crate::output::style::{BOLD, DIM, Paint};
 use crate::query::Query;
+use crate::query::script::{Entry, Splitter};
 use crate::storage::remote;
 
 pub const HINT: &str = "See all with .last";
 const INPUTS_NAMED_MAX: usize = 3;
-/// How deep a `.read` may be nested in the files of other `.read` commands.
-const READ_DEPTH_MAX: usize = 16;
 
 pub struct Shell<'a> {
     console: &'a mut Console,
-    /// The lines of a statement that has not reached its semicolon.
-    pending: String,
-    /// The scripts that are running, outermost first, with the values of their parameters.
+    /// The files that are running, outermost first, with the values of their parameters.
     scripts: Vec<Query>,
     /// The statements that `.last` runs again.
     last: Vec<Statement>,
+    /// The last SQL that was tried, which `.edit` opens.
+    draft: Option<Query>,
 }
 
 /// Takes statements from the keyboard, or from standard input if that is not the log.
 pub async fn run(console: &mut Console) -> Result<()> {
     let log_is_piped = console.session.catalog().input_names().iter().any(|name| name.as_os_str() == "-");
-    let mut shell = Shell { console, pending: String::new(), scripts: Vec::new(), last: Vec::new() };
+    let mut shell = Shell::new(console);
     if log_is_piped {
         let no_keyboard = |_| {
             Error::usage(
@@ -54,32 +55,44 @@ pub async fn run(console: &mut Console) -> Result<()> {
     } else if !io::stdin().is_terminal() {
         let mut script = Vec::new();
         io::stdin().read_to_end(&mut script).about("standard input")?;
-        return shell.script(Query::of_file("standard input", &script)?).await.map(drop);
+        shell.start_up().await?;
+        return shell.file(Query::of_file("standard input", &script)?).await.map(drop);
     }
     shell.interact().await
 }
 
-impl Shell<'_> {
+/// Runs a file that has commands of the shell.
+pub async fn run_script(console: &mut Console, script: Query) -> Result<()> {
+    Shell::new(console).file(script).await.map(drop)
+}
+
+impl<'a> Shell<'a> {
+    fn new(console: &'a mut Console) -> Self {
+        Self { console, scripts: Vec::new(), last: Vec::new(), draft: None }
+    }
+
     async fn interact(&mut self) -> Result<()> {
         let mut editor = Editor::new()?;
         if io::stdout().is_terminal() {
             Sink::stdout()?.put(&banner(&self.console.session.catalog().input_names()))?;
         }
+        self.start_up().await.unwrap_or_else(|error| say_error(&error));
+        let mut splitter = Splitter::default();
         loop {
-            editor.learn(&self.console.session.begin(), &self.pending).await;
-            let typed = match editor.read(if self.pending.is_empty() { "klogq> " } else { "  ...> " }) {
+            editor.learn(&self.console.session, splitter.pending()).await;
+            let typed = match editor.read(if splitter.pending().is_empty() { "klogq> " } else { "  ...> " }) {
                 Ok(typed) => typed,
                 Err(ReadlineError::Interrupted) => {
-                    self.pending.clear();
+                    splitter = Splitter::default();
                     continue;
                 }
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(error) => return Err(Error::new(format!("the terminal: {error}"))),
             };
             // A paste may bring many lines at once.
-            for line in typed.lines() {
-                let Some(entry) = self.add_line(line) else { continue };
-                editor.remember(&entry);
+            for entry in typed.lines().filter_map(|line| splitter.add(line)) {
+                let (Entry::Command(text) | Entry::Sql(text)) = &entry;
+                editor.remember(text.trim_start());
                 match self.execute(&entry).await {
                     Ok(ControlFlow::Break(())) => return Ok(()),
                     Ok(ControlFlow::Continue(())) => {}
@@ -93,68 +106,27 @@ impl Shell<'_> {
         }
     }
 
-    /// Runs a script. If it fails, no file gets a part of its results.
-    async fn script(&mut self, script: Query) -> Result<ControlFlow<()>> {
-        let text = script.sql().to_owned();
-        self.scripts.push(script);
-        self.console.is_in_script = true;
-        let outcome = self.run_lines(&text).await;
-        self.scripts.pop();
-        self.pending.clear();
-        if self.scripts.is_empty() {
-            self.console.is_in_script = false;
-            self.console.close_output(outcome.is_ok())?;
-        }
-        outcome
-    }
-
-    /// Runs statements and commands until one fails. The last needs no semicolon.
-    async fn run_lines(&mut self, text: &str) -> Result<ControlFlow<()>> {
-        for line in text.lines() {
-            if let Some(entry) = self.add_line(line)
-                && Box::pin(self.execute(&entry)).await?.is_break()
-            {
-                return Ok(ControlFlow::Break(()));
+    async fn execute(&mut self, entry: &Entry) -> Result<ControlFlow<()>> {
+        let line = match entry {
+            Entry::Sql(sql) => return self.run(self.query(sql)?).await.map(ControlFlow::Continue),
+            Entry::Command(line) if line.starts_with('\\') => return Err(command::not_psql(line)),
+            Entry::Command(line) => line,
+        };
+        // The arguments of other commands are split as a shell would, which would take the quotes out of SQL.
+        match line.split_once(' ').filter(|(_, rest)| starts_query(rest)) {
+            Some((".follow", sql)) => {
+                self.console.close_output(true)?;
+                self.follow(&self.query(sql)?.statements()?).await.map(ControlFlow::Continue)
+            }
+            Some((".chart", sql)) => {
+                self.last = self.query(sql)?.statements()?;
+                self.command(Command::Chart, &[]).await
+            }
+            _ => {
+                let (command, arguments) = Command::parse(line)?;
+                self.command(command, &arguments).await
             }
         }
-        match std::mem::take(&mut self.pending) {
-            rest if rest.is_empty() => Ok(ControlFlow::Continue(())),
-            rest => Box::pin(self.execute(&rest)).await,
-        }
-    }
-
-    /// Returns a command, or a statement once it is whole.
-    fn add_line(&mut self, line: &str) -> Option<String> {
-        let word = line.trim().trim_end_matches(';');
-        if self.pending.is_empty() && word.starts_with('\\') {
-            return Some(word.to_owned());
-        }
-        if self.pending.is_empty() && (word.starts_with('.') || matches!(word, "exit" | "quit" | "help")) {
-            return Some(format!(".{}", word.trim_start_matches('.')));
-        }
-        self.pending.extend([line, "\n"]);
-        match is_complete(&self.pending) {
-            None => self.pending.clear(),
-            Some(true) => return Some(std::mem::take(&mut self.pending).trim_end().to_owned()),
-            Some(false) => {}
-        }
-        None
-    }
-
-    async fn execute(&mut self, entry: &str) -> Result<ControlFlow<()>> {
-        // The arguments of other commands are split as a shell would, which would take the quotes out of SQL.
-        if let Some(sql) = entry.strip_prefix(".follow ").filter(|rest| starts_query(rest)) {
-            self.console.close_output(true)?;
-            return self.follow(&self.query(sql)?.statements()?).await.map(ControlFlow::Continue);
-        }
-        if entry.starts_with('.') {
-            let (command, arguments) = Command::parse(entry)?;
-            return self.command(command, &arguments).await;
-        }
-        if entry.starts_with('\\') {
-            return Err(command::not_psql(entry));
-        }
-        self.run(self.query(entry)?, &[]).await.map(ControlFlow::Continue)
     }
 
     /// SQL in a script has the parameters that the top of the script declares.
@@ -162,8 +134,8 @@ impl Shell<'_> {
         self.scripts.last().map_or_else(|| Query::new(sql), |script| Ok(script.with_sql(sql)))
     }
 
-    async fn run(&mut self, query: Query, arguments: &[(String, String)]) -> Result<()> {
-        let mut statements = console::statements(query, arguments)?;
+    async fn run(&mut self, query: Query) -> Result<()> {
+        let mut statements = self.draft.insert(query).statements()?;
         self.console.run(&statements).await?;
         statements.retain(Statement::has_result);
         if !statements.is_empty() {
@@ -185,31 +157,16 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// Results are not kept, since they may be larger than memory. So the query runs again.
-    async fn show_last(&mut self) -> Result<()> {
+    /// Shows the last result in another way. Results are not kept, since they may be larger than
+    /// memory. So the query runs again.
+    async fn show_last(&mut self, way: Display) -> Result<()> {
         if self.last.is_empty() {
             return Err(Error::new("no query has given rows yet"));
         }
-        let whole = Display { uses_pager: true, output: None, appends: false, ..self.console.display.clone() };
-        let usual = std::mem::replace(&mut self.console.display, whole);
+        let usual = std::mem::replace(&mut self.console.display, Display { output: None, appends: false, ..way });
         let outcome = self.console.run(&self.last).await;
         self.console.display = usual;
         outcome
-    }
-
-    /// A file with dot commands is a script. Any other is a query file, with its parameters.
-    async fn read(&mut self, path: &Path, arguments: &[(String, String)]) -> Result<ControlFlow<()>> {
-        let query = Query::read(path)?;
-        if !query.sql().lines().any(|line| Command::parse(line.trim()).is_ok()) {
-            return self.run(query, arguments).await.map(ControlFlow::Continue);
-        }
-        if self.scripts.len() == READ_DEPTH_MAX {
-            return Err(Error::new(format!(
-                "{}: .read is nested deeper than the limit of {READ_DEPTH_MAX}",
-                path.display()
-            )));
-        }
-        self.script(console::bind(query, arguments)?).await
     }
 }
 

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::Shell;
 use super::command::{COMMANDS, Command};
-use crate::console::{self, Sink};
+use super::edit::edit;
+use crate::console::{self, Display, Sink};
 use crate::error::{Error, Result};
 use crate::output::{Expanded, Format, escape};
+use crate::query::Query;
 
 impl Shell<'_> {
     pub(super) async fn command(&mut self, command: Command, arguments: &[String]) -> Result<ControlFlow<()>> {
@@ -22,14 +24,16 @@ impl Shell<'_> {
         match (command, &words[..]) {
             (Command::Quit, _) => return Ok(ControlFlow::Break(())),
             (Command::Help, _) => stdout.put(&help())?,
-            (Command::Tables, []) => stdout.put(&console::tables(&console.session.begin(), width))?,
+            (Command::Tables, []) => {
+                stdout.put(&console.work(async |engine| console::tables(engine, width).await).await?)?
+            }
             (Command::Schema, _) => {
                 stdout.put(&console::schema(&console.session.begin(), arguments, paint, width).await?)?
             }
             (Command::Functions, []) => stdout.put(&console::functions(width))?,
-            (Command::Queries, []) => stdout.put(&console::queries(width))?,
+            (Command::Queries, []) => stdout.put(&console::queries(console.session.library(), width))?,
             (Command::Queries, [name]) => {
-                stdout.put(&super::highlight::sql(&escape::lines(console::find_query(name)?.sql()), paint))?
+                stdout.put(&super::highlight::sql(&escape::lines(self.find(&path(name))?.sql()), paint))?
             }
             (Command::Open, [_, ..]) => {
                 words.iter().try_for_each(|input| console.session.catalog().inputs.lock().add(&path(input)))?
@@ -38,10 +42,20 @@ impl Shell<'_> {
                 console.report(page.first().map(|page| path(page)).as_deref(), words.contains(&"--all")).await?;
             }
             (Command::Run, [name, rest @ ..]) => {
-                self.run(console::find_query(&path(name).to_string_lossy())?, &parameters(rest)?).await?
+                return self.file(bound(self.find(&path(name))?, rest)?).await;
             }
-            (Command::Read, [file, rest @ ..]) => return self.read(&path(file), &parameters(rest)?).await,
-            (Command::Last, []) => self.show_last().await?,
+            (Command::Read, [file, rest @ ..]) => {
+                return self.file(bound(Query::read(self.beside_script(&path(file)))?, rest)?).await;
+            }
+            (Command::Edit, [] | [_]) => {
+                let draft = self.draft.clone().map_or_else(|| Query::new(""), Ok)?;
+                let edited = edit(words.first().map(|file| path(file)).as_deref(), draft.sql())?;
+                return self.file(edited.with_given_values_of(&draft)).await;
+            }
+            (Command::Last, []) => self.show_last(Display { uses_pager: true, ..self.console.display.clone() }).await?,
+            (Command::Chart, []) => {
+                self.show_last(Display { format: Some(Format::Chart), ..self.console.display.clone() }).await?
+            }
             (Command::Follow, []) if self.last.is_empty() => return Err(command.usage()),
             (Command::Follow, []) => self.follow(&self.last.clone()).await?,
             (Command::Follow, ["report" | ".report", all @ ..]) if matches!(all, [] | ["--all"]) => {
@@ -49,8 +63,7 @@ impl Shell<'_> {
                 self.after_following(outcome.map(drop))?;
             }
             (Command::Follow, [name, rest @ ..]) => {
-                let query = console::find_query(&path(name).to_string_lossy())?;
-                self.follow(&console::statements(query, &parameters(rest)?)?).await?;
+                self.follow(&bound(self.find(&path(name))?, rest)?.statements()?).await?;
             }
             (Command::Show, [target]) => console.show(target, 3).await?,
             (Command::Export, [directory, tables @ ..]) => {
@@ -63,7 +76,7 @@ impl Shell<'_> {
     }
 }
 
-pub fn set(display: &mut console::Display, command: Command, words: &[&str]) -> Result<()> {
+pub fn set(display: &mut Display, command: Command, words: &[&str]) -> Result<()> {
     match (command, words) {
         (Command::Format, ["box" | "duckbox" | "table"]) => (display.format, display.expanded) = (None, Expanded::Auto),
         (Command::Format, ["line"]) => (display.format, display.expanded) = (None, Expanded::On),
@@ -76,7 +89,7 @@ pub fn set(display: &mut console::Display, command: Command, words: &[&str]) -> 
         (Command::Output, [file]) => {
             // The file's extension takes precedence over a format that was set for the screen.
             let format = display.format.filter(|_| Format::of_path(Path::new(file)).is_none());
-            let next = console::Display { output: Some(path(file)), appends: false, format, ..display.clone() };
+            let next = Display { output: Some(path(file)), appends: false, format, ..display.clone() };
             *display = next.format().map(|_| next)?;
         }
         (Command::MaxRows, [rows]) => display.rows_max = rows.parse().map_err(|_| command.usage())?,
@@ -91,16 +104,22 @@ pub fn set(display: &mut console::Display, command: Command, words: &[&str]) -> 
 }
 
 pub fn help() -> String {
-    let lines =
-        COMMANDS.map(|(_, name, arguments, meaning)| format!("{:42}{meaning}\n", format!("{name} {arguments}")));
+    const LEFT: usize = 30;
+    let lines = COMMANDS.map(|(_, name, arguments, meaning)| match format!("{name} {arguments}") {
+        usage if usage.len() < LEFT => format!("{usage:LEFT$}{meaning}\n"),
+        usage => format!("{usage}\n{:LEFT$}{meaning}\n", ""),
+    });
     format!(
         "{}\nSQL ends with a semicolon. Tab completes, Ctrl-R searches the history, Ctrl-C stops a query.\n",
         lines.concat()
     )
 }
 
-pub fn parameters(words: &[&str]) -> Result<Vec<(String, String)>> {
-    words.iter().filter(|word| **word != "-p").map(|word| console::split_argument(word).map_err(Error::new)).collect()
+/// Gives `query` the parameters that `words` set.
+fn bound(query: Query, words: &[&str]) -> Result<Query> {
+    let arguments =
+        words.iter().filter(|word| **word != "-p").map(|word| console::split_argument(word).map_err(Error::new));
+    console::bind(query, &arguments.collect::<Result<Vec<_>>>()?)
 }
 
 pub fn path(word: &str) -> PathBuf {

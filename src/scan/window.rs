@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::klog::time::Micros;
+use crate::klog::undated::Undated;
 use crate::read::Sieve;
 
 /// The times of `--since` and `--until`.
@@ -22,6 +23,13 @@ impl Window {
     #[cfg(feature = "cli")]
     pub fn slid_to(self, now: Micros) -> Self {
         Self { since: self.since.max(self.span.map(|span| now - span)), ..self }
+    }
+
+    /// Takes its start and its end from `times`, where those are set. `moments` has the moment of each that is.
+    pub fn with_undated(self, [since, until]: [Option<Undated>; 2], moments: &[Micros]) -> Self {
+        let since = since.and(moments.first().copied()).or(self.since);
+        let until = until.zip(moments.last()).map(|(time, moment)| moment + time.length()).or(self.until);
+        Self { since, until, ..self }
     }
 
     pub fn sieve(self) -> Sieve {

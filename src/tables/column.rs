@@ -62,13 +62,18 @@ impl ColumnInfo {
 }
 
 /// The name of a type in the reference and in `.schema`.
-#[cfg(feature = "cli")]
 pub fn type_name(data_type: &DataType) -> &'static str {
     match data_type {
         DataType::Boolean => "boolean",
         DataType::Timestamp(..) => "timestamp",
         DataType::Map(..) => "map",
-        DataType::List(_) => "list",
+        DataType::List(_) | DataType::LargeList(_) | DataType::FixedSizeList(..) => "list",
+        DataType::Struct(_) => "struct",
+        DataType::Date32 | DataType::Date64 => "date",
+        DataType::Time32(_) | DataType::Time64(_) => "time",
+        DataType::Duration(_) | DataType::Interval(_) => "interval",
+        DataType::Decimal128(..) | DataType::Decimal256(..) => "decimal",
+        DataType::Dictionary(_, values) => type_name(values),
         _ if data_type.is_integer() => "integer",
         _ if data_type.is_numeric() => "float",
         _ if data_type.is_string() => "text",

@@ -22,9 +22,7 @@ mod webhook_failures;
 
 use std::sync::LazyLock;
 
-pub use self::column::ColumnInfo;
-#[cfg(feature = "cli")]
-pub use self::column::type_name;
+pub use self::column::{ColumnInfo, type_name};
 pub use self::files::FILES_VIEW;
 use self::table::batch_of;
 pub use self::table::{Origin, Table};

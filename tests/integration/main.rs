@@ -3,6 +3,7 @@
 
 mod archives;
 mod cases;
+mod charts;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod commands;
@@ -23,6 +24,7 @@ mod layers;
 mod library;
 mod limits;
 mod own_files;
+mod own_queries;
 mod pastes;
 mod public;
 mod queries;
@@ -42,3 +44,4 @@ mod shell;
 mod sql;
 mod support;
 mod time;
+mod typed_back;

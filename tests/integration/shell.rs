@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rexpect::session::PtySession;
 
-use crate::support::{BINARY, LOG, Scratch, append, log_of};
+use crate::support::{BINARY, LOG, Scratch, append, klogq, log_of};
 
 struct Terminal(PtySession);
 
@@ -15,6 +15,8 @@ impl Terminal {
         command.args(["-c", &format!("stty cols 80 rows 40; trap : INT; {}", line.replace("klogq", BINARY))]);
         command
             .env("XDG_STATE_HOME", home.root())
+            .env("XDG_CONFIG_HOME", home.root())
+            .env_remove("KLOGQ_QUERIES")
             .env("TERM", "xterm")
             .env("NO_COLOR", "1")
             .env("PAGER", "sed s/^/paged:/");
@@ -23,7 +25,9 @@ impl Terminal {
 
     #[track_caller]
     fn sees(&mut self, text: &str) -> String {
-        self.0.exp_string(text).unwrap()
+        // The terminal library gives a character for each byte.
+        let seen = self.0.exp_string(text).unwrap();
+        String::from_utf8_lossy(&seen.chars().map(|byte| byte as u8).collect::<Vec<_>>()).into_owned()
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
@@ -77,8 +81,6 @@ fn a_table_fits_the_terminal_and_says_what_it_cut() {
     let mut terminal = Terminal::start(&format!("klogq {LOG}"), &home);
     terminal.types("SELECT line, repeat('x', 90) AS a, message FROM lines;\r").sees("line");
     let table = terminal.sees("40 of 229 rows shown");
-    // The terminal library gives a character for each byte.
-    let table = String::from_utf8_lossy(&table.chars().map(|byte| byte as u8).collect::<Vec<_>>()).into_owned();
     assert!(
         table
             .lines()
@@ -90,7 +92,7 @@ fn a_table_fits_the_terminal_and_says_what_it_cut() {
     terminal.types("FROM traces LIMIT 1;\r").sees("row 1");
     // What is the same in every row makes room first, and a path keeps its end.
     terminal.types("SELECT file, run, stream, component, line, message FROM lines LIMIT 5;\r").sees("/apiserver.log");
-    terminal.sees("without the columns file, run.");
+    terminal.sees("without the columns run, stream.");
     terminal.types(".last\r").sees("paged:5 rows");
     terminal.types(".pager on\r").types("SELECT line FROM lines;\r").sees("paged:229 rows");
 }
@@ -168,4 +170,58 @@ fn the_next_query_sees_a_grown_log_and_results_go_to_files() {
         [out, copy].map(|path| std::fs::read_to_string(path).unwrap()),
         ["n\n1111\nn\n1111\n", "{\"n\":1111}\n"]
     );
+}
+
+#[test]
+fn a_narrow_table_keeps_what_places_a_row_and_show_takes_it_back() {
+    let home = Scratch::new();
+    let runs = ["runs/1041/artifacts/kube-apiserver.log", "runs/1042/artifacts/kube-apiserver.log"];
+    let logs = runs.map(|name| home.write(name, std::fs::read(LOG).unwrap()));
+    let mut terminal = Terminal::start(&format!("klogq {}", logs.join(" ")), &home);
+    let table = terminal.types(".run slowest-traces limit=2\r").sees("2 rows");
+    let cells = |line: &str| line.split('│').map(|cell| cell.trim().to_owned()).collect::<Vec<_>>();
+    let rows: Vec<_> = table.lines().filter(|line| line.starts_with('│')).map(cells).collect();
+    let column = |name: &str| rows[0].iter().position(|cell| cell == name).expect(&table);
+    for (row, log) in rows[1..].iter().zip(&logs) {
+        let (file, line) = (&row[column("file")], &row[column("line")]);
+        assert!(file.starts_with('…'), "{table}");
+        let shown = klogq(&["show", &format!("{file}:{line}"), &logs[0], &logs[1]]).ok();
+        assert!(shown.starts_with(&format!("{log}:{line} ")), "{shown}");
+    }
+    let header = terminal.types("FROM webhook_failures;\r").sees("rows");
+    assert!(header.contains("│ webhook") && header.contains("│ file"), "{header}");
+    // A path that every row has may give way, and is then in the footer.
+    terminal.types(&format!("FROM traces WHERE file = '{}';\r", logs[0])).sees("1041/");
+}
+
+#[test]
+fn tab_offers_the_names_in_the_logs_and_the_users_own() {
+    let home = Scratch::new();
+    home.write("klogq/queries/porters.sql", "SELECT count(*) * 1001 FROM lines WHERE stream = $stream");
+    home.write("klogq/queries/yard.sql", "SELECT 77 * 11");
+    home.write("klogq/init.sql", "CREATE MACRO thousandfold(n) AS n * 1000;\n.format csv");
+    let log = home.write("deep/one.log", log_of(&[r#""Parked" zebra_crossing="north""#]));
+    let other = home.write("deep/two.log", log_of(&["a", "b"]));
+    let mut terminal = Terminal::start(&format!("klogq {log} {other}"), &home);
+    terminal.types("SELECT thousandf\tcount(*)) FROM lines WHERE file = 'two\t;\r").sees("\n2000");
+    terminal.types("SELECT upper(attrs['zeb\t) FROM lines;\r").sees("NORTH");
+    terminal.types("FROM saved('yar\t);\r").sees("847");
+    terminal.types(".run port\t stream=tw\t\r").sees("2002");
+}
+
+#[test]
+fn edit_opens_the_last_statement_and_chart_draws_it() {
+    let home = Scratch::new();
+    let mut terminal = Terminal::start(&format!("VISUAL='sed -i s/nope/verb/' klogq {LOG}"), &home);
+    terminal
+        .types("SELECT nope, count(*) * 101 AS n FROM traces WHERE line = 0 OR kind = 'request' GROUP BY 1;\r")
+        .sees("no column");
+    let table = terminal.types(".edit\r").sees("rows");
+    assert!(table.contains("│ verb"), "{table}");
+    let chart = terminal.types(".chart\r").sees("klogq> ");
+    let bars: Vec<_> =
+        chart.lines().filter(|line| line.contains('█')).map(|line| line.trim_end().chars().count()).collect();
+    assert_eq!(bars.iter().max(), Some(&80), "{chart}");
+    terminal.press(&format!(".edit {}\r", home.path("kept.sql"))).sees("rows");
+    assert!(std::fs::read_to_string(home.path("kept.sql")).unwrap().starts_with("SELECT verb, count(*) * 101"));
 }

@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 
 use self::changes::Changes;
 use self::screen::Screen;
-use super::{Console, Sink};
+use super::{Console, Sink, check_columns};
 use crate::engine::{Engine, Statement};
 use crate::error::{Context, Error, Result};
 use crate::follow::Follower;
@@ -42,7 +42,7 @@ impl Console {
             }
             let shape = engine.shape(statement).await?;
             drop(engine);
-            if shape.is_row_by_row {
+            if shape.is_row_by_row && format != Format::Chart {
                 return self.print_new_rows(follower, statement, sink, format, is_done).await;
             }
             let table = self.table_options(&sink);
@@ -164,6 +164,7 @@ impl Console {
         table: TableOptions,
     ) -> Result<String> {
         let mut batches = engine.execute(statement).await?;
+        check_columns(format, &batches.schema())?;
         let mut text = Vec::new();
         let mut printer =
             Printer::new(&mut text, &batches.schema(), format, table, self.display.is_exact).about("the result")?;

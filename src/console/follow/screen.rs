@@ -26,7 +26,7 @@ pub struct Screen {
 impl Screen {
     pub fn new(sink: Sink, format: Format) -> Self {
         let redraws = sink.width().is_some() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let has_status = matches!(format, Format::Table | Format::Markdown);
+        let has_status = format.is_for_people();
         Self { sink, has_status, redraws, result: String::new(), drawn_lines: 0 }
     }
 

@@ -179,12 +179,12 @@ fn filtered(cell: Expr, condition: &Expr) -> Result<Expr> {
 
 /// A PIVOT that lists no values has columns that depend on the data, which a planner cannot read.
 /// Planning stops with this error, and goes on once [`Self::find`] has been written into the statement.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct MissingValues {
     /// Where the PIVOT stands in the SQL.
     span: Span,
     /// For each key, a query for its distinct values as text.
-    queries: Vec<LogicalPlan>,
+    pub queries: Vec<LogicalPlan>,
 }
 
 impl MissingValues {

@@ -20,6 +20,7 @@ pub fn rewrite(tokens: Tokens) -> Tokens {
         let rewritten = match keyword(&rest[0].token) {
             Keyword::FROM if is_start => from_first(rest),
             Keyword::PIVOT => short_pivot(rest).filter(|_| is_start).or_else(|| pivot_with_group_by(rest)),
+            Keyword::CREATE | Keyword::DROP if is_start => macro_or_function(rest),
             _ if is_start => summarize(rest),
             _ => null_test(&tokens[..index], rest),
         };
@@ -59,10 +60,11 @@ fn join_digit_groups(tokens: Tokens) -> Tokens {
 fn starts_query(before: &[TokenWithSpan], clause: Option<Keyword>) -> bool {
     let mut before = before.iter().rev().map(|token| &token.token);
     match before.next().map(|previous| (previous, keyword(previous))) {
-        None | Some((Token::SemiColon, _) | (_, Keyword::EXPLAIN | Keyword::ANALYZE)) => true,
+        None | Some((Token::SemiColon, _) | (_, Keyword::EXPLAIN | Keyword::ANALYZE | Keyword::DESCRIBE)) => true,
         Some((Token::LParen, _)) => before.next().is_none_or(|function| keyword(function) != Keyword::TRIM),
         Some((Token::RParen, _)) => clause == Some(Keyword::WITH),
         Some((_, Keyword::ALL | Keyword::DISTINCT)) => before.next().is_some_and(is_set_operator),
+        Some((_, Keyword::TABLE)) => before.next().is_some_and(|token| keyword(token) == Keyword::AS),
         Some((_, Keyword::AS)) => clause != Some(Keyword::SELECT),
         Some((previous, _)) => is_set_operator(previous),
     }
@@ -76,6 +78,18 @@ fn from_first(query: &[TokenWithSpan]) -> Rewrite {
     let select = find(query, |token| keyword(token) == Keyword::SELECT || is_set_operator(token));
     let has_select = query.get(select).is_some_and(|token| keyword(&token.token) == Keyword::SELECT);
     (!has_select).then(|| (0, fill("SELECT *", &[], query[0].span)))
+}
+
+/// DuckDB takes either word, but the parser knows only `CREATE MACRO` and `DROP FUNCTION`.
+fn macro_or_function(statement: &[TokenWithSpan]) -> Rewrite {
+    use Keyword::{CREATE, FUNCTION, MACRO, OR, REPLACE, TABLE, TEMP, TEMPORARY};
+    let words: Vec<_> = statement.iter().take(6).map(|token| keyword(&token.token)).collect();
+    let at = 1 + words[1..].iter().position(|word| !matches!(word, OR | REPLACE | TEMP | TEMPORARY))?;
+    let (word, length) = match words[0] {
+        CREATE => ("? MACRO", at + 1),
+        _ => ("? FUNCTION", at + 1 + usize::from(words.get(at + 1) == Some(&TABLE))),
+    };
+    matches!(words[at], MACRO | FUNCTION).then(|| (length, fill(word, &[&statement[..at]], statement[at].span)))
 }
 
 /// Spells out `x ISNULL`, which would be read as `x` with an alias.

@@ -17,7 +17,8 @@ use self::column::{Column, Kind, Row};
 use self::fit::CELL_WIDTH_MIN;
 use super::cell::Cells;
 use super::escape;
-use super::grid::{self, count, cut, cut_start, pad};
+use super::grid::{self, count, pad};
+use super::shortening::Shortening;
 use super::style::{BOLD, DIM, Paint};
 
 /// This many rows decide the widths of the columns.
@@ -63,9 +64,13 @@ pub struct TableWriter {
 struct Layout {
     /// The index and the width of each column that is shown.
     shown: Vec<(usize, usize)>,
+    /// How each of those is cut.
+    shortenings: Vec<Shortening>,
     /// The number of decimals in each column of floats.
     places: Vec<usize>,
     is_expanded: bool,
+    /// The name and the value of a path that is left out, since every row has it.
+    shared_path: Option<(String, String)>,
 }
 
 /// Draws a table with no borders, and returns its lines. Each of `columns` is a name and whether it holds numbers.
@@ -127,6 +132,9 @@ impl TableWriter {
         if !hidden.is_empty() {
             footer += &format!(", without the columns {}", hidden.join(", "));
         }
+        if let Some((name, path)) = layout.shared_path.filter(|_| self.shown <= MEASURED_ROWS) {
+            footer += &format!(". The {name} of these rows is {path}");
+        }
         if self.shown < self.total || !hidden.is_empty() || self.was_cut {
             footer += &format!(". {}", self.options.hint);
         }
@@ -175,13 +183,27 @@ impl TableWriter {
             Some(room) if self.is_boxed => shown = fit::choose(shown, &self.columns, &self.waiting, room),
             Some(room) => {
                 let room = room.saturating_sub(2 * shown.len());
-                fit::narrow(&mut shown, &self.columns, room, CELL_WIDTH_MIN / 2);
+                fit::narrow(&mut shown, |index| self.columns[index].kind == Kind::Text, room, CELL_WIDTH_MIN / 2);
             }
             None => shown.iter_mut().for_each(|(_, width)| *width = PADDING_MAX.min(*width)),
         }
         let is_expanded = self.options.expanded == Expanded::On
             || self.options.expanded == Expanded::Auto && shown.len() < self.columns.len() && self.total == 1;
-        let layout = Layout { shown, places, is_expanded };
+        let shortening = |&(index, width): &(usize, usize)| match self.options.width {
+            Some(_) if self.is_boxed => {
+                let cells = self.waiting.iter().filter_map(|row| row[index].as_deref());
+                let cells: Vec<_> = cells.map(|text| escape::line(grid::head(text, 1000))).collect();
+                Shortening::of(cells.iter().map(|text| &**text), width)
+            }
+            _ => Shortening::usual(width),
+        };
+        let is_hidden = |index: &usize| !is_expanded && shown.iter().all(|(other, _)| other != index);
+        let shared_path = fit::path_column(&self.columns, &self.waiting).filter(is_hidden).and_then(|index| {
+            let path = self.waiting.first()?[index].as_deref().filter(|_| fit::is_constant(&self.waiting, index))?;
+            Some((self.columns[index].name.clone(), escape::line(path).into_owned()))
+        });
+        let layout =
+            Layout { shared_path, shortenings: shown.iter().map(shortening).collect(), shown, places, is_expanded };
         if !is_expanded {
             self.write_rule(&layout, ["┌", "┬", "┐"], out)?;
             self.write_row(&self.columns.iter().map(|column| Some(column.name.clone())).collect(), &layout, true, out)?;
@@ -200,10 +222,14 @@ impl TableWriter {
 
     fn write_row(&mut self, row: &Row, layout: &Layout, is_header: bool, out: &mut dyn Write) -> io::Result<()> {
         let paint = self.options.paint;
-        let cell = |&(index, width): &(usize, usize)| {
+        let cell = |(&(index, width), shortening): (&(usize, usize), &Shortening)| {
             let is_number = self.columns[index].kind.is_number();
             let whole = row[index].as_deref().unwrap_or("NULL");
-            let shown = if self.options.width.is_some() && !is_number { shortened(whole, width) } else { whole.into() };
+            let shown = match self.options.width {
+                Some(_) if is_header && !is_number => grid::cut(whole, width),
+                Some(_) if !is_number => shortening.apply(whole),
+                _ => whole.into(),
+            };
             self.was_cut |= shown != whole;
             let padded = pad(&shown, width, is_number);
             match (is_header, &row[index]) {
@@ -212,7 +238,7 @@ impl TableWriter {
                 (false, Some(_)) => padded,
             }
         };
-        let cells: Vec<_> = layout.shown.iter().map(cell).collect();
+        let cells: Vec<_> = layout.shown.iter().zip(&layout.shortenings).map(cell).collect();
         if self.is_boxed {
             let bar = paint.with(DIM, "│");
             writeln!(out, "{bar} {} {bar}", cells.join(&format!(" {bar} ")))
@@ -250,11 +276,6 @@ fn split_last_cell(cells: &mut Row, layout: &Layout) -> Option<Row> {
     second[index] = Some(rest.to_owned());
     cells[index] = Some(first_line.into_owned());
     Some(second)
-}
-
-/// Cuts text to `width`. A path loses its start, since its end is what tells it from others.
-fn shortened(text: &str, width: usize) -> Cow<'_, str> {
-    if text.contains('/') && !text.contains(' ') { cut_start(text, width).into() } else { cut(text, width) }
 }
 
 /// Pads a number with zeros, so that the decimal points of a column line up.
