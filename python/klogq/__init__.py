@@ -20,6 +20,7 @@ from ._errors import (
     UsageError,
 )
 from ._logs import Logs, open, queries
+from ._queries import Description
 from ._report import Finding, Report, Run
 from ._result import Result
 
@@ -27,6 +28,7 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "DamagedInputWarning",
+    "Description",
     "Error",
     "Finding",
     "InputError",

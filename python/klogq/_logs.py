@@ -4,18 +4,19 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, time, timezone
+from datetime import date
 from typing import Any, Literal, Protocol, TypeAlias, cast
 
 from . import _native
 from ._errors import DamagedInputWarning, KlogqWarning, UsageError
+from ._parameters import Value, as_native
+from ._queries import Description, described
 from ._report import Report
 from ._result import Result
 
 Path: TypeAlias = str | os.PathLike[str]
-Value: TypeAlias = bool | int | float | str | datetime | date | None
 
 
 class Frame(Protocol):
@@ -39,18 +40,19 @@ class Logs:
         """Runs SQL, and returns the rows of its last statement.
 
         Each keyword gives a value to the parameter `$keyword`, and never becomes SQL text.
-        A time with no zone is in UTC.
+        A time with no zone is in UTC, and a list is for `IN ($keyword)`.
         """
         with self._warning_of_notices():
-            return Result(self._session.sql(sql, _as_native(parameters)))
+            return Result(self._session.sql(sql, as_native(parameters)))
 
     def run(self, query: Path, /, **parameters: Value) -> Result:
-        """Runs one of `klogq.queries()` by its name, or a file whose name ends in `.sql`."""
-        name = os.fspath(query)
-        is_file = name.lower().endswith(".sql")
-        run = self._session.run_file if is_file else self._session.run_saved
+        """Runs one of `queries()` by its name, or a file whose name ends in `.sql`."""
         with self._warning_of_notices():
-            return Result(run(name, _as_native(parameters)))
+            return Result(self._session.run(query, as_native(parameters)))
+
+    def queries(self) -> dict[str, Description]:
+        """Returns the name of each saved query that `run` knows, with what it answers."""
+        return described(self._session.queries())
 
     def report(self) -> Report:
         """Diagnoses the logs, and returns a verdict and ranked findings for each run."""
@@ -97,6 +99,7 @@ def open(
     tz: str | None = None,
     run_by: Literal["file", "directory", "input"] | None = None,
     checks: Path | Iterable[Path] = (),
+    queries: Path | Iterable[Path] = (),
     instance_credentials: bool = False,
     keep_secrets: bool = False,
     threads: int | None = None,
@@ -123,6 +126,7 @@ def open(
         ("memory-limit", memory_limit),
         ("tls-ca", tls_ca and os.fspath(tls_ca)),
         *(("checks", directory) for directory in _each(checks)),
+        *(("queries", directory) for directory in _each(queries)),
         *(("workers", address) for address in _each(workers)),
     ]
     options = [f"--{name}={value}" for name, value in given if value is not None]
@@ -131,9 +135,13 @@ def open(
     return Logs(_native.Session(paths, options, threads))
 
 
-def queries() -> dict[str, str]:
-    """Returns the name of each saved query, with what it answers."""
-    return dict(_native.saved_queries())
+def queries(directories: Path | Iterable[Path] = ()) -> dict[str, Description]:
+    """Returns the name of each saved query, with what it answers and where it is from.
+
+    They are looked for in `directories`, in those of `$KLOGQ_QUERIES`, in
+    `$XDG_CONFIG_HOME/klogq/queries`, and last among the built-in ones.
+    """
+    return described(_native.saved_queries(_each(directories)))
 
 
 def _without_null_type(frame: Frame) -> Frame:
@@ -158,22 +166,3 @@ def _each(paths: Path | Iterable[Path]) -> list[str]:
     return [
         os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
     ]
-
-
-def _as_native(parameters: Mapping[str, Value]) -> dict[str, bool | float | str | datetime | None]:
-    def convert(name: str, value: Value) -> bool | float | str | datetime | None:
-        # NumPy gives its times as bare integers, so those are left to be refused.
-        if type(value).__module__ == "numpy" and cast(Any, value).dtype.kind in "biuf":
-            value = cast(Any, value).item()
-        if isinstance(value, datetime):
-            return value.replace(tzinfo=value.tzinfo or timezone.utc).astimezone(timezone.utc)
-        if isinstance(value, date):
-            return datetime.combine(value, time(), timezone.utc)
-        if isinstance(value, int) and not -(2**63) <= value < 2**63:
-            raise UsageError(f"the parameter `{name}` does not fit in 64 bits")
-        if value is None or isinstance(value, str | int | float):
-            return value
-        wanted = "text, a number, a bool, a time or None"
-        raise TypeError(f"the parameter `{name}` must be {wanted}, not {type(value).__name__}")
-
-    return {name: convert(name, value) for name, value in parameters.items()}

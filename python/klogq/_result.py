@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._display import block, markup, plain
+from ._plot import plot
 
 if TYPE_CHECKING:
+    import matplotlib.axes
     import pandas
     import polars
     import pyarrow
@@ -64,6 +66,15 @@ class Result:
             if column.type == pyarrow.int64() and column.null_count:
                 frame.isetitem(index, column.to_pandas(types_mapper=lambda _: pandas.Int64Dtype()))
         return frame
+
+    def plot(self, ax: "matplotlib.axes.Axes | None" = None) -> "matplotlib.axes.Axes":
+        """Draws the rows with matplotlib, on `ax` or in a new figure, and returns the first axes.
+
+        If the first column is a time, there is a line for each column of numbers and each value of
+        the columns of text. Otherwise each row is a bar. In a new figure, each column of numbers
+        has axes of its own.
+        """
+        return plot(self._rows.chart(), ax)
 
     def __repr__(self) -> str:
         def cell(text: str | None) -> str:

@@ -14,13 +14,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _native {
     use std::ffi::OsString;
+    use std::path::PathBuf;
 
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use crate::rows::Rows;
+    use crate::runtime::exception;
     #[pymodule_export]
     use crate::session::Session;
+    use crate::session::{Listed, listing};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -31,9 +34,8 @@ mod _native {
         python.detach(|| klogq::main_with(arguments))
     }
 
-    /// The name and the description of each saved query.
     #[pyfunction]
-    fn saved_queries() -> Vec<(String, String)> {
-        klogq::Query::all_saved().map(|query| (query.name().to_owned(), query.description().to_owned())).collect()
+    fn saved_queries(directories: Vec<PathBuf>) -> PyResult<Vec<Listed>> {
+        klogq::Library::open(directories).map(|library| listing(&library)).map_err(exception)
     }
 }

@@ -8,7 +8,7 @@ use klogq::datafusion::arrow::util::display::array_value_to_string;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::runtime::Error;
+use crate::runtime::{Error, exception};
 
 #[pyclass(frozen, module = "klogq._native")]
 pub struct Rows {
@@ -37,6 +37,12 @@ impl Rows {
         let cells = |(batch, row): (&RecordBatch, _)| batch.columns().iter().map(|column| cell(column, row)).collect();
         let head: Result<_, ArrowError> = rows.take(count).map(cells).collect();
         head.map_err(|error| Error::new_err(error.to_string()))
+    }
+
+    /// The rows as the series of a chart, in JSON.
+    fn chart(&self) -> PyResult<String> {
+        let chart = klogq::Chart::of(&self.schema, &self.batches).map_err(exception)?;
+        serde_json::to_string(&chart).map_err(|error| Error::new_err(error.to_string()))
     }
 
     /// A new stream of all the rows, which shares their buffers.

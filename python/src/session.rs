@@ -13,7 +13,7 @@ use klogq::datafusion::arrow::array::RecordBatchReader;
 use klogq::datafusion::arrow::ffi_stream::ArrowArrayStreamReader;
 use klogq::datafusion::datasource::MemTable;
 use klogq::datafusion::error::DataFusionError;
-use klogq::{Options, Query, Value};
+use klogq::{Library, Options, Query, Value};
 use pyo3::prelude::*;
 
 use crate::rows::Rows;
@@ -32,6 +32,7 @@ enum Parameter {
     Float(f64),
     Text(String),
     Time(DateTime<Utc>),
+    List(Vec<Option<Parameter>>),
 }
 
 impl From<Parameter> for Value {
@@ -42,11 +43,23 @@ impl From<Parameter> for Value {
             Parameter::Float(number) => number.into(),
             Parameter::Text(text) => text.into(),
             Parameter::Time(time) => time.into(),
+            Parameter::List(items) => items.into(),
         }
     }
 }
 
 type Parameters = BTreeMap<String, Option<Parameter>>;
+
+/// The name of a saved query, its description, its file, and what is wrong with that.
+pub type Listed = (String, String, Option<PathBuf>, Option<String>);
+
+pub fn listing(library: &Library) -> Vec<Listed> {
+    let listed = |(name, query): (String, klogq::Result<Query>)| match query {
+        Ok(query) => (name, query.description().to_owned(), query.path().map(PathBuf::from), None),
+        Err(error) => (name, String::new(), None, Some(error.to_string())),
+    };
+    library.all().into_iter().map(listed).collect()
+}
 
 #[pymethods]
 impl Session {
@@ -67,12 +80,12 @@ impl Session {
         self.collect(python, Query::new(sql), parameters)
     }
 
-    fn run_saved(&self, python: Python<'_>, name: &str, parameters: Parameters) -> PyResult<Rows> {
-        self.collect(python, Query::saved(name), parameters)
+    fn run(&self, python: Python<'_>, name: PathBuf, parameters: Parameters) -> PyResult<Rows> {
+        self.collect(python, self.session.library().find(name), parameters)
     }
 
-    fn run_file(&self, python: Python<'_>, path: PathBuf, parameters: Parameters) -> PyResult<Rows> {
-        self.collect(python, Query::read(path), parameters)
+    fn queries(&self) -> Vec<Listed> {
+        listing(self.session.library())
     }
 
     /// The report as JSON.

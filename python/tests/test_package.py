@@ -85,7 +85,7 @@ def test_parameters_are_typed_values(logs):
     assert values(result) == [("'; DROP", True, 7, 0.5, None, moment, moment, moment)]
     assert pa.types.is_integer(result.to_arrow().schema.field("vc").type)
     with pytest.raises(TypeError, match="`a` must be text"):
-        logs.sql("SELECT $a", a=[1])
+        logs.sql("SELECT $a", a=[[1]])
 
 
 def test_saved_queries_files_and_options(logs, tmp_path):
