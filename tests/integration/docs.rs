@@ -1,11 +1,13 @@
 //! The examples in the README and in `docs/`.
 //!
 //! Each `sql` block is run. So is each command of a `console` block, whose output must hold the
-//! lines shown under it. An `sh` block is for what needs a cluster, a network or a build.
+//! lines shown under it. Those after a prompt are typed into the shell. An `sh` block is for what needs a cluster, a network or a build.
 
 use std::process::Command;
 
 use crate::support::{BINARY, RECORDING, Run, Scratch, klogq, names_in};
+
+const PROMPTS: [&str; 2] = ["klogq> ", "  ...> "];
 
 fn blocks(language: &str) -> Vec<String> {
     let pages = names_in("docs")
@@ -33,7 +35,9 @@ fn every_sql_example_gives_rows() {
 #[test]
 fn every_command_prints_what_is_shown() {
     let scratch = Scratch::new();
-    std::os::unix::fs::symlink(std::fs::canonicalize("fixtures").unwrap(), scratch.path("fixtures")).unwrap();
+    for directory in ["fixtures", "examples"] {
+        std::os::unix::fs::symlink(std::fs::canonicalize(directory).unwrap(), scratch.path(directory)).unwrap();
+    }
     let examples: Vec<_> = blocks("console")
         .iter()
         .flat_map(|block| format!("\n{block}").split("\n$ ").skip(1).map(str::to_owned).collect::<Vec<_>>())
@@ -43,7 +47,15 @@ fn every_command_prints_what_is_shown() {
         let (line, shown) = example.split_once('\n').unwrap_or((example, ""));
         let script =
             format!("klogq() {{ {BINARY} \"$@\"; }}; {}", line.replace("cargo run --all-features --", "klogq"));
-        let printed = Run::of(Command::new("bash").args(["-c", &script]).current_dir(scratch.root())).ok();
-        assert!(shown.lines().all(|line| line == "..." || printed.contains(line)), "{line}\n{printed}");
+        let (typed, shown): (Vec<_>, Vec<_>) =
+            shown.lines().partition(|line| PROMPTS.iter().any(|prompt| line.starts_with(prompt)));
+        let typed: String = typed.iter().flat_map(|line| [&line[PROMPTS[0].len()..], "\n"]).collect();
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &script])
+            .current_dir(scratch.root())
+            .env("XDG_CONFIG_HOME", scratch.root())
+            .env_remove("KLOGQ_QUERIES");
+        let printed = Run::fed(&mut bash, typed.as_bytes()).ok();
+        assert!(shown.iter().all(|line| *line == "..." || printed.contains(line)), "{line}\n{printed}");
     }
 }
