@@ -48,6 +48,7 @@ pub(crate) struct Monitor {
     bytes_planned: AtomicU64,
     pipe: Mutex<Pipe>,
     has_seen_record: AtomicBool,
+    has_missed_input: AtomicBool,
 }
 
 #[derive(Debug, Default)]
@@ -245,6 +246,15 @@ impl Monitor {
 
     pub fn has_seen_record(&self) -> bool {
         self.has_seen_record.load(Relaxed)
+    }
+
+    /// Notes that a parameter names a file, a stream or a run that the inputs do not have.
+    pub fn missed_input(&self) {
+        self.has_missed_input.store(true, Relaxed);
+    }
+
+    pub fn has_missed_input(&self) -> bool {
+        self.has_missed_input.load(Relaxed)
     }
 
     pub fn will_read(&self, bytes: u64) {

@@ -18,7 +18,7 @@ use crate::engine::{self, Engine, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export;
 use crate::input::{Inputs, kubernetes};
-use crate::klog::undated;
+use crate::klog::undated::Times;
 use crate::monitor::{Monitor, Notice};
 use crate::options::Options;
 use crate::query::{Library, Query};
@@ -55,7 +55,7 @@ impl Session {
         let Options {
             settings,
             mut window,
-            mut undated,
+            undated,
             is_live,
             run_by,
             memory_limit,
@@ -67,12 +67,12 @@ impl Session {
             is_one_shot,
         } = options;
         let library = Arc::new(Library::open(queries)?);
+        let mut times = Times::default();
+        times.add(undated);
         // Logs that are still being written reach today.
         if is_live || inputs.iter().any(|input| kubernetes::is_cluster(input)) {
-            let times = std::mem::take(&mut undated);
-            let today =
-                undated::place(&Vec::from_iter(times.into_iter().flatten()), &[], Utc::now().timestamp_micros());
-            window = window.with_undated(times, &today.map_err(Error::usage)?);
+            let today = std::mem::take(&mut times).place(&[], Utc::now().timestamp_micros());
+            window = window.with_undated(undated, &today.map_err(Error::usage)?);
         }
         let mut named = Inputs::new(run_by, instance_credentials, window.since);
         inputs.iter().try_for_each(|input| named.add(input)).map_err(|error| error.or_kind(ErrorKind::Io))?;
@@ -82,9 +82,9 @@ impl Session {
         let mut resources = Resources::new(memory_limit, cluster)?;
         let inputs = Arc::new(Mutex::new(named));
         let mut catalog = Catalog { inputs, settings, window, workers: worker_count, monitor, kept: None };
-        if undated != [None; 2] {
+        if !times.is_empty() {
             let engine = Engine::new(resources.clone(), Dataset::new(Arc::new(catalog.clone()))).await?;
-            let moments = engine.place_times(&Vec::from_iter(undated.into_iter().flatten())).await;
+            let moments = engine.place_times(&times).await;
             catalog.window = window.with_undated(undated, &moments.map_err(|error| error.or_kind(ErrorKind::Usage))?);
         }
         if catalog.window.since.zip(catalog.window.until).is_some_and(|(since, until)| since > until) {

@@ -26,7 +26,7 @@ pub fn either(words: &[&str]) -> String {
 pub const SEPARATORS: [char; 3] = ['/', '!', '#'];
 
 /// The paths that `text` names: the one that it is, or else those whose last parts it is, or else
-/// those that end in it. A `…` stands for any text, as in a table that was cut to fit.
+/// those that end in it. A `…` stands for any text, as in a table that was cut to fit. They come sorted.
 pub fn named_by<'a>(text: &str, paths: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let text = text.strip_prefix("./").unwrap_or(text).trim_end_matches('/');
     let pieces: Vec<_> = text.split('…').map(regex::escape).collect();

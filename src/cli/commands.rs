@@ -12,7 +12,7 @@ use super::mistakes::{find_or_explain, refuse_misplaced, refuse_query_among, ref
 use crate::cluster::{self, WorkerSettings};
 use crate::console::{self, Console, Display, Sink, Watcher};
 use crate::engine::Resources;
-use crate::error::{Context, ErrorKind, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::input::kubernetes;
 use crate::monitor::Monitor;
 use crate::options::Options;
@@ -123,6 +123,9 @@ async fn run_query(cli: &Cli, query: Query, inputs: &[PathBuf], querying: &Query
     let was_cut_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::ClosedPipe);
     if querying.fail_if_rows && console.has_seen_rows.get() && (outcome.is_ok() || was_cut_short) {
         return Ok(Status::ConditionMet);
+    }
+    if querying.fail_if_rows && !follow && outcome.is_ok() && console.session.catalog().monitor.has_missed_input() {
+        return Err(Error::query("--fail-if-rows cannot pass, since a parameter names none of the inputs"));
     }
     if follow {
         status_after_following(outcome.map(|()| false), &console)

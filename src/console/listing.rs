@@ -17,8 +17,8 @@ use crate::tables::{Origin, Table};
 
 /// `.tables` does not read more text than this to see which tables are empty.
 const PROBED_BYTES_MAX: u64 = 4 << 30;
-/// Nor does it diagnose more than this.
-const DIAGNOSED_BYTES_MAX: u64 = 64 << 20;
+/// On more than this it computes no table, and takes one for empty only if all that it is made from are.
+const COMPUTED_BYTES_MAX: u64 = 64 << 20;
 
 /// Lays out names on the left, with their descriptions wrapped beside them.
 fn two_columns(rows: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>, width: Option<usize>) -> String {
@@ -54,25 +54,29 @@ pub fn functions(width: Option<usize>) -> String {
 /// Lists the tables, and says which have no rows for these logs.
 pub async fn tables(engine: &Engine, width: Option<usize>) -> Result<String> {
     let has_inputs = !engine.catalog().input_names().is_empty();
-    let is_probed = has_inputs && engine.is_within(PROBED_BYTES_MAX).await?;
+    let bytes = if has_inputs { engine.dataset.snapshot().await?.text_bytes() } else { 0 };
+    let is_probed = has_inputs && bytes <= PROBED_BYTES_MAX && engine.is_local().await?;
     let aside = if is_probed { Some(engine.aside(engine.catalog().window).await?) } else { None };
-    let mut rows = Vec::new();
-    for table in Table::all() {
-        let prober = match table.origin {
-            Origin::Diagnosis if is_probed && engine.is_within(DIAGNOSED_BYTES_MAX).await? => Some(engine),
-            Origin::Diagnosis => None,
-            _ => aside.as_ref(),
+    let is_small = bytes <= COMPUTED_BYTES_MAX;
+    let mut empty = Vec::new();
+    for (table, aside) in Table::all().iter().filter_map(|table| Some((table, aside.as_ref()?))) {
+        let (sql, values) = (format!("SELECT 1 FROM {}", table.name), Values::new());
+        let has_rows = match table.origin {
+            Origin::Diagnosis => !is_small || engine.finds_row(&sql, &values).await?,
+            Origin::Derived(derived) if !is_small => {
+                (derived.inputs)(table, &[]).iter().any(|(input, _)| !empty.contains(input))
+            }
+            Origin::Tallies(_) if !is_small => true,
+            _ => aside.finds_row(&sql, &values).await?,
         };
-        let mut description = table.description.to_owned();
-        if let Some(prober) = prober
-            && !prober.finds_row(&format!("SELECT 1 FROM {}", table.name), &Values::new()).await?
-        {
-            description = format!("(empty: {}) {description}", need_of(table));
-        }
-        rows.push((table.name.to_owned(), description));
+        empty.extend((!has_rows).then_some(table));
     }
+    let rows = Table::all().iter().map(|table| {
+        let note = if empty.contains(&table) { format!("(empty: {}) ", need_of(table)) } else { String::new() };
+        (table.name.to_owned(), note + table.description)
+    });
     let own = engine.table_names().into_iter().filter(|name| Table::named(name).is_none());
-    let list = two_columns(rows.into_iter().chain(own.map(|name| (name, "Your own".to_owned()))), width);
+    let list = two_columns(rows.chain(own.map(|name| (name, "Your own".to_owned()))), width);
     Ok(if has_inputs && !is_probed {
         list + "The logs are too large or too far away to see at once which are empty.\n"
     } else {

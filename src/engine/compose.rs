@@ -4,32 +4,26 @@
 //! names in one query never meet those of another.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 use datafusion::error::DataFusionError;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::physical_plan::collect;
-use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, Ident, ObjectName, TableAlias, TableFactor, Value, VisitorMut,
-};
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, Value};
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
 
+use super::calls::{self, Parts, has_subquery};
 use super::dialect::pivot::MissingValues;
-use super::dialect::walk::has_part;
 use super::macros::{self, SAVED};
-use super::statement::Author;
+use super::statement::{Author, selection};
+use super::substitution::named;
 use super::{Engine, Literal, Statement, describe, errors};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::CALLS_MAX;
 use crate::monitor::Monitor;
-
-/// A call in FROM is replaced by a table whose name is this and a number.
-const PART: &str = "__part_";
 
 /// The state of planning one statement and all that it uses.
 struct Composer<'a> {
@@ -108,10 +102,8 @@ impl Composer<'_> {
         }
         let macros = self.engine.macros.lock().clone();
         macros.expand(statement)?;
-        let mut finder = CallFinder { macros: &macros, calls: Vec::new() };
-        let _ = statement.visit(&mut finder);
         let mut plans = Vec::new();
-        for (function, arguments) in finder.calls {
+        for (function, arguments) in calls::take_from(statement, &macros) {
             let (name, query) = match macros.query(&function, &arguments)? {
                 Some(query) => (format!("{function}()"), query),
                 None if function == SAVED => self.saved(statement, &arguments).await?,
@@ -135,12 +127,16 @@ impl Composer<'_> {
 
     async fn saved(&mut self, caller: &Statement, arguments: &[FunctionArg]) -> Result<(String, Statement)> {
         let usage = || Error::query("write saved('name'), or saved('name', parameter => value)");
-        let arguments = arguments.iter().map(macros::named).collect::<Option<Vec<_>>>().ok_or_else(usage)?;
+        let arguments = arguments.iter().map(named).collect::<Option<Vec<_>>>().ok_or_else(usage)?;
         let [(None, name), parameters @ ..] = &arguments[..] else { return Err(usage()) };
         let Literal::Text(name) = self.value_of(name, caller).await? else { return Err(usage()) };
         let mut values = Vec::new();
         for (parameter, value) in parameters {
-            values.push((parameter.ok_or_else(usage)?.value.clone(), self.value_of(value, caller).await?));
+            let parameter = parameter.ok_or_else(usage)?.value.clone();
+            if values.iter().any(|(earlier, _)| *earlier == parameter) {
+                return Err(Error::query(format!("saved('{name}') is given `{parameter}` twice")));
+            }
+            values.push((parameter, self.value_of(value, caller).await?));
         }
         let library = self.engine.saved.as_ref().ok_or_else(|| Error::query("saved() cannot be used here"))?;
         let query = library.statement(&name, values)?;
@@ -156,11 +152,11 @@ impl Composer<'_> {
         }
         let mut engine = self.engine.clone();
         // The rows that are new to a followed statement can be read only once.
-        if has_part(argument, &|part| matches!(part, Expr::Subquery(_))) {
+        if has_subquery(argument) {
             engine.dataset = engine.dataset.fork().await?;
         }
         // The argument is planned by this composer, so that a circle through it is seen.
-        let selection = caller.with_selection(argument.clone())?;
+        let selection = caller.with_query(selection(argument.clone()));
         let plan = self.plan(selection.clone()).await?;
         let plan = self.spell_out(plan, &selection).await?;
         let (plan, state) = engine.physical_plan(plan, &selection).await?;
@@ -170,50 +166,5 @@ impl Composer<'_> {
         value.and_then(|value| Literal::of(&value)).ok_or_else(|| {
             Error::query(format!("`{argument}` is not text, a number, a flag, a time or a list of those"))
         })
-    }
-}
-
-/// Collects the calls of macros and of `saved()` in FROM, and leaves a numbered table in the place of each.
-struct CallFinder<'a> {
-    macros: &'a macros::Macros,
-    calls: Vec<(String, Vec<FunctionArg>)>,
-}
-
-impl VisitorMut for CallFinder<'_> {
-    type Break = ();
-
-    fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<()> {
-        let TableFactor::Table { name, args, alias, .. } = table else { return ControlFlow::Continue(()) };
-        let function = macros::key(name);
-        let is_ours = function == SAVED || self.macros.names().any(|known| *known == function);
-        if let Some(arguments) = args.take_if(|_| is_ours) {
-            let own_name = arguments.args.first().filter(|_| function == SAVED).map(ToString::to_string);
-            let own_name = own_name.map_or_else(|| function.clone(), |name| name.trim_matches('\'').to_owned());
-            let own_name = Ident::with_quote('"', own_name);
-            alias.get_or_insert(TableAlias { explicit: true, name: own_name, columns: Vec::new(), at: None });
-            *name = ObjectName::from(Ident::new(format!("{PART}{}", self.calls.len())));
-            self.calls.push((function, arguments.args));
-        }
-        ControlFlow::Continue(())
-    }
-}
-
-/// Gives the planner the plans of the numbered tables.
-#[derive(Debug)]
-struct Parts(Vec<LogicalPlan>);
-
-impl RelationPlanner for Parts {
-    fn plan_relation(
-        &self,
-        table: TableFactor,
-        _: &mut dyn RelationPlannerContext,
-    ) -> Result<RelationPlanning, DataFusionError> {
-        if let TableFactor::Table { name, alias, .. } = &table
-            && let Some(plan) =
-                name.to_string().strip_prefix(PART).and_then(|number| self.0.get(number.parse::<usize>().ok()?))
-        {
-            return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan.clone(), alias.clone()))));
-        }
-        Ok(RelationPlanning::Original(Box::new(table)))
     }
 }

@@ -72,6 +72,9 @@ pub fn in_sql(error: &DataFusionError, sql: &str) -> Error {
         DataFusionError::NotImplemented(what) => not_supported(what),
         DataFusionError::Plan(text) | DataFusionError::Internal(text) => planning_error(text),
         DataFusionError::ArrowError(inner, _) => match &**inner {
+            ArrowError::ParseError(text) if text.contains("timestamp must contain at least 10") => {
+                format!("{text}. A time with no date works in a comparison, or as TIMESTAMP '11:50:19'")
+            }
             ArrowError::CastError(text) | ArrowError::ComputeError(text) | ArrowError::ParseError(text) => text.clone(),
             // Both sides had one type until a rule moved the comparison.
             ArrowError::InvalidArgumentError(text) if is_mismatch_of_text_types(text) => UNOPTIMISED.to_owned(),

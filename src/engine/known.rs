@@ -33,11 +33,13 @@ impl Surveyed {
     }
 }
 
+type Lookups = BTreeMap<((&'static str, String), bool), Option<String>>;
+
 /// It is kept so that a followed statement means the same in every round.
 #[derive(Default)]
 pub struct Known {
     /// The rows of `files`, and the moment at which they were read.
     pub files: OnceCell<(Vec<Surveyed>, Micros)>,
-    /// For each column and text that was looked up, the value that it is short for.
-    pub names: Mutex<BTreeMap<(&'static str, String), Option<String>>>,
+    /// For each column and text that was looked up, and whether that was a parameter, the value that it is short for.
+    pub names: Mutex<Lookups>,
 }

@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, MacroArg, MacroDefinition,
-    ObjectName, ObjectNamePart, Query, Select, SelectItem, VisitMut, VisitorMut,
+    self, Expr, Function, FunctionArg, FunctionArguments, Ident, MacroArg, MacroDefinition, Select, SelectItem,
+    VisitorMut,
 };
-use datafusion::sql::sqlparser::tokenizer::Span;
 
 use super::dialect::walk::{has_part, walk};
 use super::statement::{Statement, check_size};
+use super::substitution::{Substitution, bracketed, key};
 use crate::error::{Error, Result};
-use crate::limits::{CALL_DEPTH_MAX, MACRO_BYTES_MAX};
+use crate::limits::CALL_DEPTH_MAX;
 
 /// The function that reads a saved query as a table. No macro may take its name.
 pub const SAVED: &str = "saved";
@@ -75,26 +75,9 @@ impl Macros {
     pub fn query(&self, name: &str, arguments: &[FunctionArg]) -> Result<Option<Statement>> {
         let Some(called @ Macro { body: MacroDefinition::Table(body), .. }) = self.0.get(name) else { return Ok(None) };
         let mut query = body.clone();
-        Substitution::of(name, called, arguments)?.apply(&mut query, &mut 0)?;
+        Substitution::of(name, &called.parameters, arguments)?.apply(&mut query, &mut 0)?;
         Ok(Some(called.origin.with_query(query)))
     }
-}
-
-/// The name as it is looked up: in lower case, and without quotes.
-pub fn key(name: &ObjectName) -> String {
-    name.to_string().replace('"', "").to_lowercase()
-}
-
-/// Splits an argument into its name, if it has one, and its value.
-pub fn named(argument: &FunctionArg) -> Option<(Option<&Ident>, &Expr)> {
-    let (name, value) = match argument {
-        FunctionArg::Named { name, arg, .. } | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg, .. } => {
-            (Some(name), arg)
-        }
-        FunctionArg::Unnamed(arg) => (None, arg),
-        FunctionArg::ExprNamed { .. } => return None,
-    };
-    if let FunctionArgExpr::Expr(value) = value { Some((name, value)) } else { None }
 }
 
 /// Adds `name` to the chain of macros and saved queries that are being read, unless that makes a circle.
@@ -146,7 +129,7 @@ impl<'a> Expander<'a> {
         };
         enter(&mut self.callers, &name)?;
         let mut body = body.clone();
-        Substitution::of(&name, called, arguments)?.apply(&mut body, &mut self.bytes)?;
+        Substitution::of(&name, &called.parameters, arguments)?.apply(&mut body, &mut self.bytes)?;
         check_size(&body.to_string())?;
         walk(&mut body, self).break_value().map_or(Ok(()), Err)?;
         self.callers.pop();
@@ -177,104 +160,5 @@ impl VisitorMut for Expander<'_> {
             None => {}
         }
         Continue(())
-    }
-}
-
-/// Puts the arguments of one call in the places of their parameters.
-struct Substitution<'a> {
-    name: &'a str,
-    values: BTreeMap<String, &'a Expr>,
-    /// How many queries of the body the visit is in.
-    depth: usize,
-    bytes: usize,
-}
-
-impl<'a> Substitution<'a> {
-    fn of(name: &'a str, called: &'a Macro, arguments: &'a [FunctionArg]) -> Result<Self> {
-        let names: Vec<_> = called.parameters.iter().map(|parameter| parameter.name.value.to_lowercase()).collect();
-        let misfit = || {
-            let usage: Vec<_> = called.parameters.iter().map(ToString::to_string).collect();
-            Error::query(format!("the arguments do not fit the macro {name}({})", usage.join(", ")))
-        };
-        let mut values = BTreeMap::new();
-        for (position, argument) in arguments.iter().enumerate() {
-            let (given, value) = named(argument).ok_or_else(misfit)?;
-            let parameter = given.map(|given| given.value.to_lowercase()).or_else(|| names.get(position).cloned());
-            let parameter = parameter.filter(|parameter| names.contains(parameter)).ok_or_else(misfit)?;
-            values.insert(parameter, value).map_or(Ok(()), |_| Err(misfit()))?;
-        }
-        for (name, parameter) in names.iter().zip(&called.parameters) {
-            let value = values.get(name).copied().or(parameter.default_expr.as_ref()).ok_or_else(misfit)?;
-            values.insert(name.clone(), value);
-        }
-        Ok(Self { name, values, depth: 0, bytes: 0 })
-    }
-
-    /// `bytes` counts the SQL that is written.
-    fn apply(mut self, body: &mut impl VisitMut, bytes: &mut usize) -> Result<()> {
-        self.bytes = *bytes;
-        walk(body, &mut self).break_value().map_or(Ok(()), Err)?;
-        *bytes = self.bytes;
-        Ok(())
-    }
-}
-
-impl VisitorMut for Substitution<'_> {
-    type Break = Error;
-
-    fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
-        self.depth += 1;
-        Continue(())
-    }
-
-    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
-        self.depth -= 1;
-        Continue(())
-    }
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        self.bytes += 1;
-        // The places of the body's names are in another text than the one that an error would quote.
-        match expr {
-            Expr::Identifier(word) => match self.values.get(&word.value.to_lowercase()) {
-                Some(value) if self.depth > 0 && has_bare_column(value) => {
-                    return Break(Error::query(format!(
-                        "the macro `{}` would look for `{value}` in its own subquery; write each column with its table, as in t.verb",
-                        self.name
-                    )));
-                }
-                Some(value) => {
-                    self.bytes += value.to_string().len();
-                    *expr = bracketed((*value).clone());
-                }
-                None => word.span = Span::empty(),
-            },
-            Expr::Function(call) => {
-                if let Some(ObjectNamePart::Identifier(word)) = call.name.0.first_mut() {
-                    word.span = Span::empty();
-                }
-            }
-            _ => {}
-        }
-        if self.bytes > MACRO_BYTES_MAX {
-            return Break(Error::query(format!(
-                "the macros come to more than the limit of {MACRO_BYTES_MAX} bytes of SQL"
-            )));
-        }
-        Continue(())
-    }
-}
-
-/// Whether it names a column with no table. One in a subquery is taken to be that subquery's own.
-fn has_bare_column(value: &Expr) -> bool {
-    !matches!(value, Expr::Subquery(_)) && has_part(value, &|part| matches!(part, Expr::Identifier(_)))
-}
-
-fn bracketed(expr: Expr) -> Expr {
-    match expr {
-        Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Value(_) | Expr::Function(_) | Expr::Nested(_) => {
-            expr
-        }
-        _ => Expr::Nested(Box::new(expr)),
     }
 }

@@ -1,6 +1,7 @@
 //! Planning and running SQL statements on a dataset.
 
 mod binder;
+mod calls;
 mod compose;
 mod describe;
 mod dialect;
@@ -18,6 +19,7 @@ mod saved;
 mod shape;
 mod shorthand;
 mod statement;
+mod substitution;
 mod survey;
 mod user_files;
 mod value;

@@ -77,15 +77,6 @@ impl Statement {
         Self { ast, source: Arc::clone(&self.source), author: self.author, given: Arc::clone(&self.given) }
     }
 
-    /// A query for the value of an expression from the same text.
-    pub(super) fn with_selection(&self, expr: Expr) -> Result<Self> {
-        let mut query = standard_query("SELECT 1")?;
-        if let ast::SetExpr::Select(select) = &mut *query.body {
-            select.projection = vec![ast::SelectItem::ExprWithAlias { expr, alias: "value".into() }];
-        }
-        Ok(self.with_query(query))
-    }
-
     fn with_all_of(&self, table: &ast::ObjectName) -> Option<Self> {
         Some(Self::of(&format!("SELECT * FROM {table}")).ok()?.by(self.author))
     }
@@ -196,11 +187,14 @@ fn parse(sql: &str) -> Result<VecDeque<parser::Statement>> {
     parser.and_then(|mut parser| parser.parse_statements()).map_err(|error| errors::in_sql(&error, sql))
 }
 
-fn standard_query(sql: &str) -> Result<Box<ast::Query>> {
-    Ok(Parser::new(&GenericDialect)
-        .try_with_sql(sql)
-        .and_then(|mut parser| parser.parse_query())
-        .map_err(DataFusionError::from)?)
+/// A query for the value of an expression.
+pub(super) fn selection(expr: Expr) -> Box<ast::Query> {
+    let parsed = Parser::new(&GenericDialect).try_with_sql("SELECT 1").and_then(|mut parser| parser.parse_query());
+    let mut query = parsed.expect("the query is valid");
+    if let ast::SetExpr::Select(select) = &mut *query.body {
+        select.projection = vec![ast::SelectItem::ExprWithAlias { expr, alias: "value".into() }];
+    }
+    query
 }
 
 fn checked_tokens(sql: &str) -> Result<Vec<TokenWithSpan>> {

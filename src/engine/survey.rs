@@ -4,15 +4,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::known::{PLACES, Surveyed};
 use super::{Engine, Literal, Statement, Values};
 use crate::error::{Error, Result};
-use crate::input::{Log, Snapshot};
-use crate::klog::time::Micros;
-use crate::klog::undated::{self, Undated};
+use crate::input::Snapshot;
+use crate::klog::time::{DAY, HOUR, Micros};
+use crate::klog::undated::{Placed, Times, distance};
+use crate::monitor::Level;
 use crate::rows::all_typed;
 use crate::scan::{Catalog, Dataset, Window};
 use crate::storage::Location;
@@ -81,7 +82,7 @@ impl Engine {
         if !lists_its_files(&snapshot) {
             return Ok(BTreeSet::new());
         }
-        if snapshot.logs.iter().any(|log| is_remote(log)) {
+        if !self.is_local().await? {
             let index = PLACES.iter().position(|place| *place == column).unwrap_or_default();
             let rows = snapshot
                 .logs
@@ -94,36 +95,57 @@ impl Engine {
 
     /// Whether `text` is sure to be a value of one of [`PLACES`]. It is quick to say so, and reads little.
     pub(super) async fn is_place(&self, column: &str, text: &str) -> Result<bool> {
+        const PROBES_MAX: usize = 8;
+        let snapshot = self.dataset.snapshot().await?;
+        let has_many = self.known.names.lock().len() >= PROBES_MAX;
+        // A stream is named for its log, and a run for its log or for its directory.
+        let is_likely = snapshot
+            .logs
+            .iter()
+            .any(|log| text.starts_with(&log.stream) || column == "run" && text.starts_with(&log.run));
+        let is_local = self.is_local().await?;
         match column {
-            "file" => Ok(self.file_names().await?.contains(text)),
+            "file" if !has_many => Ok(self.file_names().await?.contains(text)),
+            // Reading the logs once for all their names is then quicker than looking for this one first.
+            _ if is_local && (has_many || !is_likely) => Ok(false),
             _ => self.holds("lines", column, text).await,
         }
     }
 
-    /// Finds the day of the logs that each of these times is on.
-    pub async fn place_times(&self, times: &[Undated]) -> Result<Vec<Micros>> {
+    /// Finds the day of the logs that each of these times is on, and says which it took where that is not plain.
+    pub async fn place_times(&self, times: &Times) -> Result<Placed> {
         if self.catalog().input_names().is_empty() {
-            return undated::place(times, &[], Utc::now().timestamp_micros()).map_err(Error::new);
+            return times.place(&[], Utc::now().timestamp_micros()).map_err(Error::new);
         }
         if !lists_its_files(&*self.dataset.snapshot().await?) {
             return Err(Error::new("an export without the table `files` does not say its days; give the date too"));
         }
         let (rows, now) = self.survey().await?;
         let span = |row: &Surveyed| Some(row.first_ts?.timestamp_micros()..=row.last_ts?.timestamp_micros());
-        undated::place(times, &rows.iter().filter_map(span).collect::<Vec<_>>(), *now).map_err(Error::new)
+        let spans: Vec<_> = rows.iter().filter_map(span).collect();
+        let placed = times.place(&spans, *now).map_err(Error::new)?;
+        let days: BTreeSet<_> =
+            spans.iter().flat_map(|span| [span.start(), span.end()]).map(|moment| moment / DAY).collect();
+        for (time, moment) in &placed {
+            let reason = match days.len() {
+                2.. => "the logs are from several days",
+                1 if spans.iter().all(|span| distance(*moment, span) > HOUR) => "the logs have nothing near that",
+                _ => continue,
+            };
+            let moment = DateTime::from_timestamp_micros(*moment).unwrap_or_default();
+            self.catalog().monitor.advise(Level::Hint, format!("{time} is taken as {moment}; {reason}"));
+        }
+        Ok(placed)
     }
 
-    /// Whether the inputs are on this machine, and have at most this much text.
-    pub async fn is_within(&self, bytes: u64) -> Result<bool> {
+    /// Whether the logs can be read without fetching them.
+    pub async fn is_local(&self) -> Result<bool> {
         let snapshot = self.dataset.snapshot().await?;
-        Ok(snapshot.text_bytes() <= bytes && !snapshot.logs.iter().any(|log| is_remote(log)))
+        let mut files = snapshot.logs.iter().flat_map(|log| &log.parts).map(|part| &part.file);
+        Ok(!files.any(|file| matches!(file.location.outermost(), Location::Remote(_))))
     }
 }
 
 fn lists_its_files(snapshot: &Snapshot) -> bool {
     snapshot.exports.iter().all(|(export, _)| export.tables.contains_key("files"))
-}
-
-fn is_remote(log: &Log) -> bool {
-    log.parts.iter().any(|part| matches!(part.file.location.outermost(), Location::Remote(_)))
 }

@@ -8,7 +8,7 @@ use chrono::DateTime;
 
 use super::clock::Zone;
 use super::text::{has_shape, number};
-use super::time::{DAY, MINUTE, Micros, SECOND, Yearless, time_of_day};
+use super::time::{self, DAY, MINUTE, Micros, SECOND, Yearless, time_of_day};
 
 /// An error names at most this many days.
 const DAYS_NAMED_MAX: usize = 8;
@@ -28,9 +28,11 @@ pub struct Undated {
 }
 
 impl Undated {
-    /// Parses `[MM-DD ]H:MM[:SS[.fraction]][Z]`. Without the `Z`, it is a time in `zone`.
+    /// Parses `[MM-DD ]H:MM[:SS[.fraction]][Z|+HH:MM]`. With no offset, it is a time in `zone`.
     pub fn parse(text: &str, zone: Zone) -> Option<Self> {
-        let (text, zone) = text.strip_suffix('Z').map_or((text, zone), |rest| (rest, Zone::UTC));
+        let offset = |at: usize| time::zone(&text.as_bytes()[at..]).filter(|(_, length)| at + length == text.len());
+        let written = text.rfind(['Z', '+', '-']).and_then(|at| Some((&text[..at], Zone::Fixed(offset(at)?.0))));
+        let (text, zone) = written.unwrap_or((text, zone));
         let (date, clock) = text.split_at(if has_shape(text.as_bytes(), b"99-99 ") { 6 } else { 0 });
         let padded = if clock.find(':')? == 1 { format!("0{clock}") } else { clock.to_owned() };
         let (whole, unit) = match padded.len() {
@@ -84,11 +86,64 @@ impl fmt::Display for Undated {
     }
 }
 
-/// Finds the moments of times that were given together, on logs that cover `spans`.
-///
-/// They are today's if the logs reach today, or have no times. Otherwise each is on the one day on
-/// which the logs hold it. A time that they do not hold stays beside the others.
-pub fn place(times: &[Undated], spans: &[Span], now: Micros) -> Result<Vec<Micros>, String> {
+/// The times of one statement, or of `--since` and `--until`.
+#[derive(Debug, Default)]
+pub struct Times {
+    all: Vec<Undated>,
+    /// The indexes of those that are the start and the end of one range.
+    ranges: Vec<[usize; 2]>,
+}
+
+/// Each time with its moment.
+pub type Placed = Vec<(Undated, Micros)>;
+
+impl Times {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// Adds times that may be the start and the end of a range.
+    pub fn add(&mut self, ends: [Option<Undated>; 2]) {
+        let indexes = ends.map(|time| {
+            let time = time?;
+            self.all.iter().position(|known| *known == time).or_else(|| {
+                self.all.push(time);
+                Some(self.all.len() - 1)
+            })
+        });
+        if let [Some(start), Some(end)] = indexes {
+            self.ranges.push([start, end]);
+        }
+    }
+
+    /// Finds their moments on logs that cover `spans`.
+    ///
+    /// They are today's if the logs reach today, or have no times. Otherwise each is on the one day on
+    /// which the logs hold it. A time that they do not hold stays beside the others.
+    pub fn place(&self, spans: &[Span], now: Micros) -> Result<Placed, String> {
+        let mut placed: Placed = self.all.iter().copied().zip(place_each(&self.all, spans, now)?).collect();
+        let is_held = |moment| spans.iter().any(|span| distance(moment, span) < MINUTE);
+        for &[start, end] in &self.ranges {
+            let [(from, first), (to, last)] = [placed[start], placed[end]];
+            if first <= last || from.in_year.is_some() || to.in_year.is_some() {
+                continue;
+            }
+            let days = BTreeSet::from([to.day_of(last), from.day_of(first)]);
+            // A range such as 23:50 to 00:10 crosses midnight.
+            match first - last > DAY / 2 {
+                _ if days.len() > 1 => {
+                    return Err(format!("the logs hold {from} only after {to}, on {}", from.days_named(&days)));
+                }
+                true if !is_held(first) => placed[start].1 = from.on(from.day_of(first) - 1),
+                true if !is_held(last) => placed[end].1 = to.on(to.day_of(last) + 1),
+                _ => {}
+            }
+        }
+        Ok(placed)
+    }
+}
+
+fn place_each(times: &[Undated], spans: &[Span], now: Micros) -> Result<Vec<Micros>, String> {
     let reaches_today = |time: &Undated| {
         spans.is_empty()
             || spans
@@ -142,7 +197,7 @@ fn in_nearest_year(time: Yearless, zone: Zone, spans: &[Span], now: Micros) -> R
     nearest.ok_or_else(|| format!("the logs' year has no {:02}-{:02}", time.month, time.day))
 }
 
-fn distance(moment: Micros, span: &Span) -> Micros {
+pub fn distance(moment: Micros, span: &Span) -> Micros {
     (span.start() - moment).max(moment - span.end()).max(0)
 }
 
@@ -158,7 +213,23 @@ mod tests {
     fn placed(times: &[&str], spans: &[(&str, &str)]) -> Result<Vec<Micros>, String> {
         let times: Vec<_> = times.iter().map(|text| Undated::parse(text, Zone::UTC).unwrap()).collect();
         let spans: Vec<_> = spans.iter().map(|(first, last)| at(first)..=at(last)).collect();
-        place(&times, &spans, at("12-24 18:00"))
+        place_each(&times, &spans, at("12-24 18:00"))
+    }
+
+    fn range(ends: [&str; 2], (first, last): (&str, &str)) -> Result<Vec<Micros>, String> {
+        let mut times = Times::default();
+        times.add(ends.map(|text| Undated::parse(text, Zone::UTC)));
+        Ok(times.place(&[at(first)..=at(last)], at("12-24 18:00"))?.into_iter().map(|(_, moment)| moment).collect())
+    }
+
+    #[test]
+    fn a_range_may_cross_midnight_but_is_never_turned_round() {
+        let expected = Ok(vec![at("12-23 23:59"), at("12-24 00:02")]);
+        assert_eq!(range(["23:59", "00:02"], ("12-23 23:58", "12-24 00:01")), expected);
+        assert_eq!(range(["23:59", "00:02"], ("12-23 20:00", "12-23 23:59:30")), expected);
+        assert!(
+            range(["08:00", "21:00"], ("05-06 10:00", "05-07 09:00")).unwrap_err().contains("2031-05-06, 2031-05-07")
+        );
     }
 
     const TWO_RUNS: [(&str, &str); 2] = [("03-09 00:42:44", "03-09 00:45:49"), ("04-01 09:00", "04-01 09:30")];
@@ -198,9 +269,9 @@ mod tests {
     #[test]
     fn the_day_is_that_of_the_zone() {
         let west = Zone::Fixed(-8 * HOUR);
-        let times = ["16:43", "00:44Z"].map(|text| Undated::parse(text, west).unwrap());
+        let times = ["16:43", "01:44+01:00"].map(|text| Undated::parse(text, west).unwrap());
         let spans = [at("03-09 00:42")..=at("03-09 00:46")];
-        assert_eq!(place(&times, &spans, 0), Ok(vec![at("03-09 00:43"), at("03-09 00:44")]));
+        assert_eq!(place_each(&times, &spans, 0), Ok(vec![at("03-09 00:43"), at("03-09 00:44")]));
     }
 
     #[test]

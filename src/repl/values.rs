@@ -57,7 +57,7 @@ pub fn of_column(engine: &Engine, column: &str, sql: &str) -> Vec<String> {
         let engine = engine.aside(Window::default()).await?;
         match &known.data_type {
             _ if PLACES.contains(&column) => engine.places(column).await,
-            _ if !engine.is_within(u64::MAX).await? || !table.has_file_order() => Ok(BTreeSet::new()),
+            _ if !engine.is_local().await? || !table.has_file_order() => Ok(BTreeSet::new()),
             DataType::Map(..) => engine.distinct(&format!("unnest(map_keys({column}))"), &sample).await,
             _ if column == "resource" => engine.distinct(column, &sample).await,
             _ => Result::Ok(BTreeSet::new()),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::klog::time::Micros;
-use crate::klog::undated::Undated;
+use crate::klog::undated::{Placed, Undated};
 use crate::read::Sieve;
 
 /// The times of `--since` and `--until`.
@@ -25,10 +25,11 @@ impl Window {
         Self { since: self.since.max(self.span.map(|span| now - span)), ..self }
     }
 
-    /// Takes its start and its end from `times`, where those are set. `moments` has the moment of each that is.
-    pub fn with_undated(self, [since, until]: [Option<Undated>; 2], moments: &[Micros]) -> Self {
-        let since = since.and(moments.first().copied()).or(self.since);
-        let until = until.zip(moments.last()).map(|(time, moment)| moment + time.length()).or(self.until);
+    /// Takes its start and its end from these times, where they are set.
+    pub fn with_undated(self, [since, until]: [Option<Undated>; 2], placed: &Placed) -> Self {
+        let find = |wanted| placed.iter().find(|(time, _)| Some(*time) == wanted);
+        let since = find(since).map(|(_, moment)| *moment).or(self.since);
+        let until = find(until).map(|(time, moment)| moment + time.length()).or(self.until);
         Self { since, until, ..self }
     }
 

@@ -47,6 +47,13 @@ fn each_text_and_each_number_is_a_series_over_time() {
 }
 
 #[test]
+fn negative_values_hang_from_zero() {
+    let lines = chart("SELECT to_timestamp(at), n FROM (VALUES (0, 5), (1, 0), (2, -5)) t(at, n)");
+    let cells = |line: usize| lines[line].chars().skip(4).step_by(8).collect::<String>();
+    assert_eq!([1, 5, 6, 10].map(cells), ["█", "█_", "  ░", "  ░"]);
+}
+
+#[test]
 fn a_spike_among_many_rows_is_drawn_and_what_is_left_out_is_said() {
     let lines = chart("SELECT to_timestamp(value), if(value = 54321, 9, 1) AS n FROM range(100000)");
     assert_eq!(lines[1].matches('█').count(), 1, "{lines:#?}");

@@ -76,6 +76,10 @@ fn saved_queries_build_on_each_other_and_keep_their_names_apart() {
     assert_eq!(of("WITH t AS (FROM saved('refused')) SELECT agent, count(*) FROM t GROUP BY 1"), ["porter,4"]);
     assert_eq!(of("WITH api_calls AS (SELECT 1) SELECT count(refused.status) FROM saved('refused')"), ["4"]);
     assert_eq!(of("SELECT count(*) FROM saved('refused', code => (SELECT 400 + 29)) a, saved('refused') b"), ["16"]);
+    let by_caller = "WITH api_calls AS (SELECT 429 AS code), r AS (FROM saved('refused', code => (FROM api_calls)))
+        SELECT count(*) FROM saved('refused', code => (SELECT max(status) FROM r))";
+    assert_eq!(of(by_caller), ["4"]);
+    assert!(of("DESCRIBE saved('refused')").iter().any(|row| row.starts_with("status,integer")));
     assert_eq!(of("CREATE VIEW v AS FROM saved('refused', code => 999); SELECT count(*) FROM v"), ["0"]);
 }
 
@@ -102,6 +106,7 @@ fn a_circle_and_other_misuses_of_saved_are_named() {
         ("'../a'", "there is no saved query"),
         ("'stalls', steam => 'x'", "Did you mean `stream`?"),
         ("'trace'", "write saved('trace', record_id => ...)"),
+        ("'trace', record_id => 1, record_id => 2", "`record_id` twice"),
         ("'trace', 5", "parameter => value"),
         ("'wide0'", "the limit of 200 queries"),
     ] {

@@ -46,6 +46,10 @@ fn a_printed_time_includes_its_whole_second() {
     for condition in ["ts <= '23:59:19'", "ts = '23:59:19'", "ts BETWEEN '23:00' AND '23:59:19'", "'23:59:19' >= ts"] {
         assert_eq!(last(condition, &[]), ["23:59:19"], "{condition}");
     }
+    for condition in ["ts IN ('23:59:19', '23:00', NULL)", "ts IS NOT DISTINCT FROM '23:59:19'"] {
+        assert_eq!(last(condition, &[]), ["23:59:19"], "{condition}");
+    }
+    assert_eq!(last("ts NOT IN ('23:59:19', '00:01:00', '09:00:30')", &[]), ["23:58:00"]);
     assert_eq!(last("true", &["--until", "23:59:19"]), ["23:59:19"]);
     assert_eq!([last("ts < '23:59:19'", &[]), last("true", &["--until", "23:59"])], [["23:58:00"]; 2]);
     // The webhook's configuration is created at 08:55:19.625.
@@ -62,6 +66,10 @@ fn a_time_on_several_days_is_refused_unless_the_logs_reach_today() {
     let days = "several days: 2024-03-10, 2024-04-01";
     klogq(&["report", scratch.root(), "--since", "09:00"]).says(2, days);
     klogq(&["query", "FROM lines WHERE ts > '09:00'", scratch.root()]).says(1, days);
+    klogq(&["query", "FROM lines WHERE ts > '09:15'", scratch.root()])
+        .says(0, "09:15 is taken as 2024-04-01 09:15:00 UTC");
+    klogq(&["query", "FROM lines WHERE ts > '00:01' AND ts < '23:59'", scratch.root()])
+        .says(1, "hold 00:01 only after 23:59");
     let today = chrono::Utc::now().format("%FT00:00:00.000000").to_string();
     scratch.write("c/third.log", record(&today, "today"));
     let run = klogq(&["query", "SELECT message FROM lines", scratch.root(), "--since", "00:00", "-f", "csv"]);
@@ -93,6 +101,8 @@ fn a_parameter_takes_any_name_of_a_file_that_fits_only_one() {
     count("stream", "etcd.log").says(1, "fits several streams: ci/1/etcd.log, ci/2/etcd.log");
     count("stream", "old-etdc.log")
         .says(0, "no stream of the inputs is 'old-etdc.log'. The nearest is 'ci/2/old-etcd.log'");
+    let gate = ["query", "FROM lines WHERE stream = $name", "ci", "-p", "name=typo", "--fail-if-rows"];
+    scratch.klogq(&gate).says(1, "--fail-if-rows cannot pass");
     // A name in the SQL itself is taken as it is.
     for table in ["lines", "files", "findings"] {
         let run = scratch.klogq(&["query", &format!("FROM {table} WHERE run IN ('ci/1', '2')"), "ci"]);

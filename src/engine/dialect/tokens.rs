@@ -21,6 +21,7 @@ pub fn rewrite(tokens: Tokens) -> Tokens {
             Keyword::FROM if is_start => from_first(rest),
             Keyword::PIVOT => short_pivot(rest).filter(|_| is_start).or_else(|| pivot_with_group_by(rest)),
             Keyword::CREATE | Keyword::DROP if is_start => macro_or_function(rest),
+            Keyword::DESCRIBE if is_start => describe_call(rest),
             _ if is_start => summarize(rest),
             _ => null_test(&tokens[..index], rest),
         };
@@ -78,6 +79,14 @@ fn from_first(query: &[TokenWithSpan]) -> Rewrite {
     let select = find(query, |token| keyword(token) == Keyword::SELECT || is_set_operator(token));
     let has_select = query.get(select).is_some_and(|token| keyword(&token.token) == Keyword::SELECT);
     (!has_select).then(|| (0, fill("SELECT *", &[], query[0].span)))
+}
+
+/// Makes a query of the call in `DESCRIBE saved('name')`.
+fn describe_call(statement: &[TokenWithSpan]) -> Rewrite {
+    let [describe, name, bracket, ..] = statement else { return None };
+    let is_call = bracket.token == Token::LParen
+        && matches!(&name.token, Token::Word(word) if !matches!(word.keyword, Keyword::SELECT | Keyword::FROM | Keyword::VALUES));
+    is_call.then(|| (1, fill("DESCRIBE SELECT * FROM", &[], describe.span)))
 }
 
 /// DuckDB takes either word, but the parser knows only `CREATE MACRO` and `DROP FUNCTION`.

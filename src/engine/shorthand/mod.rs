@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, SecondsFormat};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 
 use self::roles::{Role, Slot};
@@ -18,8 +19,7 @@ use super::Engine;
 use super::lineage::Scope;
 use crate::error::Result;
 use crate::functions::text;
-use crate::klog::time::Micros;
-use crate::klog::undated::Undated;
+use crate::klog::undated::{Placed, Times};
 use crate::monitor::{Level, Monitor};
 use crate::remedies::map_expressions;
 use crate::tables::Table;
@@ -29,13 +29,13 @@ use crate::tables::Table;
 struct Found {
     /// The table of each column and text.
     names: BTreeMap<(&'static str, String), &'static Table>,
-    times: Vec<Undated>,
+    times: Times,
 }
 
 /// What it stands for.
 struct Meanings {
     names: BTreeMap<(&'static str, String), String>,
-    times: Vec<(Undated, Micros)>,
+    times: Placed,
 }
 
 impl Engine {
@@ -47,16 +47,17 @@ impl Engine {
         advised: &Monitor,
     ) -> Result<LogicalPlan> {
         let Found { names, times } = Found::in_plan(&plan, given, advised)?;
-        let moments = if times.is_empty() { Vec::new() } else { self.place_times(&times).await? };
-        let mut meanings = Meanings { names: BTreeMap::new(), times: times.into_iter().zip(moments).collect() };
+        let times = if times.is_empty() { Vec::new() } else { self.place_times(&times).await? };
+        let mut meanings = Meanings { names: BTreeMap::new(), times };
         for (key, table) in names {
             let name = names::Name { table, column: key.0, text: &key.1, is_parameter: given.contains(&key.1) };
-            let known = self.known.names.lock().get(&key).cloned();
+            let lookup = (key.clone(), name.is_parameter);
+            let known = self.known.names.lock().get(&lookup).cloned();
             let full = match known {
                 Some(full) => full,
                 None => name.look_up(self, advised).await?,
             };
-            self.known.names.lock().insert(key.clone(), full.clone());
+            self.known.names.lock().insert(lookup, full.clone());
             meanings.names.extend(full.map(|full| (key, full)));
         }
         if meanings.names.is_empty() && meanings.times.is_empty() { Ok(plan) } else { Ok(meanings.write_into(plan)?) }
@@ -69,7 +70,9 @@ impl Found {
         plan.apply_with_subqueries(|node| {
             let scope = Scope::of(node);
             node.apply_expressions(|expr| {
+                found.times.add(roles::range(&split_conjunction(expr), &scope));
                 expr.apply(|part| {
+                    found.times.add(roles::range(&[part], &scope));
                     roles::slots(part, &scope).into_iter().for_each(|slot| found.add(slot));
                     if let Expr::InList(list) = part
                         && let [only] = &list.list[..]
@@ -88,8 +91,8 @@ impl Found {
     fn add(&mut self, slot: Slot<'_>) {
         match slot.role {
             Role::Name { column, table: Some(table) } => _ = self.names.insert((column, slot.text.to_owned()), table),
-            Role::Time { time, .. } if !self.times.contains(&time) => self.times.push(time),
-            Role::Name { .. } | Role::Time { .. } => {}
+            Role::Name { table: None, .. } => {}
+            Role::Time { time, .. } => self.times.add([Some(time), None]),
         }
     }
 }

@@ -45,7 +45,7 @@ impl Name<'_> {
         }
         let mut meant: Vec<_> =
             named_by(text, known.iter().map(String::as_str)).into_iter().map(str::to_owned).collect();
-        if meant.is_empty() && engine.is_within(u64::MAX).await? {
+        if meant.is_empty() && engine.is_local().await? {
             meant = self.by_other_columns(engine).await?.into_iter().collect();
         }
         match &meant[..] {
@@ -57,6 +57,7 @@ impl Name<'_> {
                     "`{text}` fits several {column}s: {listed}{more}. Give more of the name"
                 )));
             }
+            _ if self.is_parameter => engine.catalog().monitor.missed_input(),
             _ => {}
         }
         let nearest = meant.first().map(String::as_str).or_else(|| nearest(text, known.iter().map(String::as_str)));
@@ -70,7 +71,7 @@ impl Name<'_> {
         let rows = &engine.survey().await?.0;
         for other in PLACES.into_iter().filter(|other| *other != self.column) {
             let named = named_by(self.text, rows.iter().filter_map(|row| row.place(other)));
-            let is_named = |place: Option<&str>| place.is_some_and(|place| named.contains(&place));
+            let is_named = |place: Option<&str>| place.is_some_and(|place| named.binary_search(&place).is_ok());
             let meant: BTreeSet<_> =
                 rows.iter().filter(|row| is_named(row.place(other))).filter_map(|row| row.place(self.column)).collect();
             let mut their_rows =

@@ -1,6 +1,7 @@
 //! Which texts in an expression may be shorthand, going by what they are compared with.
 
 use datafusion::arrow::datatypes::DataType;
+use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{Between, BinaryExpr, Cast, Expr, Operator, TryCast};
 
 use crate::engine::known::PLACES;
@@ -53,16 +54,55 @@ pub fn slots<'a>(expr: &'a Expr, scope: &Scope<'_>) -> Vec<Slot<'a>> {
     found.into_iter().flatten().collect()
 }
 
-/// `ts = '11:50:19'` asks for the records of that second.
+/// The undated start and end of the times that all of `conditions` allow.
+pub fn range(conditions: &[&Expr], scope: &Scope<'_>) -> [Option<Undated>; 2] {
+    use Operator::{Gt, GtEq, Lt, LtEq};
+    let mut ends = [None; 2];
+    for condition in conditions {
+        // Which of the ends each child would be.
+        let sides = match condition {
+            Expr::Between(_) => [None, Some(0), Some(1)],
+            Expr::BinaryExpr(BinaryExpr { op: Gt | GtEq, .. }) => [Some(1), Some(0), None],
+            Expr::BinaryExpr(BinaryExpr { op: Lt | LtEq, .. }) => [Some(0), Some(1), None],
+            _ => continue,
+        };
+        for slot in slots(condition, scope) {
+            if let (Role::Time { time, .. }, Some(side)) = (slot.role, sides[slot.child]) {
+                ends[side] = Some(time);
+            }
+        }
+    }
+    ends
+}
+
+/// `ts = '11:50:19'` asks for the records of that second, and so do the other tests of equality.
 pub fn with_equality_as_range(expr: Expr, scope: &Scope<'_>) -> Expr {
-    let Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Eq | Operator::NotEq), right }) = &expr else {
-        return expr;
-    };
-    let sides = [(left, right), (right, left)];
-    let found = sides.into_iter().find(|(subject, value)| time(0, value, subject, false, scope).is_some());
-    let range = found
-        .map(|(subject, value)| Between::new(subject.clone(), *op == Operator::NotEq, value.clone(), value.clone()));
-    range.map_or(expr, Expr::Between)
+    use Operator::{Eq, IsDistinctFrom, IsNotDistinctFrom, NotEq};
+    let is_undated = |subject: &Expr, value: &Expr| time(0, value, subject, false, scope).is_some();
+    match expr {
+        Expr::InList(InList { expr: subject, mut list, negated })
+            if list.iter().any(|item| is_undated(&subject, item)) =>
+        {
+            let later = list.split_off(list.len() / 2);
+            let any = match &later[..] {
+                [only] if list.is_empty() => with_equality_as_range(Expr::eq(*subject, only.clone()), scope),
+                _ => subject.clone().in_list(list, false).or(subject.in_list(later, false)),
+            };
+            if negated { !any } else { any }
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: op @ (Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom), right })
+            if is_undated(&left, &right) || is_undated(&right, &left) =>
+        {
+            let (subject, value) = if is_undated(&left, &right) { (left, right) } else { (right, left) };
+            let range = Expr::Between(Between::new(subject, op == NotEq, value.clone(), value));
+            match op {
+                IsDistinctFrom => range.is_not_true(),
+                IsNotDistinctFrom => range.is_true(),
+                _ => range,
+            }
+        }
+        other => other,
+    }
 }
 
 fn name<'a>(child: usize, value: &'a Expr, subject: &Expr, scope: &Scope<'_>) -> Option<Slot<'a>> {

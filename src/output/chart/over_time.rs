@@ -46,7 +46,7 @@ pub fn draw(all: &[Series], zone: &str, width: usize, paint: Paint) -> (Vec<Stri
         for &(time, value) in &series.points {
             let slot: &mut Option<f64> = &mut values[axis.slot(time)];
             is_merged |= slot.is_some();
-            *slot = Some(slot.map_or(value, |other| other.max(value)));
+            *slot = Some(slot.map_or(value, |other| if other.abs() > value.abs() { other } else { value }));
         }
         lines.push(paint.with(BOLD, cut(&axis.heading(series), width)));
         for line in (0..height).rev() {
@@ -69,18 +69,26 @@ pub fn draw(all: &[Series], zone: &str, width: usize, paint: Paint) -> (Vec<Stri
     lines.push(format!("{:margin$}  {labels}", ""));
     let mut note = format!("From {} {zone}.", axis.time(axis.start, "%F %T"));
     if is_merged {
-        note += " Where rows share a column, it shows the highest.";
+        note += " Where rows share a column, it shows the largest.";
     }
     (lines, Some(note))
 }
 
-/// The character for `value` on one line of a panel. Only the lowest possible value is a `_`, and none is blank.
+/// The character for `value` on one line of a panel. No value is blank on every line.
 fn cell(value: f64, (low, high): (f64, f64), line: usize, height: usize) -> char {
-    if value == low {
-        return if line == 0 { '_' } else { ' ' };
+    // Negative values hang from zero, on the lines that are below it.
+    let below = match (low < 0.0, high > 0.0) {
+        (false, _) => 0,
+        (true, false) => height - 1,
+        (true, true) => ((height as f64 / (1.0 - high / low)).round() as usize).clamp(1, height - 1),
+    };
+    let reach = |share: f64, steps: usize| ((share * steps as f64).round() as usize).max(1);
+    match line.checked_sub(below) {
+        Some(0) if value == 0.0 => '_',
+        Some(line) if value > 0.0 => HEIGHTS[reach(value / high, 8 * (height - below)).saturating_sub(8 * line).min(8)],
+        None if value < 0.0 && below - line <= reach(value / low, below) => '░',
+        _ => ' ',
     }
-    let eighths = (((value - low) / (high - low) * (8 * height) as f64).round() as usize).max(1);
-    HEIGHTS[eighths.saturating_sub(8 * line).min(8)]
 }
 
 impl Axis {
@@ -121,9 +129,15 @@ impl Axis {
             .group
             .as_ref()
             .map_or_else(|| series.measure.clone(), |group| format!("{group}: {}", series.measure));
-        let (time, peak) =
-            series.points.iter().rev().max_by(|left, right| left.1.total_cmp(&right.1)).copied().unwrap_or_default();
-        format!("{}, highest {} at {}", escape::line(&name), human_float(peak), self.time(time, self.format()))
+        let (time, peak) = series
+            .points
+            .iter()
+            .rev()
+            .max_by(|left, right| left.1.abs().total_cmp(&right.1.abs()))
+            .copied()
+            .unwrap_or_default();
+        let word = if peak < 0.0 { "lowest" } else { "highest" };
+        format!("{}, {word} {} at {}", escape::line(&name), human_float(peak), self.time(time, self.format()))
     }
 
     /// The rule under the panels, and the times of its ticks.

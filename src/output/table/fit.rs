@@ -1,6 +1,6 @@
 //! Choosing which columns of a result to show when they do not all fit the terminal.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Column, Kind, Row};
 use crate::engine::PLACES;
@@ -81,7 +81,15 @@ fn worths_of(columns: &[Column], rows: &[Row], path: Option<usize>) -> Vec<Worth
         path.is_some_and(|path| rows.iter().all(|row| *seen.entry(&row[path]).or_insert(&row[index]) == &row[index]))
     };
     // `klogq show` takes a file and a line, or else an id.
-    let position = named("file").and(named("line")).or(named("record_id").filter(|_| path.is_some()));
+    let is_distinct = |places: [usize; 2]| {
+        rows.iter().map(|row| places.map(|index| &row[index])).collect::<HashSet<_>>().len() == rows.len()
+    };
+    let (id, line) = (named("record_id").filter(|_| path.is_some()), named("file").zip(named("line")));
+    // A log that has lost its newlines has all its records on one line.
+    let position = line
+        .filter(|&(file, line)| is_distinct([file, line]) || !id.is_some_and(|id| is_distinct([file, id])))
+        .map(|(_, line)| line)
+        .or(id);
     let first_time = columns.iter().position(|column| column.kind == Kind::Time);
     let worth = |(index, Column { name, kind }): (usize, &Column)| {
         let from_the_right = columns.len() - index;
