@@ -34,8 +34,10 @@ pub fn choose(mut shown: Vec<(usize, usize)>, columns: &[Column], rows: &[Row], 
         return shown;
     }
     let path = path_column(columns, rows);
+    let mut needed = 0;
     if let Some(path) = path {
-        let needed = Shortening::width_of_differences(rows.iter().filter_map(|row| row[path].as_deref()));
+        needed =
+            Shortening::width_of_differences(rows.iter().filter_map(|row| row[path].as_deref())).min(shown[path].1);
         shown[path].1 = shown[path].1.min(needed.clamp(columns[path].name.len(), CELL_WIDTH_MIN.max(width / 5)));
     }
     let worths = worths_of(columns, rows, path);
@@ -43,6 +45,10 @@ pub fn choose(mut shown: Vec<(usize, usize)>, columns: &[Column], rows: &[Row], 
         let mut narrowed = shown.clone();
         let may_cut = |index: usize| columns[index].kind == Kind::Text && Some(index) != path;
         if narrow(&mut narrowed, may_cut, room(&shown), CELL_WIDTH_MIN) || shown.len() <= 1 {
+            let spare = room(&shown).saturating_sub(narrowed.iter().map(|(_, width)| width).sum());
+            if let Some((_, width)) = narrowed.iter_mut().find(|(index, _)| Some(*index) == path) {
+                *width = needed.clamp(*width, *width + spare);
+            }
             return narrowed;
         }
         let least = (0..shown.len()).min_by_key(|&place| worths[shown[place].0]);
