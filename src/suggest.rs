@@ -28,9 +28,12 @@ pub const SEPARATORS: [char; 3] = ['/', '!', '#'];
 /// The paths that `text` names: the one that it is, or else those whose last parts it is, or else
 /// those that end in it. A `…` stands for any text, as in a table that was cut to fit. They come sorted.
 pub fn named_by<'a>(text: &str, paths: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let paths: std::collections::BTreeSet<_> = paths.collect();
+    if let Some(exact) = paths.get(text) {
+        return vec![exact];
+    }
     let text = text.strip_prefix("./").unwrap_or(text).trim_end_matches('/');
     let pieces: Vec<_> = text.split('…').map(regex::escape).collect();
-    let paths: std::collections::BTreeSet<_> = paths.collect();
     let matches = |start: &str| -> Vec<_> {
         let pattern =
             regex::Regex::new(&format!("(?s){start}{}/?$", pieces.join(".*"))).ok().filter(|_| !text.is_empty());
@@ -68,6 +71,11 @@ mod tests {
         assert_eq!(named("kubelet"), [PATHS[3]]);
         assert_eq!(named("…/a/…"), [PATHS[0]]);
         assert_eq!([named("etcd"), named("")], [[""; 0]; 2]);
+    }
+
+    #[test]
+    fn a_path_that_starts_with_a_dot_names_itself_alone() {
+        assert_eq!(named_by("./a.log", ["./a.log", "./b/a.log"].into_iter()), ["./a.log"]);
     }
 
     #[test]
