@@ -100,10 +100,10 @@ pub async fn schema(engine: &Engine, names: &[String], paint: Paint, width: Opti
         data_type: String,
         meaning: String,
     }
+    let known = engine.table_names();
     let mut text = String::new();
     let all: Vec<_> = Table::all().iter().map(|table| table.name.to_owned()).collect();
     for name in if names.is_empty() { &all } else { names } {
-        let known = engine.table_names();
         if !known.contains(name) {
             return Err(Error::new(no_table(name, known.iter().map(String::as_str))));
         }

@@ -150,11 +150,9 @@ impl Composer<'_> {
         {
             return Ok(Literal::Text(text.clone()));
         }
-        let mut engine = self.engine.clone();
         // The rows that are new to a followed statement can be read only once.
-        if has_subquery(argument) {
-            engine.dataset = engine.dataset.fork().await?;
-        }
+        let dataset = &self.engine.dataset;
+        let engine = self.engine.on(if has_subquery(argument) { dataset.fork().await? } else { Arc::clone(dataset) });
         // The argument is planned by this composer, so that a circle through it is seen.
         let selection = caller.with_query(selection(argument.clone()));
         let plan = self.plan(selection.clone()).await?;

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, Function, FunctionArg, FunctionArguments, Ident, MacroArg, MacroDefinition, Select, SelectItem,
-    VisitorMut,
+    self, Expr, Function, FunctionArg, FunctionArguments, MacroArg, MacroDefinition, Select, SelectItem, VisitorMut,
 };
 
+use super::dialect::tree::named;
 use super::dialect::walk::{has_part, walk};
 use super::statement::{Statement, check_size};
 use super::substitution::{Substitution, bracketed, key};
@@ -146,8 +146,7 @@ impl VisitorMut for Expander<'_> {
             if let SelectItem::UnnamedExpr(expr) = item
                 && has_part(expr, &|part| self.called(part).is_some())
             {
-                *item =
-                    SelectItem::ExprWithAlias { alias: Ident::with_quote('"', expr.to_string()), expr: expr.clone() };
+                *item = named(expr, expr.to_string());
             }
         }
         Continue(())

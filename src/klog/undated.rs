@@ -129,14 +129,15 @@ impl Times {
                 continue;
             }
             let days = BTreeSet::from([to.day_of(last), from.day_of(first)]);
-            // A range such as 23:50 to 00:10 crosses midnight.
-            match first - last > DAY / 2 {
-                _ if days.len() > 1 => {
-                    return Err(format!("the logs hold {from} only after {to}, on {}", from.days_named(&days)));
-                }
-                true if !is_held(first) => placed[start].1 = from.on(from.day_of(first) - 1),
-                true if !is_held(last) => placed[end].1 = to.on(to.day_of(last) + 1),
-                _ => {}
+            if days.len() > 1 {
+                return Err(format!("the logs hold {from} only after {to}, on {}", from.days_named(&days)));
+            }
+            // An example is 23:50 to 00:10.
+            let crosses_midnight = first - last > DAY / 2;
+            if crosses_midnight && !is_held(first) {
+                placed[start].1 = from.on(from.day_of(first) - 1);
+            } else if crosses_midnight && !is_held(last) {
+                placed[end].1 = to.on(to.day_of(last) + 1);
             }
         }
         Ok(placed)
@@ -272,6 +273,12 @@ mod tests {
         let times = ["16:43", "01:44+01:00"].map(|text| Undated::parse(text, west).unwrap());
         let spans = [at("03-09 00:42")..=at("03-09 00:46")];
         assert_eq!(place_each(&times, &spans, 0), Ok(vec![at("03-09 00:43"), at("03-09 00:44")]));
+    }
+
+    #[test]
+    fn today_is_that_of_the_zone() {
+        let times = [Undated::parse("01:00", Zone::Fixed(5 * HOUR)).unwrap()];
+        assert_eq!(place_each(&times, &[], 100 * DAY + 20 * HOUR), Ok(vec![101 * DAY - 4 * HOUR]));
     }
 
     #[test]

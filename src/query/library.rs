@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Query;
+use super::{Query, no_saved_query};
 use crate::engine::{Literal, SavedQueries, Statement, Value};
 use crate::error::{Context, Error, Result};
-use crate::suggest::did_you_mean;
 
 const EXTENSION: &str = ".sql";
 
@@ -52,12 +51,7 @@ impl Library {
     pub fn get(&self, name: &str) -> Result<Query> {
         match self.files().get(name) {
             Some(path) => Self::read(name, path),
-            None => Query::saved(name).map_err(|_| {
-                let hint = did_you_mean(name, self.names().iter().map(String::as_str));
-                Error::query(format!(
-                    "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
-                ))
-            }),
+            None => Query::saved(name).map_err(|_| no_saved_query(name, self.names().iter().map(String::as_str))),
         }
     }
 

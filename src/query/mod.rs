@@ -56,12 +56,8 @@ impl Query {
     ///
     /// If there is none of that name.
     pub fn saved(name: &str) -> Result<Self> {
-        let (_, sql) = SAVED.iter().find(|(known, _)| *known == name).ok_or_else(|| {
-            let hint = did_you_mean(name, SAVED.iter().map(|(known, _)| *known));
-            Error::query(format!(
-                "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
-            ))
-        })?;
+        let found = SAVED.iter().find(|(known, _)| *known == name);
+        let (_, sql) = found.ok_or_else(|| no_saved_query(name, SAVED.iter().map(|(known, _)| *known)))?;
         Ok(Self::built_in(name, sql))
     }
 
@@ -217,6 +213,13 @@ impl Query {
         let mut after = self.sql.split('$').skip(1).filter_map(|rest| rest.strip_prefix(name));
         after.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
     }
+}
+
+fn no_saved_query<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = did_you_mean(name, known);
+    Error::query(format!(
+        "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
+    ))
 }
 
 #[cfg(test)]

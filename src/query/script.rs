@@ -71,14 +71,10 @@ mod tests {
         let text = "-- Top\n.timer on\n/*\n.quit\n*/\nSELECT 'a\n.quit\n';\nexit\nSELECT\n.5\n\n";
         let expected = [
             (2, Entry::Command(".timer on".into())),
-            (8, Entry::Sql("SELECT 'a\n.quit\n';".into())),
+            (8, Entry::Sql("/*\n.quit\n*/\nSELECT 'a\n.quit\n';".into())),
             (9, Entry::Command(".exit".into())),
             (11, Entry::Sql("SELECT\n.5".into())),
         ];
-        let without_comment = |(line, entry)| match entry {
-            Entry::Sql(sql) => (line, Entry::Sql(sql.trim_start_matches("/*\n.quit\n*/\n").into())),
-            command => (line, command),
-        };
-        assert_eq!(entries(text).into_iter().map(without_comment).collect::<Vec<_>>(), expected);
+        assert_eq!(entries(text), expected);
     }
 }

@@ -6,7 +6,7 @@ use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::command::{COMMANDS, Command};
 use super::highlight::KEYWORDS;
-use super::values::{self, Wanted};
+use super::values::{self, Wanted, words};
 use crate::engine::Engine;
 use crate::output::escape;
 use crate::query::Library;
@@ -109,12 +109,6 @@ impl Vocabulary {
     }
 
     fn for_sql(&self, statement: &str, earlier: &str, word: &str) -> Vec<Vec<String>> {
-        let words = |text: &str| {
-            text.split(|character: char| !character.is_alphanumeric() && character != '_')
-                .filter(|word| !word.is_empty())
-                .map(str::to_lowercase)
-                .collect::<Vec<_>>()
-        };
         let tables: Vec<_> = self.tables.keys().cloned().collect();
         if words(earlier).last().is_some_and(|last| matches!(last.as_str(), "from" | "join" | "describe"))
             && !earlier.trim_end().ends_with('(')

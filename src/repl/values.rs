@@ -40,13 +40,18 @@ impl Wanted {
     }
 }
 
+/// The words of `sql`, in lower case.
+pub fn words(sql: &str) -> Vec<String> {
+    let words = sql.split(|character: char| !character.is_alphanumeric() && character != '_');
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
 /// The values of `column`, or the keys if it is a map. `sql` tells which table is meant.
 pub fn of_column(engine: &Engine, column: &str, sql: &str) -> Vec<String> {
     let has_column = |table: &&Table| table.visible_columns().any(|known| known.name == column);
-    let words: BTreeSet<_> =
-        sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(str::to_lowercase).collect();
+    let words = words(sql);
     let (named, others): (Vec<_>, Vec<_>) =
-        Table::all().iter().filter(has_column).partition(|table| words.contains(table.name));
+        Table::all().iter().filter(has_column).partition(|table| words.iter().any(|word| word == table.name));
     let tables = if named.is_empty() { others } else { named };
     let columns: Vec<_> =
         tables.iter().flat_map(|table| table.visible_columns()).filter(|known| known.name == column).collect();

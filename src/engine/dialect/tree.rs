@@ -59,7 +59,7 @@ fn name_columns(query: &mut Query, names_all: bool) {
     }
 }
 
-fn named(expr: &Expr, name: String) -> SelectItem {
+pub fn named(expr: &Expr, name: String) -> SelectItem {
     SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) }
 }
 

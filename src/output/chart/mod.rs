@@ -135,10 +135,10 @@ impl Chart {
     fn finish(&mut self) {
         let measures = self.columns.numbers.len();
         let mut series = std::mem::take(&mut self.series).into_iter();
-        let mut groups: Vec<Vec<_>> =
-            self.columns.groups.iter().map(|_| series.by_ref().take(measures).collect()).collect();
-        groups.sort_by(|left, right| {
-            range(&right[..1]).1.total_cmp(&range(&left[..1]).1).then_with(|| left[0].group.cmp(&right[0].group))
+        let groups = self.columns.groups.iter().map(|_| series.by_ref().take(measures).collect::<Vec<_>>());
+        let mut groups: Vec<_> = groups.map(|group| (range(&group[..1]).1, group)).collect();
+        groups.sort_by(|(left_peak, left), (right_peak, right)| {
+            right_peak.total_cmp(left_peak).then_with(|| left[0].group.cmp(&right[0].group))
         });
         let kept = (SERIES_MAX / measures).max(1);
         if groups.len() > kept {
@@ -147,7 +147,7 @@ impl Chart {
                 Some(format!("Only the {kept} of {} groups with the highest {highest} are drawn.", groups.len()));
             groups.truncate(kept);
         }
-        let mut series: Vec<_> = groups.into_iter().flat_map(|group| group.into_iter().enumerate()).collect();
+        let mut series: Vec<_> = groups.into_iter().flat_map(|(_, group)| group.into_iter().enumerate()).collect();
         series.sort_by_key(|(measure, _)| *measure);
         self.series = series.into_iter().map(|(_, series)| series).filter(|series| !series.points.is_empty()).collect();
         self.series.iter_mut().for_each(|series| series.points.sort_by_key(|(place, _)| *place));
