@@ -27,6 +27,7 @@ pub const MARKERS: &[&str] = &[
     "read index response",
     "defragment",
     "alarm ",
+    "raising alarm",
 ];
 
 #[derive(Debug)]
@@ -88,7 +89,9 @@ fn kind_of(record: &Record<'_>) -> Option<&'static str> {
         Some("read_index_wait")
     } else if starts(&["finished defragmenting"]) || message == "defragmented" {
         Some("defragmentation")
-    } else if starts(&["alarm "]) && (message.contains(" raised") || message.contains(" disarmed")) {
+    } else if starts(&["alarm "]) && (message.contains(" raised") || message.contains(" disarmed"))
+        || message.ends_with("raising alarm")
+    {
         Some("alarm")
     } else {
         None
