@@ -51,7 +51,10 @@ pub fn refine(mut start: Start, span: YearlessSpan, log: &Log, overrides: Overri
         start = Start { year, source: YearSource::Run, ..start };
     }
     if start.offset.is_none() && overrides.zone.is_none() && has_audit_log() {
-        start.offset = dates().offset;
+        let dates = dates();
+        let fits = |offset| dates.spans.iter().any(|dated| overlaps(span, start.year, offset, 0, dated));
+        // A log of another host may be in UTC although the API server's is not.
+        start.offset = dates.offset.filter(|&offset| fits(offset) || !fits(0));
     }
     start
 }
@@ -59,12 +62,15 @@ pub fn refine(mut start: Start, span: YearlessSpan, log: &Log, overrides: Overri
 /// The year in which `span` must start to come within a day of `dated`.
 fn overlapping_year(span: YearlessSpan, dated: &RangeInclusive<Micros>) -> Option<i32> {
     let (year, _) = Yearless::of(*dated.end())?;
-    let overlaps = |year: &i32| {
-        let first = span.first.in_year(*year);
-        let latest = span.latest.in_year(year + span.new_years);
-        first.zip(latest).is_some_and(|(first, latest)| first - DAY <= *dated.end() && *dated.start() <= latest + DAY)
-    };
-    [year, year - 1, year + 1].into_iter().find(overlaps)
+    [year, year - 1, year + 1].into_iter().find(|&year| overlaps(span, year, 0, DAY, dated))
+}
+
+/// Whether `span` comes within `slack` of `dated`, if it starts in `year` and its zone is `offset` ahead of UTC.
+fn overlaps(span: YearlessSpan, year: i32, offset: Micros, slack: Micros, dated: &RangeInclusive<Micros>) -> bool {
+    let times = span.first.in_year(year).zip(span.latest.in_year(year + span.new_years));
+    times.is_some_and(|(first, latest)| {
+        first - offset - slack <= *dated.end() && *dated.start() <= latest - offset + slack
+    })
 }
 
 fn kind_of(log: &Log) -> usize {
