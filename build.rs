@@ -1,13 +1,13 @@
-//! Embeds the SQL files of `queries`, and tells the tests whether the private corpus of logs is present.
+//! Embeds the files of `queries`, and tells the tests whether the private corpus of logs is present.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=queries");
-    embed("queries", "saved_queries.rs")?;
-    embed("queries/checks", "checks.rs")?;
-    embed("queries/effects", "effects.rs")?;
+    embed(&["queries"], ".sql", "saved_queries.rs")?;
+    embed(&["queries/checks", "queries/effects"], ".sql", "checks.rs")?;
+    embed(&["queries/checks", "queries/effects"], ".test", "cases.rs")?;
 
     println!("cargo::rerun-if-env-changed=KLOGQ_CORPUS");
     println!("cargo::rustc-check-cfg=cfg(corpus)");
@@ -17,14 +17,20 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// Writes `output`, a Rust expression that lists the name and the text of each SQL file in `directory`.
-fn embed(directory: &str, output: &str) -> io::Result<()> {
-    let paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    let mut names: Vec<_> = paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".sql")).collect();
-    names.sort_unstable();
-    let entry = |name| {
-        format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{directory}/{name}.sql\"))),\n")
-    };
+/// Writes `output`, a Rust expression that lists the name and the text of each file in `directories` that has `ending`.
+fn embed(directories: &[&str], ending: &str, output: &str) -> io::Result<()> {
+    let mut entries = String::new();
+    for directory in directories {
+        let paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let mut names: Vec<_> =
+            paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(ending)).collect();
+        names.sort_unstable();
+        entries.extend(names.iter().map(|name| {
+            format!(
+                "({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{directory}/{name}{ending}\"))),\n"
+            )
+        }));
+    }
     let out_directory = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it"));
-    fs::write(out_directory.join(output), format!("&[\n{}]", names.iter().map(entry).collect::<String>()))
+    fs::write(out_directory.join(output), format!("&[\n{entries}]"))
 }

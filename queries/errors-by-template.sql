@@ -9,25 +9,13 @@
 -- `unexplained`, and comes first unless `run` is given.
 -- @param stream text = null  Only this stream
 -- @param run text = null  Only the control plane of this run, set against its findings
-WITH texts AS (
-    SELECT severity, template, ts, record_id,
-           replace(concat_ws(': ', nullif(message, 'Unhandled Error'), error), '; reinitializing...', '') AS text
-    FROM lines
-    WHERE severity IN ('WARNING', 'ERROR', 'FATAL') AND ($stream IS NULL OR stream = $stream)
+WITH kinds AS (
+    SELECT severity, template, sum(records) AS records, min(start_ts) AS first_ts, max(end_ts) AS last_ts,
+           min(record_id) AS record_id, min(text) AS text
+    FROM diagnosis.templates
+    WHERE ($stream IS NULL OR stream = $stream)
       AND ($run IS NULL OR run = $run AND coalesce(component, 'kube-apiserver') IN
            ('kube-apiserver', 'etcd', 'kube-controller-manager', 'kube-scheduler', 'kubelite', 'k3s', 'k0s', 'rke2'))
-),
-endings AS (
-    SELECT severity, template, count(*) AS records, min(ts) AS first_ts, max(ts) AS last_ts, min(record_id) AS record_id,
-           min(CASE WHEN octet_length(text) > 600 THEN concat(left(text, 200), '…', right(text, 200)) ELSE text END) AS text,
-           CASE WHEN contains(text, ': ') THEN translate(left(substr_index(text, ': ', -1), 100), '0123456789', '') END AS ending
-    FROM texts
-    GROUP BY severity, template, ending
-),
-kinds AS (
-    SELECT severity, template, sum(records) AS records, min(first_ts) AS first_ts, max(last_ts) AS last_ts,
-           min(record_id) AS record_id, min(text) AS text
-    FROM endings
     -- Quoted names, paths and ids vary within one kind of error, and a single word is mostly a value.
     GROUP BY severity, template,
              CASE WHEN ending LIKE '% %' OR ending IN ('EOF', 'Unauthorized')

@@ -10,7 +10,7 @@ use crate::input::RunBy;
 use crate::klog::clock::Zone;
 use crate::klog::undated::Undated;
 use crate::read::Settings;
-use crate::scan::Window;
+use crate::scan::{CheckChoice, Window};
 
 /// How a [`Session`](crate::Session) reads its inputs. The defaults suit most logs.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Options {
     pub(crate) memory_limit: Option<usize>,
     pub(crate) instance_credentials: bool,
     pub(crate) workers: Option<Workers>,
-    pub(crate) checks: Vec<PathBuf>,
+    pub(crate) checks: CheckChoice,
     pub(crate) queries: Vec<PathBuf>,
     pub(crate) keeps_secrets: bool,
     /// Whether only one question will be asked, so that keeping its rows would be of no use.
@@ -68,7 +68,14 @@ impl Options {
     #[must_use]
     pub fn checks(mut self, directory: impl Into<PathBuf>) -> Self {
         let directory = directory.into();
-        self.checks.push(std::path::absolute(&directory).unwrap_or(directory));
+        self.checks.directories.push(std::path::absolute(&directory).unwrap_or(directory));
+        self
+    }
+
+    /// Leaves the check with this id out of the diagnosis. `all` leaves out every check for a cause.
+    #[must_use]
+    pub fn skip_check(mut self, id: impl Into<String>) -> Self {
+        self.checks.skipped.push(id.into());
         self
     }
 

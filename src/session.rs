@@ -13,7 +13,7 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
-use crate::diagnosis::Findings;
+use crate::diagnosis;
 use crate::engine::{self, Engine, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::export;
@@ -33,7 +33,7 @@ use crate::tables::Table;
 /// The columns that a call parses are kept for later ones, within [`Options::memory_limit`].
 pub struct Session {
     engine: Engine,
-    findings: Arc<Findings>,
+    latest: LatestDataset,
     library: Arc<Library>,
     keeps_secrets: bool,
 }
@@ -81,7 +81,7 @@ impl Session {
         named.lister = cluster.as_ref().map(Cluster::as_lister);
         let mut resources = Resources::new(memory_limit, cluster)?;
         let inputs = Arc::new(Mutex::new(named));
-        let mut catalog = Catalog { inputs, settings, window, workers: worker_count, monitor, kept: None };
+        let mut catalog = Catalog { inputs, settings, window, workers: worker_count, monitor, kept: None, checks };
         if !times.is_empty() {
             let engine = Engine::new(resources.clone(), Dataset::new(Arc::new(catalog.clone()))).await?;
             let moments = engine.place_times(&times).await;
@@ -99,9 +99,9 @@ impl Session {
 
         let mut engine = Engine::new(resources.clone(), Arc::clone(&dataset)).await?;
         engine.saved = Some(library.clone());
-        let findings = Arc::new(Findings { resources, latest: LatestDataset::new(dataset), checks });
-        engine.context.register_table(Table::findings().name, findings.clone())?;
-        Ok(Self { engine, findings, library, keeps_secrets })
+        let latest = LatestDataset::new(dataset);
+        diagnosis::register(&engine.context, &resources, &latest)?;
+        Ok(Self { engine, latest, library, keeps_secrets })
     }
 
     /// Returns the saved queries, which `FROM saved('name')` reads too.
@@ -142,7 +142,7 @@ impl Session {
     ///
     /// If an input cannot be read, or one of the user's own checks is invalid.
     pub async fn report(&self) -> Result<Report> {
-        Report::of(&self.begin_for_others(), Vec::new()).await
+        Report::of(&self.begin_for_others(), &[]).await
     }
 
     /// Writes each table to `directory/TABLE.parquet`: all of them, or on failure none. Secret values
@@ -193,8 +193,8 @@ impl Session {
     ///
     /// If the context has a table of the same name.
     pub async fn register(&self, context: &SessionContext) -> Result<()> {
-        Engine::register(context, &self.findings.latest).await?;
-        context.register_table(Table::findings().name, self.findings.clone())?;
+        Engine::register(context, &self.latest).await?;
+        diagnosis::register(context, &self.engine.resources, &self.latest)?;
         engine::add_remedies(context, Arc::clone(&self.catalog().monitor));
         Ok(())
     }
@@ -208,7 +208,7 @@ impl Session {
     /// Returns an engine with a new dataset, which will see the files as they are now.
     pub(crate) fn begin(&self) -> Engine {
         let dataset = Dataset::new(Arc::clone(&self.engine.dataset.catalog));
-        self.findings.latest.set(Arc::clone(&dataset));
+        self.latest.set(Arc::clone(&dataset));
         self.engine.begin(dataset)
     }
 

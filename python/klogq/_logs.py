@@ -99,6 +99,7 @@ def open(
     tz: str | None = None,
     run_by: Literal["file", "directory", "input"] | None = None,
     checks: Path | Iterable[Path] = (),
+    skip_checks: str | Iterable[str] = (),
     queries: Path | Iterable[Path] = (),
     instance_credentials: bool = False,
     keep_secrets: bool = False,
@@ -126,6 +127,7 @@ def open(
         ("memory-limit", memory_limit),
         ("tls-ca", tls_ca and os.fspath(tls_ca)),
         *(("checks", directory) for directory in _each(checks)),
+        *(("skip-check", check) for check in _each(skip_checks)),
         *(("queries", directory) for directory in _each(queries)),
         *(("workers", address) for address in _each(workers)),
     ]

@@ -34,6 +34,9 @@ class Finding:
     summary: str
     advice: str | None
     evidence: list[int]
+    incident: int | None = None
+    culprit_kind: str | None = None
+    instance: str | None = None
 
 
 @dataclass(frozen=True)

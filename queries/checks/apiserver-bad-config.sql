@@ -1,8 +1,9 @@
 -- A flag or a file of the API server is wrong[: {culprit}].
 -- @advice Undo the last change to its manifest or configuration.
+-- @part configuration
+-- @culprit_kind setting
 -- @impact failing
 -- @scope cluster
--- @explains apiserver-restart apiserver-crash apiserver-unreachable
 -- @replaces apiserver-crash
 -- @text Error: | error: unknown flag | command failed | unrecognized feature gate | failed to create listener
 -- @text is not within the service CIDR | is not within any service CIDR | is not within the port range | loading audit policy file

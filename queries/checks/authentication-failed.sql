@@ -1,9 +1,12 @@
--- A client[, {culprit},] is refused with 401. Only the API server's own log says whether its token or its certificate is at fault.
--- @advice Read the API server's log at those moments.
--- @min_records 10
+-- A client[, {culprit},] is refused with 401.
+-- @advice Check its token or its certificate.
+-- @without apiserver The API server's own log would say which is at fault.
+-- @part authentication
+-- @culprit_kind client
 -- @impact degraded
--- @explains lease-lost
+-- @ignores startup shutdown
+-- @min_records 10
 -- @text answered 401 | : Unauthorized | provide credentials
 SELECT *, client AS culprit
 FROM matches
-WHERE phase IN ('steady', 'warmup') AND (source = 'calls' OR writer <> 'apiserver' AND run NOT IN (SELECT run FROM calls));
+WHERE source = 'calls' OR writer <> 'apiserver' AND run NOT IN (SELECT run FROM diagnosis.sources WHERE requests > 0);

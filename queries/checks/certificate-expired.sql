@@ -1,8 +1,9 @@
 -- A certificate has expired[, that of {culprit}][: {detail}].
 -- @advice Renew it, and restart whatever loaded it.
+-- @part certificate
+-- @culprit_kind service
 -- @impact failing
 -- @min_records 2
--- @explains authentication-failed lease-lost
 -- @replaces webhook-down conversion-webhook-down apiservice-down kubelet-unreachable etcd-unreachable token-invalid
 --   oidc-down auth-webhook-down audit-backend-down apiserver-crash
 -- @text certificate has expired or is not yet valid | tls: expired certificate
@@ -15,6 +16,7 @@ SELECT *,
            WHEN text LIKE '%rejected connection%' THEN 'a client or peer of etcd'
            ELSE nullif(regexp_extract(text, '(?:webhook "|webhook for |https://)([^/" ]+)', 1), '')
        END AS culprit,
+       CASE WHEN culprit LIKE '%etcd' THEN 'etcd_member' WHEN text LIKE '%webhook%' THEN 'webhook' END AS culprit_kind,
        'it ended at ' || nullif(regexp_extract(text, 'is after ([0-9TZ:+-]+)', 1), '') AS detail,
        CASE WHEN text !~ 'Unable to authenticate|webhook|failing or missing|:10250' THEN 'cluster' END AS scope
 FROM matches;

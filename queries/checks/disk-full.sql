@@ -1,8 +1,9 @@
 -- A file system of the control plane is full or read-only[ ({culprit})].
 -- @advice Free space on it, and leave etcd's own files alone.
+-- @part disk
+-- @culprit_kind setting
 -- @impact failing
 -- @scope cluster
--- @explains etcd-member-down etcd-unreachable etcd-no-leader etcd-leader-changes etcd-slow audit-backend-down apiserver-crash
 -- @replaces audit-backend-down apiserver-crash apiserver-bad-config
 -- @text no space left on device | read-only file system
 SELECT *, coalesce(nullif(regexp_extract(text, '(?:write|open|mkdir|sync|fallocate|rename) (/[^ :"]+)', 1), ''), log) AS culprit

@@ -1,8 +1,8 @@
--- A member of etcd[, {culprit},] is stopped or cannot join the others[: {detail}].
+-- etcd lacks a member[, {culprit}], which is stopped or cannot join the others[: {detail}].
 -- @advice Restart or replace that member before you touch another.
+-- @part etcd_member
+-- @culprit_kind etcd_member
 -- @scope cluster
--- @explains etcd-slow etcd-leader-changes etcd-no-leader etcd-unreachable apiserver-starved watch-cache-behind
---   list-storm request-flood
 -- @replaces etcd-unreachable
 -- @text peer became inactive | became inactive (message send | failed to reach the peer URL | failed to reach the peerURL
 -- @text prober detected unhealthy status | health check for peer | permanently removed from the cluster
@@ -17,10 +17,11 @@ WITH signs AS (
 )
 SELECT *, coalesce(member || coalesce(' at ' || max(address) OVER (PARTITION BY run, member), ''), address) AS culprit,
        CASE WHEN text ~ 'mismatch|removed|bootstrapped' THEN 'degraded' END AS impact,
+       CASE WHEN text ~ 'permanently removed|bootstrapped' THEN stream ELSE member END AS instance,
        CASE WHEN member IS NULL THEN 1 ELSE 2 END AS weight
 FROM signs
 WHERE text ~ 'mismatch|permanently removed|bootstrapped'
    OR phase IN ('steady', 'warmup') AND NOT is_from_api_server AND (detail IS NOT NULL OR text ~ 'became inactive.*(EOF|connection reset)')
    -- The API server cannot reach one endpoint, while another answers with news of an election.
    OR phase IN ('steady', 'warmup') AND is_from_api_server AND detail IS NOT NULL
-      AND run IN (SELECT run FROM clues WHERE text ~ 'etcdserver: (no leader|leader changed)|"remote-peer-id"');
+      AND run IN (SELECT run FROM diagnosis.clues WHERE text ~ 'etcdserver: (no leader|leader changed)|"remote-peer-id"');

@@ -1,14 +1,12 @@
 -- The disk of etcd[ ({culprit})] is slow, so every write waits[: one sync took {detail}].
 -- @advice Find what else uses that disk, and check its IOPS limit or burst credit.
+-- @part etcd_disk
+-- @culprit_kind etcd_member
 -- @impact degraded
 -- @scope cluster
 -- @min_records 3
--- @explains etcd-slow etcd-leader-changes etcd-no-leader apiserver-starved watch-cache-behind list-storm request-flood
+-- @recurs_as etcd-slow etcd-leader-changes
 -- @text slow fdatasync | sync duration of
-WITH syncs AS (
-    SELECT *, go_duration_ms(regexp_extract(text, '(?:"took":"|sync duration of )([0-9.a-z]+)', 1)) AS weight
-    FROM matches
-)
-SELECT * EXCLUDE (start_ts), to_timestamp_micros(CAST(start_ts AS BIGINT) - CAST(trunc(coalesce(weight, 0) * 1000) AS BIGINT)) AS start_ts,
-       log AS culprit, round(weight / 1000, 1) || 's' AS detail
-FROM syncs;
+SELECT *, go_duration_ms(regexp_extract(text, '(?:"took":"|sync duration of )([0-9.a-z]+)', 1)) AS weight, weight AS lead_ms,
+       log AS culprit, round(weight / 1000, 1) || 's' AS detail, weight >= $startup_stall_ms_min AS is_decisive
+FROM matches;

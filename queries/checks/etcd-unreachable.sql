@@ -1,10 +1,11 @@
 -- The API server cannot connect to etcd[ at {culprit}][: {detail}].
--- @advice Check that etcd runs, and read the last lines of its log.
+-- @advice Check that etcd runs, and how its log ends.
+-- @part etcd_connection
+-- @culprit_kind etcd_member
 -- @impact degraded
 -- @scope cluster
 -- @min_records 3
 -- @min_seconds 10
--- @explains etcd-slow apiserver-starved apiserver-crash apiserver-restart watch-cache-behind list-storm request-flood
 -- @replaces apiserver-crash apiserver-bad-config etcd-slow
 -- @text createTransport failed to connect | resetTransport failed to create client transport | latest balancer error
 -- @text latest connection error | Error creating leases | error creating storage factory | Unable to create storage backend
@@ -12,16 +13,14 @@
 WITH failures AS (
     SELECT *,
            text ~ 'Error creating leases|error creating storage factory|Unable to create storage backend'
-               OR text ~ '(?m)^Error: context deadline exceeded' AND bool_or(text LIKE '%createTransport%') OVER (PARTITION BY run) AS is_fatal,
+               OR text ~ '(?m)^Error: context deadline exceeded' AND bool_or(text LIKE '%createTransport%') OVER (PARTITION BY run) AS is_decisive,
            nullif(regexp_extract(text, 'connection refused|i/o timeout|no route to host|no such host|network is unreachable|handshake failed: context deadline exceeded'), '') AS detail,
            nullif(regexp_extract(text, '(?:dial tcp:? (?:lookup )?|"?Addr"?: ")([^ "]*[^ ":])', 1), '') AS address
     FROM matches
     WHERE text NOT LIKE '%dial unix%' OR text LIKE '%kine.sock%'
 )
--- The server gives up only after it has tried for about 20 seconds.
-SELECT * EXCLUDE (records, start_ts), CASE WHEN is_fatal THEN start_ts - INTERVAL '20 seconds' ELSE start_ts END AS start_ts,
-       CASE WHEN is_fatal THEN 3 * records ELSE records END AS records,
-       coalesce(address, min(address) OVER (PARTITION BY run)) AS culprit,
-       CASE WHEN is_fatal THEN 'failing' END AS impact
+-- The server gives up only after it has tried for a while.
+SELECT *, coalesce(address, min(address) OVER (PARTITION BY run)) AS culprit,
+       CASE WHEN is_decisive THEN $etcd_dial_ms END AS lead_ms, CASE WHEN is_decisive THEN 'failing' END AS impact
 FROM failures
-WHERE is_fatal AND text !~ 'no such file|permission denied' OR detail IS NOT NULL AND phase IN ('steady', 'warmup');
+WHERE is_decisive AND text !~ 'no such file|permission denied' OR detail IS NOT NULL AND phase IN ('steady', 'warmup');

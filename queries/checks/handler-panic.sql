@@ -1,5 +1,6 @@
 -- A bug makes the API server panic on some requests[, such as {culprit}], and it goes on serving.
 -- @advice Stop that request, and look for a patch release.
+-- @culprit_kind object
 -- @impact failing
 -- @text apiserver panic'd | Observed a panic | This request caused apiserver to panic | panic serving
 SELECT *, coalesce(url, nullif(regexp_extract(text, '(?:URI"?[=:]"|panic''d on [A-Z]+ )([^" ?\n]+)', 1), '')) AS culprit

@@ -1,5 +1,6 @@
 -- An object[, {culprit},] has outgrown a size limit, so writes of it fail[: {detail}].
 -- @advice Shrink the object, or split it.
+-- @culprit_kind object
 -- @impact failing
 -- @min_records 2
 -- @text etcdserver: request is too large | message larger than max | Request entity too large

@@ -1,8 +1,9 @@
 -- The kernel killed {culprit} for its memory.
 -- @advice Raise its memory limit, and look for large lists just before.
+-- @part memory
+-- @culprit_kind component
 -- @impact failing
 -- @scope cluster
--- @explains apiserver-crash apiserver-restart apiserver-unreachable etcd-member-down etcd-unreachable
 -- @replaces apiserver-crash
 -- @text Kill process | Killed process | oom-kill: | runtime: out of memory
 SELECT *,

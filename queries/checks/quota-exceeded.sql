@@ -1,5 +1,6 @@
 -- The ResourceQuota {culprit} is used up[: {detail}].
 -- @advice Raise the quota, or remove what fills it.
+-- @culprit_kind object
 -- @impact degraded
 -- @min_records 3
 -- @text exceeded quota:

@@ -1,8 +1,10 @@
 -- A stored object[, {culprit},] cannot be decrypted or decoded, so every list that includes it fails[: {detail}].
 -- @advice Put the old encryption key or API version back on every instance.
+-- @part stored_data
+-- @culprit_kind object
 -- @impact failing
 -- @scope cluster
--- @explains watch-cache-behind apiserver-restart
+-- @explains apiserver-restart
 -- @replaces watch-cache-behind
 -- @text unable to transform key | no matching prefix found | no matching key was found | invalid padding on input
 -- @text is registered for version | corrupt object | StorageError: corrupt | message authentication failed

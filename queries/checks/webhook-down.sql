@@ -1,6 +1,8 @@
 -- An admission webhook[, {culprit},] cannot be called[: {detail}].
 -- @advice Restore its pods, or remove its configuration if that blocks them.
--- @explains webhook-slow lease-lost
+-- @part admission_webhook
+-- @culprit_kind webhook
+-- @ignores shutdown
 -- @text ailed calling webhook | failed calling admission webhook
 WITH failures AS (
     SELECT *, regexp_extract(text, 'calling (?:admission )?webhook "([^"]+)"', 1) AS culprit,
@@ -8,7 +10,7 @@ WITH failures AS (
            text LIKE '%failing closed%' OR text LIKE '%Internal error occurred%' AS is_closed
     FROM matches
     -- A cancelled call means that the caller left.
-    WHERE text NOT LIKE '%context canceled%' AND phase <> 'shutdown'
+    WHERE text NOT LIKE '%context canceled%'
 )
 -- A call that fails open at once harms no request. One that hangs holds up every write that it matches.
 SELECT *, CASE WHEN is_closed THEN 'failing' END AS impact, CASE WHEN is_timeout THEN 'cluster' END AS scope,

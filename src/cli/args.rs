@@ -74,6 +74,19 @@ pub enum Command {
         /// The query to print
         name: Option<String>,
     },
+    /// List the checks of the diagnosis, print one, or run their cases
+    #[command(after_help = "Example:\n  klogq checks quota-exceeded > mine/quota-exceeded.sql")]
+    Checks {
+        /// The check to print
+        #[arg(conflicts_with = "test")]
+        id: Option<String>,
+        /// Run the cases of the checks in DIR, or of the built-in ones
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        test: Option<Option<PathBuf>>,
+        /// Keep the logs of the cases in this directory, which is empty or does not exist yet
+        #[arg(long, value_name = "DIR", requires = "test", value_hint = ValueHint::DirPath)]
+        to: Option<PathBuf>,
+    },
     /// Write DIR/TABLE.parquet for each table
     #[command(after_help = "Example:\n  klogq export logs/ --to tables/ --tables traces,episodes")]
     Export {
@@ -100,6 +113,9 @@ pub enum Command {
         /// Show every finding and every section, and not only what fits one screen
         #[arg(long)]
         all: bool,
+        /// Also say how each finding was ranked, and what was set aside
+        #[arg(long, conflicts_with = "follow")]
+        why: bool,
         #[command(flatten)]
         following: Following,
     },
@@ -221,6 +237,9 @@ pub struct Reading {
     /// Add the checks in this directory to the diagnosis
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub checks: Vec<PathBuf>,
+    /// Leave this check out of the diagnosis, or `all`; give it once for each
+    #[arg(long, global = true, value_name = "ID")]
+    pub skip_check: Vec<String>,
     /// Look for saved queries in this directory first; give it once for each
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub queries: Vec<PathBuf>,

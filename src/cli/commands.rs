@@ -11,6 +11,7 @@ use super::args::{Cli, Command, FailOn, Following, Querying};
 use super::mistakes::{find_or_explain, refuse_misplaced, refuse_query_among, refuse_same, refuse_swapped};
 use crate::cluster::{self, WorkerSettings};
 use crate::console::{self, Console, Display, Sink, Watcher};
+use crate::diagnosis;
 use crate::engine::Resources;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::input::kubernetes;
@@ -59,9 +60,9 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             let outcome = console.follow_report(all, every.unwrap_or(console::EVERY), fail_on.map(threshold)).await;
             return status_after_following(outcome, &console);
         }
-        Some(Command::Report { inputs, html, fail_on, all, .. }) => {
+        Some(Command::Report { inputs, html, fail_on, all, why, .. }) => {
             let console = cli.console(&inputs.paths).await?;
-            if meets(console.report(html.as_deref(), all).await?, fail_on, &console.watcher) {
+            if meets(console.report(html.as_deref(), all, why).await?, fail_on, &console.watcher) {
                 return Ok(Status::ConditionMet);
             }
             console
@@ -88,6 +89,11 @@ pub(super) async fn run(mut cli: Cli) -> Result<Status> {
             console
         }
         Some(Command::Diff { base, other }) => diff(&cli, base, other).await?,
+        Some(Command::Checks { test: Some(directory), to, .. }) => {
+            let (text, has_passed) = super::checks::test(directory, to.as_deref(), cli.options()).await?;
+            Sink::stdout()?.put(&text)?;
+            return Ok(if has_passed { Status::Done } else { Status::Failed });
+        }
         Some(other) => return without_inputs(cli, other).await.map(|()| Status::Done),
     };
     Ok(status_of(&console))
@@ -141,6 +147,10 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
         Command::Queries { name: Some(name) } => {
             bytes = escape::lines(cli.library()?.find(name)?.sql()).as_bytes().to_vec()
         }
+        Command::Checks { id, .. } => {
+            let checks = diagnosis::load_checks(&diagnosis::read_own_checks(&cli.reading.checks)?, &[])?;
+            bytes = console::checks(&checks, id.as_deref(), stdout.width())?.into_bytes();
+        }
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "klogq", &mut bytes),
         Command::Man => clap_mangen::Man::new(Cli::command()).render(&mut bytes).about("the man page")?,
         Command::Worker { listen, root: roots, tls_cert, tls_key } => {
@@ -152,7 +162,7 @@ async fn without_inputs(cli: Cli, command: Command) -> Result<()> {
                 instance_credentials: cli.reading.instance_credentials,
             };
             let resources = Resources::new(cli.running.memory_limit, None)?;
-            return cluster::serve(settings, &resources.environment, crate::diagnosis::on_worker, |address| {
+            return cluster::serve(settings, &resources.environment, diagnosis::on_worker, |address| {
                 Watcher::new(cli.showing.quiet).tell(&format!("listening on {address}"))
             })
             .await;

@@ -1,6 +1,7 @@
 //! The `klogq` command: from arguments to work, and from its outcome to an exit status.
 
 mod args;
+mod checks;
 mod commands;
 mod mistakes;
 mod options;

@@ -63,5 +63,6 @@ pub(super) fn of(reading: &Reading, running: &Running) -> Options {
     let options = reading.year.into_iter().fold(options, Options::year);
     let options = reading.since.as_ref().and_then(time).into_iter().fold(options, Options::since);
     let options = reading.until.as_ref().and_then(time).into_iter().fold(options, Options::until);
+    let options = reading.skip_check.iter().fold(options, Options::skip_check);
     reading.checks.iter().fold(options, Options::checks)
 }

@@ -4,6 +4,7 @@
 use clap::CommandFactory;
 
 use super::args::Cli;
+use crate::diagnosis;
 use crate::functions::FUNCTIONS;
 use crate::query::Query;
 use crate::repl::COMMANDS;
@@ -67,6 +68,48 @@ fn tables() {
     }
     let functions = FUNCTIONS.map(|function| [format!("`{}`", function.usage), function.description.to_owned()]);
     check("tables", &format!("{text}\n## Functions\n{}", table(["function", "gives"], functions)));
+}
+
+#[test]
+fn causes() {
+    let checks = diagnosis::load_checks(&[], &[]).unwrap();
+    let rows = |is_effect| {
+        let row = |check: &std::sync::Arc<diagnosis::Check>| {
+            [
+                format!("[`{0}`](../queries/{1}/{0}.sql)", check.id, if is_effect { "effects" } else { "checks" }),
+                check.in_general(),
+                check.advice(|_| true).unwrap(),
+                check.part.map(|part| format!("`{}`", part.name())).unwrap_or_default(),
+            ]
+        };
+        table(["id", "means", "first", "part"], checks.iter().filter(|check| check.is_effect == is_effect).map(row))
+    };
+    let part = |(name, meaning, needs): &(&str, &str, &[&str])| {
+        [
+            format!("`{name}`"),
+            (*meaning).to_owned(),
+            needs.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "),
+        ]
+    };
+    let parts = table(["part", "is", "needs"], diagnosis::PARTS.iter().map(part));
+    check("causes", &format!("\n## Causes\n{}\n## Effects\n{}\n## Parts\n{parts}", rows(false), rows(true)));
+}
+
+#[test]
+fn steps() {
+    let mut text = String::new();
+    for (name, sheet) in diagnosis::EMPTY_SHEETS.iter() {
+        let (description, headings) = &sheet.descriptions;
+        // Columns that need no description share a row.
+        let row = |headings: &[(&str, &str)]| {
+            let names: Vec<_> = headings.iter().map(|(name, _)| format!("`{name}`")).collect();
+            [names.join(", "), headings[0].1.trim().to_owned()]
+        };
+        let rows =
+            headings.chunk_by(|left, right| right.1.is_empty() && (left.1.is_empty() || right.0 == "end_ts")).map(row);
+        text += &format!("\n## `diagnosis.{name}`\n\n{}\n{}", description.trim(), table(["column", "meaning"], rows));
+    }
+    check("diagnosis-tables", &text);
 }
 
 #[test]

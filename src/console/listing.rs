@@ -1,10 +1,12 @@
-//! The lists of tables, columns and saved queries, as a terminal shows them.
+//! The lists of tables, columns, saved queries and checks, as a terminal shows them.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use unicode_width::UnicodeWidthStr;
 
+use crate::diagnosis::Check;
 use crate::engine::{Engine, Statement, Values, no_table};
 use crate::error::{Error, Result};
 use crate::functions::FUNCTIONS;
@@ -45,6 +47,17 @@ pub fn queries(library: &Library, width: Option<usize>) -> String {
         Err(error) => format!("Broken: {}", error.to_string().lines().next().unwrap_or_default()),
     };
     two_columns(queries.iter().map(|(name, query)| (name.clone(), describe(query))), width)
+}
+
+/// The list of the checks, or the text of the one with this `id`.
+pub fn checks(checks: &[Arc<Check>], id: Option<&str>, width: Option<usize>) -> Result<String> {
+    let Some(id) = id else {
+        let source = |check: &Check| if check.is_built_in { String::new() } else { format!(" [{}]", check.file) };
+        return Ok(two_columns(checks.iter().map(|check| (&check.id, check.in_general() + &source(check))), width));
+    };
+    let check = checks.iter().find(|check| check.id == id);
+    let check = check.ok_or_else(|| Error::usage(format!("there is no check `{id}`; `klogq checks` lists them")))?;
+    Ok(escape::lines(&check.sql).into_owned())
 }
 
 pub fn functions(width: Option<usize>) -> String {

@@ -18,7 +18,7 @@ use futures::{StreamExt, TryStreamExt};
 
 pub use self::arguments::{bind, split_argument};
 pub use self::follow::EVERY;
-pub use self::listing::{functions, queries, schema, tables};
+pub use self::listing::{checks, functions, queries, schema, tables};
 pub use self::show::split_place;
 use self::sink::Draft;
 pub use self::sink::Sink;
@@ -142,8 +142,8 @@ impl Console {
     }
 
     /// Prints the report, writes its page if `html` is given, and returns the verdict. With `is_full`
-    /// it prints every section, and not only what fits one screen.
-    pub async fn report(&self, html: Option<&Path>, is_full: bool) -> Result<Verdict> {
+    /// it prints every section, and not only what fits one screen. With `why` it gives the reasons for the ranking.
+    pub async fn report(&self, html: Option<&Path>, is_full: bool, why: bool) -> Result<Verdict> {
         let page = self.display.output.as_deref().filter(|path| {
             self.display.format.is_none() && path.extension().is_some_and(|extension| extension == "html")
         });
@@ -154,7 +154,7 @@ impl Console {
         }
         let html = html.or(page);
         let streams = is_full || html.is_some() || format == Some(present::Style::Json);
-        let extent = Extent { streams, charts: html.is_some(), every_stream: format == Some(present::Style::Json) };
+        let extent = Extent { streams, charts: html.is_some(), why };
         let report = self.watch(Presentation::of(&self.session.begin_for_others(), extent)).await?;
         if let Some(path) = html {
             self.session.begin().protect_inputs(path).await?;

@@ -4,26 +4,31 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::compute::{concat_batches, take_record_batch};
 use datafusion::arrow::error::ArrowError;
+use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt};
 
-use super::check::OwnChecks;
-use super::columns::arrow_failed;
-use super::diagnose;
-use crate::engine::Resources;
+use super::checks;
+use super::columns::{Columns, arrow_failed};
+use super::reading::Riders;
+use super::steps::{FINDINGS, Tables, VERDICTS, diagnose};
+use crate::engine::{Engine, Resources};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
-use crate::scan::{Catalog, Dataset, Jobs, Task};
+use crate::scan::{Asked, Catalog, Dataset, Jobs, Task};
 use crate::tables::Table;
 
 const RUNS_MAX: usize = 32;
 const TEXT_BYTES_MAX: u64 = 256 << 20;
 const BATCHES_AT_ONCE_MAX: usize = 4;
+/// A report needs these for every run, and those after them for each run that it shows.
+const OF_EVERY_RUN: [&str; 3] = [FINDINGS, VERDICTS, "sources"];
+const OF_A_SHOWN_RUN: [&str; 3] = ["templates", "observations", "links"];
 
-/// Whether the diagnosis makes passes of its own over the logs, which other queries then cannot share.
+/// Whether the diagnosis makes passes of its own over the logs, which other work then cannot share.
 pub async fn is_divided(dataset: &Dataset) -> Result<bool> {
     Ok(dataset.catalog.uses_workers() || batches(&*dataset.snapshot().await?, RUNS_MAX).len() > 1)
 }
@@ -36,41 +41,111 @@ fn batches(snapshot: &Snapshot, runs_max: usize) -> Vec<Snapshot> {
     }
 }
 
-/// The rows of `findings`, in order of run and rank.
-pub async fn diagnose_all(
+/// Runs the diagnosis now. Unless it [`is_divided`], `riders` share its pass over the logs.
+pub async fn run_with(engine: &Engine, riders: Riders) -> Result<()> {
+    rows(&engine.resources, &engine.dataset, VERDICTS, riders).await.map(drop)
+}
+
+/// The rows of one table, in order of their runs. The dataset keeps them, and those that are likely to be asked for next.
+pub async fn rows(
     resources: &Resources,
     dataset: &Arc<Dataset>,
-    checks: OwnChecks,
+    name: &str,
+    riders: Riders,
 ) -> Result<Vec<RecordBatch>> {
-    // The user did not ask for the tables that are read here, so an empty one needs no hint.
-    Table::all().iter().for_each(|table| dataset.catalog.monitor.table_was_read(table.name, None));
-    if !is_divided(dataset).await? {
-        return diagnose(resources.clone(), Arc::clone(dataset), checks).await;
+    let mut known = dataset.diagnosed.lock().await;
+    if !known.contains_key(name) {
+        // The user did not ask for the tables that are read here, so an empty one needs no hint.
+        Table::all().iter().for_each(|table| dataset.catalog.monitor.table_was_read(table.name, None));
+        let (is_divided, choice) = (is_divided(dataset).await?, &dataset.catalog.checks);
+        let has_few_runs = !is_divided || dataset.snapshot().await?.by_run().len() <= RUNS_MAX;
+        let mut tables = [&[name][..], &OF_EVERY_RUN].concat();
+        tables.extend(OF_A_SHOWN_RUN.iter().filter(|_| has_few_runs));
+        if !is_divided && !OF_EVERY_RUN.contains(&name) {
+            tables.extend(super::steps::EMPTY_SHEETS.iter().map(|(name, _)| *name));
+        }
+        let asked = Asked {
+            tables: tables.into_iter().map(str::to_owned).collect(),
+            own_checks: checks::read_own(&choice.directories)?,
+            skipped_checks: choice.skipped.clone(),
+        };
+        let tables = match is_divided {
+            true => in_batches(resources, dataset, asked).await?,
+            false => diagnose(resources.clone(), Arc::clone(dataset), asked, riders).await?,
+        };
+        for (name, rows) in tables {
+            known.entry(name).or_insert(rows);
+        }
     }
+    Ok(known.entry(name.to_owned()).or_default().clone())
+}
+
+async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> Result<Tables> {
     let snapshot = dataset.snapshot().await?;
-    let rows = match &resources.cluster {
+    let parts: Vec<Tables> = match &resources.cluster {
         Some(cluster) => {
             let runs_max = snapshot.by_run().len().div_ceil(dataset.catalog.workers).min(RUNS_MAX);
-            cluster.run(Jobs::read(Task::Diagnose { checks }, batches(&snapshot, runs_max), &dataset.catalog)).await?
+            let jobs = Jobs::read(Task::Diagnose(asked), batches(&snapshot, runs_max), &dataset.catalog);
+            cluster.run(jobs).await?.iter().map(unpacked).collect::<Result<_, _>>().map_err(arrow_failed)?
         }
         None => {
             let catalog = Arc::new(Catalog { kept: None, ..Catalog::clone(&dataset.catalog) });
             let resources = resources.clone();
             let start = move |batch| {
                 let dataset = Dataset::of_snapshot(Arc::clone(&catalog), Arc::new(batch));
-                SpawnedTask::spawn(diagnose(resources.clone(), dataset, checks.clone())).join()
+                SpawnedTask::spawn(diagnose(resources.clone(), dataset, asked.clone(), Riders::default())).join()
             };
             let threads = tokio::runtime::Handle::current().metrics().num_workers();
             let started = futures::stream::iter(batches(&snapshot, RUNS_MAX)).map(start);
             let done = started.buffer_unordered(threads.min(BATCHES_AT_ONCE_MAX));
-            done.map(|joined| joined.map_err(task_failed)?).try_concat().await?
+            done.map(|joined| joined.map_err(task_failed)?).try_collect().await?
         }
     };
-    Ok(vec![sorted(&rows).map_err(arrow_failed)?])
+    let mut tables = Tables::new();
+    parts.into_iter().flatten().for_each(|(name, rows)| tables.entry(name).or_default().extend(rows));
+    tables.into_iter().map(|(name, rows)| Ok((name, Vec::from_iter(in_order_of_runs(&rows)?)))).collect()
 }
 
-fn sorted(rows: &[RecordBatch]) -> Result<RecordBatch, ArrowError> {
-    let rows = concat_batches(&Table::findings().schema, rows)?;
-    let keys = ["run", "rank"].map(|name| SortColumn { values: Arc::clone(&rows[name]), options: None });
-    take_record_batch(&rows, &lexsort_to_indices(&keys, None)?)
+/// The rows of each run keep their order. A table with no runs is the same in every batch.
+fn in_order_of_runs(batches: &[RecordBatch]) -> Result<Option<RecordBatch>> {
+    let Some(first) = batches.first().filter(|first| first.column_by_name("run").is_some()) else {
+        return Ok(batches.first().cloned());
+    };
+    let rows = concat_batches(first.schema_ref(), batches).map_err(arrow_failed)?;
+    let runs = Columns(&rows).text("run")?;
+    let mut order: Vec<_> = (0..rows.num_rows() as u64).collect();
+    order.sort_by_key(|&row| runs.value(row as usize));
+    take_record_batch(&rows, &datafusion::arrow::array::UInt64Array::from(order)).map(Some).map_err(arrow_failed)
+}
+
+/// Diagnoses the runs that a worker is sent, and gives rows with the columns of [`Asked::schema`].
+#[cfg(feature = "cli")]
+pub fn on_worker(
+    dataset: Arc<Dataset>,
+    asked: Asked,
+    environment: Arc<datafusion::execution::runtime_env::RuntimeEnv>,
+) -> futures::future::BoxFuture<'static, Result<Vec<RecordBatch>>> {
+    use datafusion::arrow::array::{LargeBinaryArray, StringArray};
+    use datafusion::arrow::ipc::writer::StreamWriter;
+
+    let packed = |name: &str, rows: &RecordBatch| {
+        let mut writer = StreamWriter::try_new(Vec::new(), rows.schema_ref())?;
+        writer.write(rows)?;
+        let bytes = LargeBinaryArray::from_iter_values([writer.into_inner()?]);
+        RecordBatch::try_new(Asked::schema(), vec![Arc::new(StringArray::from(vec![name])), Arc::new(bytes)])
+    };
+    Box::pin(async move {
+        let tables = diagnose(Resources::of_worker(environment), dataset, asked, Riders::default()).await?;
+        let batches = tables.iter().flat_map(|(name, batches)| batches.iter().map(|rows| packed(name, rows)));
+        batches.collect::<Result<_, _>>().map_err(arrow_failed)
+    })
+}
+
+fn unpacked(packed: &RecordBatch) -> Result<Tables, ArrowError> {
+    let mut tables = Tables::new();
+    for (name, bytes) in packed["table"].as_string::<i32>().iter().zip(packed["rows"].as_binary::<i64>()) {
+        let batches = StreamReader::try_new(bytes.unwrap_or_default(), None)?.collect::<Result<Vec<_>, _>>()?;
+        tables.entry(name.unwrap_or_default().to_owned()).or_default().extend(batches);
+    }
+    Ok(tables)
 }

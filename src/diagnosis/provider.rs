@@ -1,46 +1,59 @@
-//! `findings` as a DataFusion table.
+//! `findings` and the tables of the schema `diagnosis`, as DataFusion tables.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, Session, TableProvider};
 use datafusion::common::Result;
-use datafusion::datasource::MemTable;
+use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionContext;
 
-use super::{batches, check};
-use crate::engine::Resources;
-use crate::scan::{LatestDataset, Provider};
+use super::batches;
+use super::reading::Riders;
+use super::steps::{EMPTY_SHEETS, FINDINGS, SCHEMA, has_stored_findings};
+use crate::engine::{self, Resources};
+use crate::scan::{CheckChoice, LatestDataset, Provider};
 use crate::tables::Table;
 
-#[derive(Clone)]
-pub struct Findings {
-    pub resources: Resources,
-    pub latest: LatestDataset,
-    /// The directories that hold the user's own checks.
-    pub checks: Vec<PathBuf>,
+/// Adds `findings` and the schema `diagnosis` to `context`.
+pub fn register(context: &SessionContext, resources: &Resources, latest: &LatestDataset) -> crate::error::Result<()> {
+    let table = |name, schema: &SchemaRef| {
+        Arc::new(Diagnosed { name, schema: Arc::clone(schema), resources: resources.clone(), latest: latest.clone() })
+    };
+    context.register_table(FINDINGS, table(FINDINGS, &Table::findings().schema))?;
+    let schema = MemorySchemaProvider::new();
+    for (name, sheet) in EMPTY_SHEETS.iter() {
+        schema.register_table((*name).to_owned(), table(name, &sheet.schema))?;
+    }
+    engine::add_schema(context, SCHEMA, schema)
 }
 
-impl std::fmt::Debug for Findings {
+struct Diagnosed {
+    name: &'static str,
+    schema: SchemaRef,
+    resources: Resources,
+    latest: LatestDataset,
+}
+
+impl std::fmt::Debug for Diagnosed {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Findings").field("checks", &self.checks).finish_non_exhaustive()
+        formatter.debug_struct("Diagnosed").field("name", &self.name).finish_non_exhaustive()
     }
 }
 
 #[async_trait]
-impl TableProvider for Findings {
+impl TableProvider for Diagnosed {
     fn schema(&self) -> SchemaRef {
-        Arc::clone(&Table::findings().schema)
+        Arc::clone(&self.schema)
     }
 
     fn table_type(&self) -> TableType {
         TableType::Base
     }
 
-    /// An export's stored findings are used, unless other checks or a time window could change them.
     async fn scan(
         &self,
         state: &dyn Session,
@@ -48,14 +61,14 @@ impl TableProvider for Findings {
         _: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let table = Table::findings();
         let dataset = self.latest.unless_in(state);
-        if self.checks.is_empty() && dataset.catalog.window.is_unbounded() && dataset.has_stored(table).await? {
-            return Provider { table, latest: self.latest.clone() }.scan(state, projection, &[], limit).await;
+        if self.name == FINDINGS
+            && has_stored_findings(&dataset, dataset.catalog.checks == CheckChoice::default()).await?
+        {
+            let stored = Provider { table: Table::findings(), latest: self.latest.clone() };
+            return stored.scan(state, projection, &[], limit).await;
         }
-        let diagnose =
-            || async { batches::diagnose_all(&self.resources, &dataset, check::read_own(&self.checks)?).await };
-        let rows = dataset.findings.get_or_try_init(diagnose).await?.clone();
-        MemTable::try_new(self.schema(), vec![rows])?.scan(state, projection, &[], limit).await
+        let rows = batches::rows(&self.resources, &dataset, self.name, Riders::default()).await?;
+        Ok(MemorySourceConfig::try_new_exec(&[rows], self.schema(), projection.cloned())?)
     }
 }

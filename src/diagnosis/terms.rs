@@ -1,4 +1,6 @@
-//! The fixed sets of words that checks and findings use.
+//! The fixed sets of words that the tables of the diagnosis use.
+
+use super::sheet::{Cell, Column, Get, Heading, then};
 
 /// An enum whose values are written as words.
 pub trait Term: Copy + PartialEq + 'static {
@@ -16,55 +18,133 @@ pub trait Term: Copy + PartialEq + 'static {
     }
 }
 
-/// How bad something is, from least to most.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Impact {
-    #[default]
-    None,
-    Degraded,
-    Failing,
+impl<T: Term> Cell for T {
+    fn declare<R: 'static>(heading: Heading, get: Get<R, Self>, columns: &mut Vec<Column<R>>) {
+        str::declare(heading, then(&get, |term| Some(term.name())), columns);
+    }
 }
 
-impl Term for Impact {
-    const NAMES: &[(&str, Self)] = &[("none", Self::None), ("degraded", Self::Degraded), ("failing", Self::Failing)];
+/// Declares enums that are a [`Term`]. The first value of each is its default.
+macro_rules! terms {
+    ($(
+        $(#[$doc:meta])*
+        pub enum $name:ident {
+            $(#[$first_doc:meta])* $first:ident = $first_word:literal,
+            $($(#[$value_doc:meta])* $value:ident = $word:literal,)*
+        }
+    )*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $(#[$first_doc])* #[default] $first, $($(#[$value_doc])* $value,)* }
+
+        impl Term for $name {
+            const NAMES: &[(&str, Self)] = &[($first_word, Self::$first), $(($word, Self::$value)),*];
+        }
+    )*};
 }
 
-/// How a cause is known, from the stronger evidence to the weaker.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Basis {
-    /// A message names it.
-    #[default]
-    Stated,
-    /// It follows from timings and counts.
-    Inferred,
+terms! {
+    /// How bad something is, from least to most.
+    pub enum Impact {
+        None = "none",
+        Degraded = "degraded",
+        Failing = "failing",
+    }
+
+    /// How a cause is known, from the stronger evidence to the weaker.
+    pub enum Basis {
+        /// A message names it.
+        Stated = "stated",
+        /// It follows from timings and counts.
+        Inferred = "inferred",
+    }
+
+    /// Which requests a cause can harm.
+    pub enum Scope {
+        /// Only those that its own rows cite.
+        Own = "own",
+        /// Any request, so it explains every effect at the same time.
+        Cluster = "cluster",
+    }
+
+    /// The role of the program that wrote a stream, from the one that says most about time to the one that says least.
+    pub enum Writer {
+        Audit = "audit",
+        ApiServer = "apiserver",
+        /// One process that is the whole control plane, as in k3s.
+        Combined = "combined",
+        Etcd = "etcd",
+        Controller = "controller",
+        Kernel = "kernel",
+        Unknown = "unknown",
+        /// A program that is no part of the control plane.
+        Other = "other",
+    }
+
+    /// What a process was doing at some time. Where phases overlap, the earliest in this list applies.
+    pub enum Phase {
+        /// It is not ready yet.
+        Startup = "startup",
+        Shutdown = "shutdown",
+        /// It serves, while controllers and extensions catch up.
+        Warmup = "warmup",
+        Steady = "steady",
+    }
+
+    /// What kind of record shows something. Two kinds may count the same request.
+    pub enum Evidence {
+        Messages = "messages",
+        /// The audit log or the request log.
+        Calls = "calls",
+        /// The durations in the audit log or the request log.
+        Waits = "waits",
+        Traces = "traces",
+    }
+
+    /// Where the time of slow requests went.
+    pub enum WaitedFor {
+        Storage = "storage",
+        Webhook = "webhook",
+        Auth = "auth",
+        /// The API server's own work.
+        Server = "server",
+        /// Only writes were slow, each for about as long.
+        Writes = "writes",
+    }
+
+    /// How a process of the API server ended.
+    pub enum Ending {
+        Shutdown = "shutdown",
+        Crash = "crash",
+        /// Its log has no line for a shutdown in any case.
+        Unknown = "unknown",
+    }
+
+    pub enum CulpritKind {
+        Client = "client",
+        ApiServer = "apiserver",
+        EtcdMember = "etcd_member",
+        Component = "component",
+        Node = "node",
+        Webhook = "webhook",
+        Service = "service",
+        Object = "object",
+        Setting = "setting",
+    }
+
+    /// A log that advice may ask for.
+    pub enum LogKind {
+        Audit = "audit",
+        ApiServer = "apiserver",
+        /// The API server's log at a verbosity at which it traces slow requests.
+        Traces = "traces",
+        Etcd = "etcd",
+        Kernel = "kernel",
+    }
 }
 
-impl Term for Basis {
-    const NAMES: &[(&str, Self)] = &[("stated", Self::Stated), ("inferred", Self::Inferred)];
-}
-
-/// Which requests a cause can harm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scope {
-    /// Only those that its own rows cite.
-    #[default]
-    Own,
-    /// Any request, so it explains every effect at the same time.
-    Cluster,
-}
-
-impl Term for Scope {
-    const NAMES: &[(&str, Self)] = &[("own", Self::Own), ("cluster", Self::Cluster)];
-}
-
-/// What a finding is, in the order in which findings are ranked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    Cause,
-    Effect,
-    Note,
-}
-
-impl Term for Role {
-    const NAMES: &[(&str, Self)] = &[("cause", Self::Cause), ("effect", Self::Effect), ("note", Self::Note)];
+impl Phase {
+    pub fn is_serving(self) -> bool {
+        self >= Self::Warmup
+    }
 }

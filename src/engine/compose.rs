@@ -152,7 +152,11 @@ impl Composer<'_> {
         }
         // The rows that are new to a followed statement can be read only once.
         let dataset = &self.engine.dataset;
-        let engine = self.engine.on(if has_subquery(argument) { dataset.fork().await? } else { Arc::clone(dataset) });
+        let engine = self.engine.on(if has_subquery(argument) {
+            dataset.fork(dataset.catalog.kept.clone()).await?
+        } else {
+            Arc::clone(dataset)
+        });
         // The argument is planned by this composer, so that a circle through it is seen.
         let selection = caller.with_query(selection(argument.clone()));
         let plan = self.plan(selection.clone()).await?;

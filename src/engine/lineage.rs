@@ -73,6 +73,12 @@ pub fn output(node: &LogicalPlan, index: usize) -> Option<Declared> {
     let scope = Scope::of(node);
     let column = || Expr::Column(node.schema().qualified_field(index).into());
     match node {
+        // The tables of the diagnosis name runs and streams as `files` does.
+        LogicalPlan::TableScan(scan) if scan.table_name.schema() == Some("diagnosis") => {
+            let (table, name) = (Table::known("files"), node.schema().field(index).name());
+            let column = table.index_of(name).filter(|_| name == "run" || name == "stream")?;
+            Some(Declared { table, column: &table.columns[column] })
+        }
         LogicalPlan::TableScan(_) => {
             let table = scanned_table(node)?;
             Some(Declared { table, column: &table.columns[table.index_of(node.schema().field(index).name())?] })

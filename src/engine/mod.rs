@@ -32,7 +32,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::optimizer::Analyzer;
@@ -54,8 +56,8 @@ pub(crate) use self::value::{Literal, Type, Values};
 use crate::cluster::Cluster;
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
-use crate::scan::{self, Catalog, Dataset, LatestDataset, LogScan, Want};
-use crate::tables::Table;
+use crate::scan::{self, Catalog, Dataset, Kept, LatestDataset, LogScan, Want};
+use crate::tables::Origin;
 use crate::{functions, remedies};
 
 /// The memory and the workers that all the engines of a session share.
@@ -125,6 +127,21 @@ impl Engine {
     /// The same engine for the same piece of work, on another view of its inputs.
     pub fn on(&self, dataset: Arc<Dataset>) -> Self {
         Self { dataset, ..self.clone() }
+    }
+
+    /// The same engine with one more table, which the other statements of its context do not see.
+    /// No other call may give the same `scope`.
+    pub async fn with_table(&self, scope: &str, name: &str, table: Arc<dyn TableProvider>) -> Result<Self> {
+        let schema = MemorySchemaProvider::new();
+        for name in self.table_names() {
+            let table = self.context.table_provider(name.as_str()).await?;
+            schema.register_table(name, table)?;
+        }
+        schema.register_table(name.to_owned(), table)?;
+        add_schema(&self.context, scope, schema)?;
+        let mut state = self.context.state();
+        scope.clone_into(&mut state.config_mut().options_mut().catalog.default_schema);
+        Ok(Self { context: SessionContext::new_with_state(state), ..self.clone() })
     }
 
     /// The state in which a statement is planned.
@@ -203,7 +220,16 @@ impl Engine {
         Ok(())
     }
 
-    /// Lists the scans of the logs that these queries would make. With workers it lists none,
+    /// The same engine, which keeps the rows that it parses for its later statements, if its session does not.
+    pub async fn keeping_rows(&self) -> Result<Self> {
+        if self.catalog().kept.is_some() || self.catalog().uses_workers() {
+            return Ok(self.clone());
+        }
+        let room = Arc::new(GreedyMemoryPool::new(self.resources.memory_limit / 2));
+        Ok(self.on(self.dataset.fork(Some(Kept::new(room, self.catalog().window))).await?))
+    }
+
+    /// Lists what these queries would scan of each table of records. With workers it lists none,
     /// since they read the logs themselves.
     pub async fn scans(&self, queries: &[Statement]) -> Result<Vec<Want>> {
         let mut wants = Vec::new();
@@ -213,25 +239,9 @@ impl Engine {
                 Ok(TreeNodeRecursion::Continue)
             })?;
         }
-        Ok(wants)
-    }
-
-    /// Reads the logs once, and keeps the rows that these queries scan, along with those that the
-    /// dataset was told to expect. A later scan that the kept rows do not cover reads the logs again.
-    pub async fn preload(&self, queries: &[Statement]) -> Result<()> {
-        self.dataset.expect(self.scans(queries).await?);
-        self.dataset.preload(Vec::new()).await?.try_next().await.map(drop)
-    }
-
-    /// Computes a derived table of the logs once, so that later statements on this dataset need not.
-    pub async fn keep(&self, table: &'static Table) -> Result<()> {
-        // The rows of an export could not be told from those of the logs.
-        if self.catalog().uses_workers() || !self.dataset.snapshot().await?.exports.is_empty() {
-            return Ok(());
-        }
-        let statement = Statement::of(&format!("SELECT * FROM {}", table.name))?;
-        let rows = self.execute(&statement).await?.map_err(|error| statement.explain(&error));
-        self.dataset.keep(table, rows).await
+        // The pass that these are added to has the whole of `files` already.
+        wants.retain(|want| !matches!(want.table.origin, Origin::Tallies(_)));
+        Ok(Want::merge(wants))
     }
 
     /// Fails if writing to `path` would destroy an input.
@@ -261,6 +271,13 @@ impl Engine {
         let names: std::collections::BTreeSet<_> = known.chain(self.macros.lock().names()).cloned().collect();
         names.into_iter().collect()
     }
+}
+
+/// Puts `schema` in the default catalog of `context`, in place of any of the same name.
+pub(crate) fn add_schema(context: &SessionContext, name: &str, schema: MemorySchemaProvider) -> Result<()> {
+    let default = context.state_ref().read().config_options().catalog.default_catalog.clone();
+    let catalog = context.catalog(&default).ok_or_else(|| Error::new(format!("there is no catalog `{default}`")))?;
+    Ok(catalog.register_schema(name, Arc::new(schema)).map(drop)?)
 }
 
 /// Adds the planner rules that every context with klogq's tables needs.

@@ -29,7 +29,9 @@ impl Engine {
                 LogicalPlan::TableScan(scan) => {
                     let provider = source_as_provider(&scan.source)?;
                     let table = provider.downcast_ref::<Provider>().map(|provider| provider.table);
-                    shape.is_restless |= table.is_none() && scan.table_name.table() != "findings";
+                    let is_diagnosed =
+                        scan.table_name.table() == "findings" || scan.table_name.schema() == Some("diagnosis");
+                    shape.is_restless |= table.is_none() && !is_diagnosed;
                     table.is_some_and(has_final_rows)
                 }
                 _ => false,

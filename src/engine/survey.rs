@@ -56,7 +56,7 @@ impl Engine {
             // A session that keeps rows has them ready for the next statement.
             let Catalog { window, kept, .. } = self.catalog();
             let engine = match window.is_unbounded() && kept.is_some() {
-                true => Self::new(self.resources.clone(), self.dataset.fork().await?).await?,
+                true => Self::new(self.resources.clone(), self.dataset.fork(kept.clone()).await?).await?,
                 false => self.aside(Window::default()).await?,
             };
             let rows =

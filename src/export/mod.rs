@@ -16,13 +16,15 @@ use futures::TryStreamExt;
 
 use self::staging::Staging;
 use self::writer::Writers;
-use crate::diagnosis;
+use crate::diagnosis::{self, Riders};
 use crate::engine::{Engine, Statement, no_table};
 use crate::error::{Context, Error, Result};
 use crate::input::{Export, ExportInfo, FORMAT_VERSION, StoredTable};
-use crate::scan::{Exported, Want};
+use crate::scan::{Exported, Want, Wants};
 use crate::storage::remote;
 use crate::tables::{Origin, Table};
+
+const BATCHES_AHEAD: usize = 2;
 
 /// The name of each table that was written, with its number of rows.
 pub type Counts = Vec<(&'static str, usize)>;
@@ -83,14 +85,13 @@ async fn fill(
     label: &str,
 ) -> Result<Counts> {
     // The files that this export writes stand in for the logs, but only while it lasts.
-    let engine = &engine.on(engine.dataset.fork().await?);
+    let engine = &engine.on(engine.dataset.fork(None).await?);
     let mut writers = Writers::new(directory, info, label, &engine.catalog().monitor);
     let reads_logs_here = engine.dataset.snapshot().await?.exports.is_empty() && !engine.catalog().uses_workers();
     let (direct, computed): (Vec<_>, Vec<_>) =
         tables.iter().copied().partition(|table| reads_logs_here && matches!(table.origin, Origin::Records(_)));
     if !direct.is_empty() {
-        expect_scans(engine, &computed, &direct).await?;
-        write_from_logs(engine, &direct, &mut writers).await?;
+        write_from_logs(engine, &direct, &computed, &mut writers).await?;
         engine.dataset.add_shortcut(written(directory, &direct, label)?);
     }
     for table in computed {
@@ -104,26 +105,32 @@ async fn fill(
     Ok(tables.iter().map(|table| (table.name, writers.rows(table))).collect())
 }
 
-/// Has the pass over the logs also keep what the `computed` tables need and the `direct` ones lack.
-async fn expect_scans(engine: &Engine, computed: &[&'static Table], direct: &[&'static Table]) -> Result<()> {
-    // Planning a query on the diagnosis would already run it.
-    let planned = computed.iter().filter(|table| !matches!(table.origin, Origin::Diagnosis));
-    let scans = engine.scans(&planned.map(|table| select_all(table)).collect::<Result<Vec<_>>>()?).await?;
-    engine.dataset.expect(scans.into_iter().filter(|scan| !direct.contains(&scan.table)));
-    if computed.contains(&Table::findings()) && !diagnosis::is_divided(&engine.dataset).await? {
-        diagnosis::expect_messages(engine).await?;
-    }
-    Ok(())
-}
-
-async fn write_from_logs(engine: &Engine, tables: &[&'static Table], writers: &mut Writers<'_>) -> Result<()> {
-    let window = engine.catalog().window;
-    let files = tables.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
-    let wants = tables.iter().map(|table| Want::new(table, table.every_column(), window.sieve())).collect();
-    let mut batches = engine.dataset.preload(wants).await?;
-    while let Some((want, batch)) = batches.try_next().await? {
-        writers.write(files[want], batch).await?;
-    }
+/// Writes the `direct` tables. The same pass over the logs serves the diagnosis and `files`, if they are among the `computed`.
+async fn write_from_logs(
+    engine: &Engine,
+    direct: &[&'static Table],
+    computed: &[&'static Table],
+    writers: &mut Writers<'_>,
+) -> Result<()> {
+    let files = direct.iter().map(|table| writers.open(table)).collect::<Result<Vec<_>>>()?;
+    let whole = |table: &&'static Table| Want::new(table, table.every_column(), engine.catalog().window.sieve());
+    let mut wants: Vec<_> = direct.iter().map(whole).collect();
+    let (mut sink, mut batches) = tokio::sync::mpsc::channel(BATCHES_AHEAD);
+    let read = async move {
+        if computed.contains(&Table::findings()) && !diagnosis::is_divided(&engine.dataset).await? {
+            return diagnosis::run_with(engine, Riders { wants, sink: Some(sink) }).await;
+        }
+        wants.extend(computed.iter().filter(|table| matches!(table.origin, Origin::Tallies(_))).map(whole));
+        let wants = Wants { all: wants, first_kept: 0 };
+        engine.dataset.fold(&engine.context.state(), wants, |want, batch| Ok((want, batch)), &mut sink).await
+    };
+    let write = async {
+        while let Some((want, batch)) = batches.recv().await {
+            writers.write(files[want], batch).await?;
+        }
+        Ok(())
+    };
+    futures::try_join!(read, write)?;
     writers.close().await
 }
 

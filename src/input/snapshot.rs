@@ -55,8 +55,13 @@ impl Snapshot {
             runs.extend((place == runs.len()).then(|| self.without_inputs()));
             runs[place].logs.push(log.clone());
         }
-        runs.extend(self.exports.iter().map(|export| Self { exports: vec![export.clone()], ..self.without_inputs() }));
+        runs.extend(self.by_export());
         runs
+    }
+
+    /// A share for each export.
+    pub fn by_export(&self) -> Vec<Self> {
+        self.exports.iter().map(|export| Self { exports: vec![export.clone()], ..self.without_inputs() }).collect()
     }
 
     /// Shares of at most `runs_max` runs. One holds more text than `bytes_max` only if it is a single run.

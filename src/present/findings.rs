@@ -1,6 +1,6 @@
 //! The findings of a run in words. Every cause is worded here in the same way, for every format.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
@@ -20,6 +20,8 @@ pub struct Worded {
     pub when: String,
     /// Whether it is a cause, or harm that no cause explains. Only those show their advice and evidence on one screen.
     pub leads: bool,
+    /// Whether an earlier finding is of the same kind and culprit. One screen gives other findings its room first.
+    pub is_repeat: bool,
     pub advice: Option<String>,
     pub evidence: Vec<Place>,
     /// Its start and end in milliseconds since 1970, for the charts.
@@ -54,7 +56,7 @@ pub fn period(run: &Run) -> Period {
 }
 
 /// Each cause is followed by its effects. Notes come last.
-pub fn in_words(run: &Run, records: &HashMap<i64, Record>) -> Vec<Worded> {
+pub fn in_words<'a>(run: &'a Run, records: &HashMap<i64, Record>) -> Vec<Worded> {
     let mut findings: Vec<_> = run.findings.iter().collect();
     findings.sort_by_key(|finding| {
         (
@@ -64,10 +66,15 @@ pub fn in_words(run: &Run, records: &HashMap<i64, Record>) -> Vec<Worded> {
             finding.rank,
         )
     });
-    findings.into_iter().map(|finding| word(finding, run, records)).collect()
+    let mut seen = BTreeSet::new();
+    let worded = |finding: &'a Finding| {
+        let is_repeat = !seen.insert((&finding.cause, finding.role, finding.explained_by.is_some(), &finding.culprit));
+        word(finding, run, records, is_repeat)
+    };
+    findings.into_iter().map(worded).collect()
 }
 
-fn word(finding: &Finding, run: &Run, records: &HashMap<i64, Record>) -> Worded {
+fn word(finding: &Finding, run: &Run, records: &HashMap<i64, Record>, is_repeat: bool) -> Worded {
     let (label, leads) = match (finding.role, finding.explained_by) {
         (Role::Cause, _) => ("CAUSE", true),
         (Role::Effect, None) => ("HARM", true),
@@ -82,6 +89,7 @@ fn word(finding: &Finding, run: &Run, records: &HashMap<i64, Record>) -> Worded 
         summary: finding.summary.clone(),
         when: if when == period(run).stretch(run.start_ts, run.end_ts) { String::new() } else { when },
         leads,
+        is_repeat,
         advice: finding.advice.clone(),
         evidence: finding.evidence.iter().map(|id| place(*id, records.get(id), &run.name)).collect(),
         span: ms(finding.start_ts).zip(ms(finding.end_ts)),

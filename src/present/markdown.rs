@@ -23,6 +23,8 @@ fn run(run: &RunView, is_full: bool) -> Vec<String> {
     parts.extend(run.findings.iter().map(finding));
     parts.extend(run.unseen.iter().map(|unseen| format!("**Unseen:** {}", escaped(unseen))));
     parts.extend(run.sections.iter().map(section));
+    let reasons: String = run.why.iter().map(|(label, text)| format!("\n- **{label}** {}", escaped(text))).collect();
+    parts.extend((!reasons.is_empty()).then(|| format!("### Why\n{reasons}")));
     for stream in run.details.iter().filter(|stream| is_full && !stream.sections.is_empty()) {
         parts.extend([format!("## Stream: {}", escaped(&stream.stream)), escaped(&stream.heading)]);
         parts.extend(stream.sections.iter().map(section));

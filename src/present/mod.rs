@@ -15,6 +15,7 @@ mod section;
 mod sections;
 mod terminal;
 mod waterfall;
+mod why;
 mod words;
 
 use serde::Serialize;
@@ -57,14 +58,20 @@ impl Presentation {
         match style {
             Style::Terminal => terminal::report(self, is_full, paint, width),
             Style::Markdown => markdown::report(self, is_full),
-            Style::Json => json(&serde_json::json!({
+            Style::Json => {
+                let mut report = serde_json::json!({
                 "verdict": self.verdict,
                 "streams": self.streams,
                 "diagnoses": self.runs.iter().flat_map(|run| &run.details).collect::<Vec<_>>(),
                 "findings": self.finding_rows,
                 "runs": self.verdict_rows,
                 "causes": self.causes.iter().flat_map(|causes| &causes.rows).collect::<Vec<_>>(),
-            })),
+                });
+                if self.has_reasons {
+                    report["why"] = self.runs.iter().flat_map(|run| run.why_rows.clone()).collect();
+                }
+                json(&report)
+            }
         }
     }
 

@@ -8,8 +8,8 @@ use super::health::Health;
 use super::runner::{Answer, Runner};
 use super::section::Section;
 use super::sections::StreamDetails;
-use super::{evidence, findings, health, page, runner, sections};
-use crate::diagnosis;
+use super::{evidence, findings, health, page, runner, sections, why};
+use crate::diagnosis::{self, Riders};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::report::{Report, Rows, Run, Verdict};
@@ -24,8 +24,8 @@ pub struct Extent {
     pub streams: bool,
     /// The charts of the page.
     pub charts: bool,
-    /// A row for each stream of the runs that are not shown in full, too.
-    pub every_stream: bool,
+    /// The reasons for the ranking.
+    pub why: bool,
 }
 
 pub struct Presentation {
@@ -40,6 +40,8 @@ pub struct Presentation {
     /// The rows of `findings` and of the query `verdicts`.
     pub(super) finding_rows: Vec<Json>,
     pub(super) verdict_rows: Vec<Json>,
+    /// Whether the reasons for the ranking were asked for.
+    pub(super) has_reasons: bool,
 }
 
 /// One run in words.
@@ -55,6 +57,9 @@ pub struct RunView {
     /// The command that lists every finding.
     pub findings_command: String,
     pub unseen: Option<String>,
+    /// The reasons for the ranking, each with a label, and the same as rows of the query `why`.
+    pub why: Vec<(String, String)>,
+    pub why_rows: Vec<Json>,
     pub sections: Vec<Section>,
     pub details: Vec<StreamDetails>,
     /// The command to run next.
@@ -74,6 +79,7 @@ impl RunView {
         for run in runs {
             let scope = sections::RunScope::new(runner, run, health, runs.len() == 1);
             let findings = findings::in_words(run, &records);
+            let reasons = if extent.why { why::reasons(runner, run).await? } else { Answer::default() };
             views.push(Self {
                 verdict: run.verdict,
                 headline: findings::headline(run),
@@ -83,6 +89,8 @@ impl RunView {
                 findings,
                 findings_command: runner.command("findings", &[]),
                 unseen: run.unseen.clone(),
+                why: why::in_words(&reasons.rows, run),
+                why_rows: reasons.json,
                 sections: scope.sections().await?,
                 details: if extent.streams { scope.details().await? } else { Vec::new() },
                 drawings: if extent.charts { Some(page::Drawings::of(&scope, runs.len()).await?) } else { None },
@@ -94,28 +102,23 @@ impl RunView {
 
 impl Presentation {
     pub async fn of(engine: &Engine, extent: Extent) -> Result<Self> {
-        let runner = Runner::new(engine);
-        let mut queries = Vec::from(sections::OF_A_RUN);
-        queries.extend(sections::OF_A_STREAM.iter().filter(|_| extent.streams));
+        let mut queries = Vec::from_iter(sections::OF_A_STREAM.into_iter().filter(|_| extent.streams));
         queries.extend(page::QUERIES.iter().filter(|_| extent.charts));
+        let engine = &if queries.is_empty() { engine.clone() } else { engine.keeping_rows().await? };
+        let runner = Runner::new(engine);
         let samples = runner.samples(&queries)?;
-        let rows = Rows::of(engine, samples.clone()).await?;
+        let rows = Rows::of(engine, &samples).await?;
         let report = Report::from_rows(&rows)?;
 
         let shown = &report.runs[..report.runs.len().min(RUNS_MAX)];
-        let is_divided = diagnosis::is_divided(&engine.dataset).await?;
         let mut of_shown = engine.clone();
-        if is_divided {
+        if shown.len() < report.runs.len() && diagnosis::is_divided(&engine.dataset).await? {
             let names: Vec<_> = shown.iter().map(|run| run.name.as_str()).collect();
             of_shown.dataset = engine.dataset.of_runs(&names).await?;
-            of_shown.preload(&samples).await?;
+            diagnosis::run_with(&of_shown, Riders { wants: of_shown.scans(&samples).await?, sink: None }).await?;
         }
-        let mut health = Runner::new(&of_shown).run::<Health>("health", &[], usize::MAX).await?;
+        let health = runner.run::<Health>("health", &[], usize::MAX).await?;
         let runs = RunView::of_each(shown, &Runner::new(&of_shown), &health, extent).await?;
-        if extent.every_stream && is_divided && shown.len() < report.runs.len() {
-            engine.preload(&runner.samples(&["health"])?).await?;
-            health = runner.run("health", &[], usize::MAX).await?;
-        }
         let mut verdict_rows = runner::as_json(&rows.verdicts)?;
         verdict_rows.iter_mut().zip(&report.runs).for_each(|(row, run)| row["summary"] = run.summary.as_str().into());
         let is_one_run = report.runs.len() == 1;
@@ -128,6 +131,7 @@ impl Presentation {
             streams: health::all_streams(&health),
             finding_rows: runner::as_json(&rows.findings)?,
             verdict_rows,
+            has_reasons: extent.why,
         })
     }
 

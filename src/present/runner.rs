@@ -128,5 +128,11 @@ fn options(catalog: &Catalog) -> Vec<String> {
         ("--until", catalog.window.until.and_then(time)),
         ("--run-by", catalog.inputs.lock().run_by.map(|run_by| format!("{run_by:?}").to_lowercase())),
     ];
-    options.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value?])).flatten().collect()
+    let skipped = catalog.checks.skipped.iter().map(|id| ("--skip-check", Some(id.clone())));
+    options
+        .into_iter()
+        .chain(skipped)
+        .filter_map(|(option, value)| Some([option.to_owned(), value?]))
+        .flatten()
+        .collect()
 }

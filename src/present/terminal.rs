@@ -67,6 +67,11 @@ impl Screen {
         let findings = self.findings(run, room.saturating_sub(SECTION_LINES_MIN));
         let sections = self.sections(&run.sections, room.saturating_sub(findings.len()));
         lines.extend([findings, unseen, sections].concat());
+        let whole = Self { is_full: true, ..self };
+        if !run.why.is_empty() {
+            lines.extend(after_gap(self.paragraph("WHY", BOLD, "How each finding was ranked, and what was set aside")));
+            lines.extend(run.why.iter().flat_map(|(label, text)| whole.paragraph(label, DIM, text)));
+        }
         for stream in run.details.iter().filter(|stream| self.is_full && !stream.sections.is_empty()) {
             lines.extend(after_gap(self.paragraph("STREAM", BOLD, &stream.stream)));
             lines.push(self.aside(&stream.heading));
@@ -80,7 +85,7 @@ impl Screen {
     fn findings(self, run: &RunView, room: usize) -> Lines {
         let blocks: Vec<_> = run.findings.iter().map(|finding| self.finding(finding)).collect();
         let mut by_need: Vec<_> = (0..blocks.len()).collect();
-        by_need.sort_by_key(|&index| !run.findings[index].leads);
+        by_need.sort_by_key(|&index| (run.findings[index].is_repeat, !run.findings[index].leads));
         let mut used = 2;
         let fits = |&index: &usize| {
             used += blocks[index].len();
@@ -96,11 +101,11 @@ impl Screen {
     }
 
     fn finding(self, finding: &Worded) -> Lines {
-        let Worded { label, cause, summary, when, leads, advice, evidence, .. } = finding;
+        let Worded { label, cause, summary, when, leads, advice, evidence, is_repeat, .. } = finding;
         let style = if *leads { RED } else { BOLD };
         let title = joined(", ", [cause.clone(), when.clone()]);
         let mut lines = self.paragraph(label, style, &format!("{title}: {summary}"));
-        if !leads && !self.is_full {
+        if (!leads || *is_repeat) && !self.is_full {
             return lines;
         }
         lines.extend(advice.iter().flat_map(|advice| self.paragraph("", BOLD, &format!("First: {advice}"))));

@@ -36,7 +36,7 @@ pub const COMMANDS: [(Command, &str, &str, &str); 22] = [
     (Command::Schema, ".schema", "[TABLE]...", "Describe the columns"),
     (Command::Functions, ".functions", "", "List the functions that klogq adds to SQL"),
     (Command::Open, ".open", "INPUT...", "Add inputs"),
-    (Command::Report, ".report", "[--all] [FILE.html]", "Say what went wrong"),
+    (Command::Report, ".report", "[--all] [--why] [FILE.html]", "Say what went wrong"),
     (Command::Queries, ".queries", "[NAME]", "List the saved queries, or print one"),
     (Command::Run, ".run", "QUERY [NAME=VALUE]...", "Run a saved query or a .sql file"),
     (Command::Read, ".read", "FILE [NAME=VALUE]...", "Run the statements and commands in a file"),

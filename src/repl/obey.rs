@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::output::{Expanded, Format, escape};
 use crate::query::Query;
 
+const REPORT_FLAGS: [&str; 2] = ["--all", "--why"];
+
 impl Shell<'_> {
     pub(super) async fn command(&mut self, command: Command, arguments: &[String]) -> Result<ControlFlow<()>> {
         let console = &mut *self.console;
@@ -38,8 +40,10 @@ impl Shell<'_> {
             (Command::Open, [_, ..]) => {
                 words.iter().try_for_each(|input| console.session.catalog().inputs.lock().add(&path(input)))?
             }
-            (Command::Report, ["--all", page @ ..] | page) if page.len() <= 1 => {
-                console.report(page.first().map(|page| path(page)).as_deref(), words.contains(&"--all")).await?;
+            (Command::Report, _) if words.iter().filter(|word| !REPORT_FLAGS.contains(word)).count() <= 1 => {
+                let page = words.iter().find(|word| !REPORT_FLAGS.contains(word)).map(|page| path(page));
+                let [is_full, why] = REPORT_FLAGS.map(|flag| words.contains(&flag));
+                console.report(page.as_deref(), is_full, why).await?;
             }
             (Command::Run, [name, rest @ ..]) => {
                 return self.file(bound(self.find(&path(name))?, rest)?).await;

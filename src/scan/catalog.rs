@@ -24,6 +24,16 @@ pub struct Catalog {
     pub monitor: Arc<Monitor>,
     /// `None` if nothing is kept from one statement to the next.
     pub kept: Option<Arc<Kept>>,
+    pub checks: CheckChoice,
+}
+
+/// How the checks of the diagnosis differ from the built-in ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CheckChoice {
+    /// The directories that hold the user's own checks.
+    pub directories: Vec<PathBuf>,
+    /// The ids of the checks that are left out.
+    pub skipped: Vec<String>,
 }
 
 impl Catalog {

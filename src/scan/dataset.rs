@@ -4,23 +4,19 @@
 //! see the same bytes. It travels in the statement's DataFusion configuration and then in its
 //! plan, so statements that run at the same time do not affect each other.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::Session;
-use futures::stream::{self, BoxStream};
-use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::in_order::batches_in_order;
 use super::jobs::OnWorkers;
 use super::logs::Logs;
-use super::memory::Collector;
 use super::planner::Input;
-use super::reading::Pass;
 use super::source::Source;
-use super::{Catalog, Exported, Want};
+use super::{Catalog, Exported, Kept};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
 use crate::tables::{Origin, Table};
@@ -31,10 +27,8 @@ pub struct Dataset {
     snapshot: OnceCell<Arc<Snapshot>>,
     /// Sources that have rows of the logs already parsed, and are preferred to reading them again.
     shortcuts: Mutex<Vec<Arc<dyn Source>>>,
-    /// The scans that the next [`Self::preload`] will serve.
-    expected: Mutex<Vec<Want>>,
-    /// The rows of `findings`, which are computed at most once for a dataset.
-    pub findings: OnceCell<Vec<RecordBatch>>,
+    /// The tables of the diagnosis that have been computed, by their names.
+    pub diagnosed: tokio::sync::Mutex<BTreeMap<String, Vec<RecordBatch>>>,
 }
 
 impl Dataset {
@@ -48,24 +42,19 @@ impl Dataset {
             catalog,
             snapshot: OnceCell::new_with(snapshot.into()),
             shortcuts: Mutex::default(),
-            expected: Mutex::default(),
-            findings: OnceCell::new(),
+            diagnosed: tokio::sync::Mutex::default(),
         })
     }
 
-    /// Makes a dataset of the same snapshot, to which shortcuts can be added without affecting this one.
-    pub async fn fork(&self) -> Result<Arc<Self>> {
-        Ok(Self::of_snapshot(Arc::clone(&self.catalog), self.snapshot().await?))
+    /// Makes a dataset of the same snapshot, which has none of the shortcuts of this one, and keeps its rows in `kept`.
+    pub async fn fork(&self, kept: Option<Arc<Kept>>) -> Result<Arc<Self>> {
+        Ok(Self::of_snapshot(Arc::new(Catalog { kept, ..Catalog::clone(&self.catalog) }), self.snapshot().await?))
     }
 
-    /// Makes a dataset that has the findings of this one, and at least the rows of these runs.
+    /// Makes a dataset that has at least the rows of these runs.
     #[cfg(feature = "cli")]
     pub async fn of_runs(&self, runs: &[&str]) -> Result<Arc<Self>> {
-        let dataset = Self::of_snapshot(Arc::clone(&self.catalog), Arc::new(self.snapshot().await?.of_runs(runs)));
-        if let Some(findings) = self.findings.get() {
-            dataset.findings.get_or_init(|| std::future::ready(findings.clone())).await;
-        }
-        Ok(dataset)
+        Ok(Self::of_snapshot(Arc::clone(&self.catalog), Arc::new(self.snapshot().await?.of_runs(runs))))
     }
 
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>> {
@@ -91,52 +80,6 @@ impl Dataset {
     /// Lets `source` answer in place of the logs, for any scan that its contents cover.
     pub fn add_shortcut(&self, source: impl Source + 'static) {
         self.shortcuts.lock().push(Arc::new(source));
-    }
-
-    /// Lets `rows`, which are all that the logs have of `table`, answer in place of the logs.
-    pub async fn keep(&self, table: &'static Table, rows: impl Stream<Item = Result<RecordBatch>>) -> Result<()> {
-        let mut collector = Collector::new(&[Want::new(table, table.every_column(), self.catalog.window.sieve())]);
-        rows.try_for_each(|batch| std::future::ready(collector.push(0, batch))).await?;
-        self.add_shortcut(collector.finish()?);
-        Ok(())
-    }
-
-    /// Adds scans to those that the next [`Self::preload`] will serve.
-    pub fn expect(&self, scans: impl IntoIterator<Item = Want>) {
-        self.expected.lock().extend(scans);
-    }
-
-    /// Reads the logs once, and keeps the rows for all the expected scans.
-    ///
-    /// The same pass can serve a caller who wants rows directly. The stream gives the batches of
-    /// each of `direct` in file order, with its index. The kept rows are in place once it has ended.
-    pub async fn preload(
-        self: &Arc<Self>,
-        direct: Vec<Want>,
-    ) -> Result<BoxStream<'static, Result<(usize, RecordBatch)>>> {
-        let expected = Want::merge(std::mem::take(&mut *self.expected.lock()));
-        if direct.is_empty() && expected.is_empty() {
-            return Ok(stream::empty().boxed());
-        }
-        let direct_count = direct.len();
-        let collector = Collector::new(&expected);
-        let logs = self.snapshot().await?.logs.clone();
-        let monitor = Arc::clone(&self.catalog.monitor);
-        // An export wants every column of every table, which would push out the rows that questions need.
-        let kept = self.catalog.kept.as_ref().filter(|_| direct.is_empty());
-        let batches =
-            batches_in_order(logs, Pass::new([direct, expected].concat(), self.catalog.settings, monitor, kept));
-        let next = move |(mut batches, mut collector, dataset): (BoxStream<'static, _>, Collector, Arc<Self>)| async move {
-            while let Some((index, batch)) = batches.try_next().await? {
-                match usize::checked_sub(index, direct_count) {
-                    Some(index) => collector.push(index, batch)?,
-                    None => return Ok(Some(((index, batch), (batches, collector, dataset)))),
-                }
-            }
-            dataset.add_shortcut(collector.finish()?);
-            Ok(None)
-        };
-        Ok(stream::try_unfold((batches, collector, Arc::clone(self)), next).boxed())
     }
 
     /// Where the rows of `table` come from: each export, and all the logs together, in the order of their first files.

@@ -9,21 +9,28 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
-use super::reading::{Batches, Pass, Reading};
+use super::reading::{Pass, Reading};
 use crate::error::{Result, task_failed};
 use crate::input::{Log, threads_for};
 
-/// Reads the logs once, and gives each batch with the index of the want that it answers.
-pub fn batches_in_order(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
+/// Reduces a batch, given the index of the want that it answers.
+type Fold<T> = Arc<dyn Fn(usize, RecordBatch) -> Result<T> + Send + Sync>;
+
+/// Reads the logs once, and gives what `fold` makes of each batch on the thread that parsed it.
+pub fn folded_in_order<T: Send + 'static>(
+    logs: Vec<Arc<Log>>,
+    pass: Arc<Pass>,
+    fold: Fold<T>,
+) -> BoxStream<'static, Result<T>> {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
     pass.monitor.will_read(logs.iter().map(|log| log.bytes()).sum());
     let logs_at_once = threads.max(threads_for(logs.iter().map(|log| &log.parts[0])));
     // A compressed log has one decoder. Threads that wait for it could be reading other logs.
     let threads_per_decoder = if logs.len() == 1 { threads.min(4) } else { threads.div_ceil(4) };
-    let team = Team { pass, threads, threads_per_decoder };
+    let team = Arc::new(Team { pass, fold, threads, threads_per_decoder });
     let start = move |log| {
         let (sender, receiver) = mpsc::channel(threads.max(2));
-        let team = team.clone();
+        let team = Arc::clone(&team);
         let task = SpawnedTask::spawn(async move {
             if let Err(error) = team.read(log, &sender).await {
                 // Sending fails only if the query has been dropped, and then the error is of no use.
@@ -41,15 +48,15 @@ pub fn batches_in_order(logs: Vec<Arc<Log>>, pass: Arc<Pass>) -> BoxStream<'stat
 }
 
 /// The threads that carry out a pass.
-#[derive(Clone)]
-struct Team {
+struct Team<T> {
     pass: Arc<Pass>,
+    fold: Fold<T>,
     threads: usize,
     threads_per_decoder: usize,
 }
 
-impl Team {
-    async fn read(&self, log: Arc<Log>, sender: &mpsc::Sender<Result<Batches>>) -> Result<()> {
+impl<T: Send + 'static> Team<T> {
+    async fn read(&self, log: Arc<Log>, sender: &mpsc::Sender<Result<Vec<T>>>) -> Result<()> {
         let pass = Arc::clone(&self.pass);
         let is_remote = log.is_remote();
         let is_small = log.bytes() <= pass.settings.block_bytes as u64;
@@ -65,8 +72,13 @@ impl Team {
             false => self.threads_per_decoder,
         };
         let take = || {
-            let reading = Arc::clone(&reading);
-            SpawnedTask::spawn(async move { reading.next() }).join()
+            let (reading, fold) = (Arc::clone(&reading), Arc::clone(&self.fold));
+            let next = async move {
+                let Some((number, batches)) = reading.next()? else { return Ok(None) };
+                let folded: Result<Vec<_>> = batches.into_iter().map(|(want, batch)| fold(want, batch)).collect();
+                folded.map(|folded| Some((number, folded)))
+            };
+            SpawnedTask::spawn(next).join()
         };
         let mut blocks = stream::repeat_with(take).buffered(width);
         // A task gets its block's number when it runs, so blocks may arrive out of order and wait here.

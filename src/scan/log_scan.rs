@@ -20,7 +20,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::any_order::Queue;
-use super::in_order::batches_in_order;
+use super::in_order::folded_in_order;
 use super::kept::Kept;
 use super::reading::Pass;
 use super::source::by_record_id;
@@ -138,7 +138,7 @@ impl DataSource for LogScan {
         let batches = if !in_order {
             Arc::new(self.queue(logs.iter().skip(partition).step_by(*partitions).cloned().collect())).batches()
         } else if partition == 0 {
-            batches_in_order(logs.clone(), self.pass()).map_ok(|(_, batch)| batch).boxed()
+            folded_in_order(logs.clone(), self.pass(), Arc::new(|_, batch| Ok(batch)))
         } else {
             stream::empty().boxed()
         };

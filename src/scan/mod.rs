@@ -10,19 +10,20 @@ mod catalog;
 mod dataset;
 mod exported;
 mod filters;
+mod fold;
 mod in_order;
 mod jobs;
 mod kept;
 mod log_scan;
 mod logs;
 mod masked;
-mod memory;
 #[cfg(feature = "cli")]
 mod new_rows;
 mod ordered_exec;
 mod planner;
 mod provider;
 mod reading;
+mod ready;
 #[cfg(feature = "cluster")]
 mod relay;
 mod source;
@@ -32,14 +33,15 @@ mod window;
 
 use datafusion::error::DataFusionError;
 
-pub use self::catalog::Catalog;
+pub use self::catalog::{Catalog, CheckChoice};
 pub use self::dataset::{Dataset, LatestDataset};
 pub use self::exported::Exported;
+pub use self::fold::{Merge, Wants};
 #[cfg(feature = "cli")]
 pub use self::jobs::Diagnose;
+pub use self::jobs::{Asked, Jobs, Task};
 #[cfg(feature = "cluster")]
 pub use self::jobs::{JobScan, Performer};
-pub use self::jobs::{Jobs, Task};
 pub use self::kept::Kept;
 pub use self::log_scan::LogScan;
 #[cfg(feature = "cluster")]
@@ -49,6 +51,7 @@ pub use self::new_rows::{NewRows, Progress, has_final_rows};
 #[cfg(feature = "cluster")]
 pub use self::ordered_exec::{OrderedExec, Step};
 pub use self::provider::{Provider, register};
+pub use self::ready::Ready;
 #[cfg(feature = "cluster")]
 pub use self::relay::receive_notices;
 pub use self::want::Want;

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::Want;
 use super::kept::{Chunk, Entry, Kept, Place, Recorder, Use};
+use super::{Catalog, Want};
 use crate::error::Result;
 use crate::input::Log;
 use crate::monitor::{Level, Monitor};
@@ -24,12 +24,24 @@ pub struct Pass {
     pub monitor: Arc<Monitor>,
     /// The kept rows, and when this pass began to use them.
     kept: Option<(Arc<Kept>, Use)>,
+    /// The rows of the wants before this one are not kept.
+    first_kept: usize,
 }
 
 impl Pass {
     pub fn new(wants: Vec<Want>, settings: Settings, monitor: Arc<Monitor>, kept: Option<&Arc<Kept>>) -> Arc<Self> {
-        Arc::new(Self { wants, settings, monitor, kept: kept.map(|kept| (Arc::clone(kept), kept.now())) })
+        Arc::new(Self { wants, settings, monitor, kept: kept.map(begin_use), first_kept: 0 })
     }
+
+    pub fn keeping(wants: Vec<Want>, first_kept: usize, catalog: &Catalog) -> Arc<Self> {
+        let (settings, monitor) = (catalog.settings, Arc::clone(&catalog.monitor));
+        let kept = catalog.kept.as_ref().filter(|_| first_kept < wants.len()).map(begin_use);
+        Arc::new(Self { wants, settings, monitor, kept, first_kept })
+    }
+}
+
+fn begin_use(kept: &Arc<Kept>) -> (Arc<Kept>, Use) {
+    (Arc::clone(kept), kept.now())
 }
 
 /// One open log, from which any number of threads take batches.
@@ -101,7 +113,7 @@ impl Reading {
 
     /// Reads all of the log that the window may have records of.
     fn start(&mut self, log: Arc<Log>) -> Result<()> {
-        let Pass { wants, kept, .. } = &*self.pass;
+        let Pass { wants, kept, first_kept, .. } = &*self.pass;
         // Records that were looked up by their ids are not asked for again.
         let Some((kept, since)) = kept.as_ref().filter(|_| !wants.iter().any(Want::is_lookup)) else {
             self.reader = Some(self.open_reader(log, self.demand([]))?);
@@ -112,7 +124,7 @@ impl Reading {
             [only] => kept.widen(&log, only),
             several => several[index].clone(),
         };
-        let to_keep: Vec<_> = self.unanswered.iter().map(to_keep).collect();
+        let to_keep: Vec<_> = self.unanswered.iter().filter(|index| *index >= first_kept).map(to_keep).collect();
         self.reader = Some(self.open_reader(log, self.demand(&to_keep))?.leaving_bookmark());
         let to_keep = to_keep.into_iter().map(|want| (want, Vec::new())).collect();
         self.recorder = Some(Recorder::new(Arc::clone(kept), to_keep, *since));
@@ -173,14 +185,12 @@ impl Reading {
 
     /// Returns the batches of a block, and what is to be kept of it.
     fn build(&self, block: &Block<'_>) -> (Batches, Option<(Place, Vec<Chunk>)>) {
-        let wants = self.unanswered.iter().copied();
-        match self.recorder.as_ref().and_then(|recorder| recorder.build(block)) {
-            Some(chunks) => {
-                let batches = wants.zip(&chunks).filter_map(|(want, chunk)| self.answer(want, chunk)).collect();
-                (batches, Some((Place::of(block), chunks)))
-            }
-            None => (wants.filter_map(|want| Some((want, self.pass.wants[want].batch(block)?))).collect(), None),
-        }
+        let chunks = self.recorder.as_ref().and_then(|recorder| recorder.build(block));
+        let recorded_count = chunks.as_ref().map_or(0, Vec::len);
+        let (plain, recorded) = self.unanswered.split_at(self.unanswered.len() - recorded_count);
+        let built = plain.iter().filter_map(|&want| Some((want, self.pass.wants[want].batch(block)?)));
+        let copied = recorded.iter().zip(chunks.iter().flatten()).filter_map(|(&want, chunk)| self.answer(want, chunk));
+        (built.chain(copied).collect(), chunks.map(|chunks| (Place::of(block), chunks)))
     }
 
     fn answer(&self, want: usize, chunk: &Chunk) -> Option<(usize, RecordBatch)> {

@@ -35,6 +35,10 @@ pub(super) fn table() -> Table {
         integer("refused_requests", "Those of `failed_requests` that got a 4xx status"),
         integer("records", "The records in which it was seen"),
         integer("period", "The `period` of `files` in which it was seen"),
+        integer("incident", "From 1 in each run, in order of time. Findings with one number belong to one stretch of trouble; NULL for a note"),
+        text("culprit_kind", "What the culprit is")
+            .one_of(&["client", "apiserver", "etcd_member", "component", "node", "webhook", "service", "object", "setting"]),
+        text("instance", "The host or member on which it held, where the run has several and it did not hold on all"),
     ];
     Table::new("findings", "One row per thing that the diagnosis found in a run", columns, Origin::Diagnosis)
 }

@@ -79,7 +79,8 @@ impl Table {
         Self::known("findings")
     }
 
-    pub(super) fn known(name: &str) -> &'static Self {
+    /// The table of this name, which must exist.
+    pub fn known(name: &str) -> &'static Self {
         Self::named(name).expect("the table is in the list")
     }
 }

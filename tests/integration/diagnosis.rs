@@ -1,7 +1,6 @@
 //! The diagnosis: each check against the cases beside it, the recorded incidents, and a user's own checks.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -32,101 +31,132 @@ pub fn describe(findings: &[Value]) -> Vec<String> {
         .collect()
 }
 
-/// One case of a `.test` file, whose format is described in docs/diagnosis.md.
-struct Case {
-    check: String,
-    title: String,
-    culprit: String,
-    logs: Vec<(String, String)>,
-}
-
-impl Case {
-    fn all_in(path: &Path) -> Vec<Self> {
-        let source = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        let parse = |case: &str| {
-            let mut sections = case.split("\n--- ");
-            let head = sections.next().unwrap();
-            let (title, culprit) = head.split_once("\nculprit: ").unwrap_or((head, ""));
-            Self {
-                check: path.file_stem().unwrap().to_str().unwrap().to_owned(),
-                title: title.to_owned(),
-                culprit: culprit.to_owned(),
-                logs: sections.map(expand).collect(),
-            }
-        };
-        format!("\n{source}").split("\n== ").skip(1).map(parse).collect()
-    }
-
-    fn is_met_by(&self, findings: &[Value]) -> bool {
-        let is_it = |row: &Value, role| row["cause"] == *self.check && row["role"] == role;
-        match self.title.split_once(':').unwrap().0 {
-            "absent" => !findings.iter().any(|row| is_it(row, "cause")),
-            role => {
-                findings.first().is_some_and(|row| is_it(row, role) && text(&row["culprit"]).contains(&self.culprit))
-                    && findings[1..].iter().all(|row| row["role"] != "cause")
-            }
-        }
-    }
-}
-
-/// The name and the text of a log, from a section that starts with `NAME [repeat COUNT every STEP ms]`.
-fn expand(section: &str) -> (String, String) {
-    let (head, lines) = section.split_once('\n').unwrap();
-    let words: Vec<_> = head.split(' ').collect();
-    let number = |index: usize| words.get(index).map_or(1, |word| word.parse::<i64>().unwrap());
-    let round = |n: i64| {
-        let time = chrono::NaiveTime::from_hms_opt(10, 0, 0).unwrap() + chrono::TimeDelta::milliseconds(n * number(4));
-        format!("{}\n", lines.trim_end())
-            .replace("{time}", &time.format("%T%.6f").to_string())
-            .replace("{n}", &n.to_string())
-    };
-    (words[0].to_owned(), (0..number(2)).map(round).collect())
-}
-
-fn check_files() -> Vec<PathBuf> {
-    ["checks", "effects"]
-        .iter()
-        .flat_map(|directory| glob::glob(&format!("queries/{directory}/*.sql")).unwrap())
-        .map(Result::unwrap)
-        .collect()
-}
-
-/// Every case, and a directory that has the logs of each under its number.
-fn written_cases() -> (Vec<Case>, Scratch) {
-    let cases: Vec<_> = check_files().iter().flat_map(|check| Case::all_in(&check.with_extension("test"))).collect();
+#[test]
+fn each_check_passes_its_cases_and_gives_the_same_causes_when_they_are_redacted() {
     let scratch = Scratch::new();
-    for (number, case) in cases.iter().enumerate() {
-        case.logs.iter().for_each(|(name, log)| drop(scratch.write(&format!("{number}/{name}"), log)));
+    let passed = scratch.klogq(&["checks", "--test", "--to", "cases"]).ok();
+    assert!(passed.lines().count() == 1 && passed.ends_with(" cases passed\n"), "{passed}");
+    scratch.klogq(&["redact", "cases", "--to", "redacted"]).ok();
+    let causes = |input: &str| {
+        let mut causes = scratch.rows(
+            "SELECT string_agg(role || ' ' || cause, ' ' ORDER BY rank) FROM findings GROUP BY run",
+            &[input, "--year", "2026"],
+        );
+        causes.sort();
+        causes
+    };
+    assert_eq!(causes("redacted"), causes("cases"));
+}
+
+#[test]
+fn each_check_has_a_whole_log_and_a_look_alike() {
+    for path in glob::glob("queries/*/*.sql").unwrap().map(Result::unwrap) {
+        let cases = format!("\n{}", std::fs::read_to_string(path.with_extension("test")).unwrap());
+        let (absent, present): (Vec<_>, Vec<_>) =
+            cases.split("\n== ").skip(1).partition(|case| case.starts_with("absent:"));
+        let is_whole = |case: &&str| case.contains("\n--- healthy\n") || case.contains("Version: v1.");
+        assert!(!absent.is_empty() && present.iter().any(is_whole), "{}", path.display());
     }
-    (cases, scratch)
 }
 
 #[test]
-fn the_case_of_each_check_gives_the_same_causes_when_redacted() {
-    let ((cases, logs), out) = (written_cases(), Scratch::new());
-    klogq(&["redact", logs.root(), "--to", &out.path("all")]).ok();
-    let causes = |input: &str| -> BTreeMap<_, Vec<_>> {
-        let ids =
-            |rows: Vec<Value>| rows.iter().map(|row| [&row["role"], &row["cause"]].map(Value::to_string)).collect();
-        findings_by_run(&[input]).into_iter().map(|(run, rows)| (run, ids(rows))).collect()
+fn a_users_cases_are_run_and_a_failure_says_what_was_found() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "mine/late-van.sql",
+        format!("{LATE_VAN}SELECT *, regexp_extract(text, 'id=(.*)', 1) AS culprit FROM matches"),
+    );
+    let case = |head| {
+        format!("== {head}\r\n--- healthy\r\n--- apiserver.log\r\nE0309 {{time}} 1 a.go:1] van is late id=v7\r\n")
     };
-    let (original, redacted) = (causes(logs.root()), causes(&out.path("all")));
-    let changed = original.iter().filter(|(run, causes)| redacted.get(*run) != Some(causes));
-    let changed: Vec<_> =
-        changed.map(|(run, _)| &cases[run.parse::<usize>().unwrap()]).map(|case| [&case.check, &case.title]).collect();
-    assert!(changed.is_empty() && original.len() == redacted.len(), "{changed:?}");
+    scratch.write("mine/late-van.test", case("cause: late\r\nculprit: v7"));
+    assert_eq!(scratch.klogq(&["checks", "--test", "mine"]).ok(), "1 of 1 case passed\n");
+    scratch.write("mine/late-van.test", case("absent: on time"));
+    let run = scratch.klogq(&["checks", "--test", "mine"]);
+    let wanted = "FAILED mine/late-van.test, absent: on time\n  case-1 gave cause late-van (v7)\n0 of 1 case passed\n";
+    assert_eq!((run.status, &*run.out), (1, wanted));
+    scratch.write("mine/late-van.test", "== cause: late\n--- ../apiserver.log\nx\n");
+    scratch
+        .klogq(&["checks", "--test", "mine"])
+        .says(1, "mine/late-van.test, cause: late: `--- ../apiserver.log` is not");
 }
 
 #[test]
-fn each_check_passes_the_cases_beside_it() {
-    let (cases, scratch) = written_cases();
-    let mut by_run = findings_by_run(&[scratch.root()]);
-    let failure = |(number, case): (usize, &Case)| {
-        let findings = by_run.remove(&number.to_string()).unwrap_or_default();
-        (!case.is_met_by(&findings)).then(|| format!("{}, {}: {:?}", case.check, case.title, describe(&findings)))
+fn a_check_can_be_listed_printed_and_skipped() {
+    assert!(klogq(&["checks"]).ok().contains("The Service range has no free address."));
+    assert_eq!(klogq(&["checks", "disk-full"]).ok(), std::fs::read_to_string("queries/checks/disk-full.sql").unwrap());
+    let first = |skipped: &str| {
+        let sql = "SELECT role, cause FROM findings WHERE rank = 1";
+        csv(&["query", sql, "fixtures/incidents/etcd-nospace-1.34", "--year", "2026", "--skip-check", skipped])
     };
-    let failures: Vec<_> = cases.iter().enumerate().filter_map(failure).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_eq!(first("disk-full"), ["cause,etcd-no-space"]);
+    assert!(first("etcd-no-space") != first("disk-full") && first("all") == ["effect,requests-failed"]);
+    klogq(&["report", "fixtures/incidents/etcd-nospace-1.34", "--skip-check", "etcd"]).says(2, "no check `etcd`");
+}
+
+/// An API server's log in which each of `errors` is logged 12 times, from its minute on.
+fn log_with(errors: &[(u32, &str)]) -> String {
+    let line = |minute, second, text: &str| format!("E0309 10:{minute:02}:{second:02}.000000 1 a.go:1] {text}\n");
+    let errors = errors.iter().flat_map(|(minute, text)| (0..12).map(|round| line(*minute, 2 * round, text)));
+    let lines = [line(0, 0, "Version: v1.30.4"), line(0, 1, "Serving securely on [::]:6443")].into_iter().chain(errors);
+    lines.chain([line(59, 0, "all is well")]).collect()
+}
+
+const TIMED_OUT: &str = "apiserver received an error that is not an metav1.Status: etcdserver: request timed out";
+const EXPIRED: &str = "Unable to authenticate the request: [invalid bearer token, service account token has expired]";
+
+#[test]
+fn separate_troubles_are_separate_incidents_and_a_chain_is_one() {
+    let scratch = Scratch::new();
+    let errors = [(10, EXPIRED), (30, "watch chan error: etcdserver: no leader"), (30, TIMED_OUT), (50, EXPIRED)];
+    scratch.write("apiserver.log", log_with(&errors));
+    assert_eq!(
+        scratch.rows("SELECT incident, role, cause FROM findings ORDER BY incident, rank", &["apiserver.log"]),
+        ["1,cause,token-invalid", "2,cause,etcd-no-leader", "2,effect,etcd-slow", "3,cause,token-invalid"]
+    );
+    let why = scratch.klogq(&["report", "apiserver.log", "--why", "-f", "markdown"]).ok();
+    assert!(
+        why.contains("etcd-no-leader held at that time") && why.contains("says more about the same records"),
+        "{why}"
+    );
+}
+
+#[test]
+fn the_sick_server_is_named_and_the_others_are_well_only_if_their_logs_show_it() {
+    let scratch = Scratch::new();
+    scratch.write("logs/apiserver-elm.log", log_with(&[]));
+    scratch.write("logs/apiserver-fir.log", log_with(&[(10, EXPIRED)]).replace(" 1 a.go", " 2 a.go"));
+    let ends_early = log_with(&[]).replace("10:59", "10:05");
+    scratch.write("logs/apiserver-oak.log", ends_early.replace(" 1 a.go", " 3 a.go"));
+    let rows =
+        scratch.rows("SELECT instance, summary LIKE '%This was on fir, while elm was well.' FROM findings", &["logs"]);
+    assert_eq!(rows, ["fir,true"]);
+}
+
+#[test]
+fn advice_asks_only_for_a_log_that_is_missing() {
+    let scratch = Scratch::new();
+    let asks =
+        || scratch.rows("SELECT advice LIKE '%logs would tell%' FROM findings WHERE cause = 'etcd-slow'", &["logs"]);
+    scratch.write("logs/apiserver.log", log_with(&[(10, TIMED_OUT)]));
+    assert_eq!(asks(), ["true"]);
+    let line =
+        r#"{"level":"info","ts":"2026-03-09T10:05:00.000Z","caller":"mvcc/index.go:214","msg":"compact tree index"}"#;
+    scratch.write("logs/etcd.log", line);
+    assert_eq!(asks(), ["false"]);
+}
+
+#[test]
+fn every_step_is_a_table() {
+    let names =
+        ["sources", "counts", "templates", "phases", "harm", "traffic", "clues", "observations", "links", "verdicts"];
+    let counts: Vec<_> =
+        names.iter().map(|name| format!("(SELECT count(*) > 0 FROM diagnosis.{name}) AS {name}")).collect();
+    let sql = format!("SELECT {}", counts.join(", "));
+    assert_eq!(csv(&["query", &sql, "fixtures/incidents/apf-flood-1.32"]), [["true"; 10].join(",")]);
+    // The ground truth has 6,597 replies of 429.
+    let refused = "SELECT sum(requests) FROM diagnosis.counts WHERE status = 429 AND phase <> 'startup'";
+    assert_eq!(csv(&["query", refused, "fixtures/incidents/apf-flood-1.32"]), ["6597"]);
 }
 
 const LATE_VAN: &str =
@@ -184,9 +214,13 @@ fn a_verdict_is_ok_only_where_harm_would_have_shown() {
 #[test]
 fn a_fault_of_the_whole_cluster_does_not_blame_what_it_hurt() {
     let scratch = Scratch::new();
-    let lines = "E0309 {time} 1 status.go:71] etcdserver: request timed out\n\
-                 E0309 {time} 1 reflector.go:138] Failed to watch *v1.Pod: Timeout: Too large resource version: 9120";
-    scratch.write("paste/input.log", expand(&format!("input.log repeat 6 every 3000 ms\n{lines}")).1);
+    let round = |second: u32| {
+        format!(
+            "E0309 10:00:{second:02}.000000 1 status.go:71] etcdserver: request timed out\n\
+             E0309 10:00:{second:02}.000000 1 reflector.go:138] Failed to watch *v1.Pod: Timeout: Too large resource version: 9120\n"
+        )
+    };
+    scratch.write("paste/input.log", (0..18).step_by(3).map(round).collect::<String>());
     let findings = findings_by_run(&[&scratch.path("paste/input.log")]).remove("paste").unwrap();
     assert_eq!(describe(&findings), ["cause etcd-slow ()", "effect watch-cache-behind (*v1.Pod)"]);
 }

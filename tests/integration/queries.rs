@@ -53,6 +53,7 @@ const KNOWN: &[Known] = &[
     ("trace-latency", &[], "traces, median_ms, over_1s", &["3,1000.0,2"]),
     ("unexplained-traces", &["-p", "limit=1"], "unaccounted_ms, trace_id", &["100.0,1"]),
     ("verdicts", &[], "verdict, slow_requests, start_ts", &["FAILING,3,2024-03-09T14:04:57.000000Z"]),
+    ("why", &[], "count(*) FILTER (WHERE rank = 1 AND reason LIKE '%nothing explains it%') > 0", &["true"]),
     ("webhook-dials", &[], "calls, service, first_after_ms", &["1,depot/paint,30.0"]),
     ("webhook-failures", &[], "reason, service", &["service_not_found,paint", "connection_refused,paint"]),
     ("webhooks-before-service", &[], "service, early_s", &["paint,10.0"]),

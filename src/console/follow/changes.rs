@@ -38,7 +38,7 @@ pub struct Changes {
 impl Changes {
     /// Runs the diagnosis. Returns the verdict, and the lines for what has changed since the last call.
     pub async fn of(&mut self, engine: &Engine) -> Result<(Verdict, String)> {
-        let results = Rows::of(engine, Vec::new()).await?;
+        let results = Rows::of(engine, &[]).await?;
         let report = Report::from_rows(&results)?;
         let mut now = BTreeMap::<Key, Seen>::new();
         for batch in results.findings {

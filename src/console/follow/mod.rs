@@ -77,8 +77,7 @@ impl Console {
                 let diagnose = async |engine: &Engine| {
                     let Some(style) = style else { return changes.of(engine).await };
                     let report =
-                        Presentation::of(engine, Extent { streams: is_full, charts: false, every_stream: false })
-                            .await?;
+                        Presentation::of(engine, Extent { streams: is_full, charts: false, why: false }).await?;
                     Ok((report.verdict, report.render(style, is_full, screen.paint(), screen.width())))
                 };
                 let (verdict, text) = follower.round(every, false, diagnose).await?.unzip();

@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 /// `templates` is left out of the shared pass. It reads every record, and keeping them all would
 /// cost more than reading them again.
-pub const PRELOADED: [&str; 4] = ["health", "startup", "time-by-cause", "traffic"];
+const SHARING_THE_PASS: [&str; 3] = ["startup", "time-by-cause", "traffic"];
 
 /// One of the two inputs. If it has several runs, its verdict is that of the worst.
 #[derive(Debug, Serialize)]
@@ -37,8 +37,9 @@ pub struct Side {
 
 impl Side {
     pub async fn of(engine: &Engine) -> Result<Self> {
-        let runner = Runner::new(engine);
-        let report = Report::of(engine, runner.samples(&PRELOADED)?).await?;
+        let keeping = &engine.keeping_rows().await?;
+        let runner = Runner::new(keeping);
+        let report = Report::of(keeping, &runner.samples(&SHARING_THE_PASS)?).await?;
         Ok(Self {
             verdict: report.verdict,
             why: report.runs.first().map_or_else(|| NO_RECORD.to_owned(), in_brief),
@@ -46,7 +47,7 @@ impl Side {
             starts: runner.run("startup", &[], 1).await?,
             times: runner.run("time-by-cause", &[], usize::MAX).await?,
             traffic: runner.run("traffic", &[], usize::MAX).await?,
-            templates: runner.run("templates", &[], usize::MAX).await?,
+            templates: Runner::new(engine).run("templates", &[], usize::MAX).await?,
             input: runner.inputs,
         })
     }

@@ -25,8 +25,7 @@ use crate::error::Result;
 use crate::output::grid::count;
 use crate::report::{Run, Verdict};
 
-/// The queries behind the sections of a run, and behind those of a stream.
-pub const OF_A_RUN: [&str; 3] = ["health", "stalls", "errors-by-template"];
+/// The queries behind the sections of a stream that need more of the logs than the diagnosis keeps.
 #[rustfmt::skip]
 pub const OF_A_STREAM: [&str; 11] = [
     "startup", "time-by-cause", "slowest-traces", "leases-at-risk", "timeouts", "webhook-failures", "webhook-dials",

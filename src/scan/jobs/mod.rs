@@ -21,7 +21,7 @@ pub use self::diagnose::Diagnose;
 pub use self::node::JobScan;
 #[cfg(feature = "cluster")]
 pub use self::perform::Performer;
-pub use self::task::{Jobs, Task};
+pub use self::task::{Asked, Jobs, Task};
 use super::source::{Contents, Request, Source};
 use super::{Catalog, filters};
 use crate::input::Snapshot;

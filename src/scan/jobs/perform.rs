@@ -23,7 +23,7 @@ use super::node::{JobScan, Perform};
 use super::task::{Jobs, Task, table_named};
 use crate::error::{Error, task_failed};
 use crate::monitor::Monitor;
-use crate::scan::{Catalog, Dataset, LatestDataset, Provider};
+use crate::scan::{Catalog, CheckChoice, Dataset, LatestDataset, Provider};
 use crate::storage::{Archives, Stored, list_archives};
 
 /// Listing cannot be cancelled, so only this many archives are begun together.
@@ -61,6 +61,7 @@ impl Perform for Performer {
                     workers: 0,
                     monitor: Arc::clone(&self.monitor),
                     kept: None,
+                    checks: CheckChoice::default(),
                 });
                 let shares: Vec<_> = shares.iter().skip(first).step_by(step).cloned().map(Arc::new).collect();
                 let (task, diagnose, environment) = (task.clone(), self.diagnose, for_jobs(context)?);
@@ -93,7 +94,7 @@ async fn list(archives: Vec<(u64, Stored)>, shelf: Arc<Archives>, schema: Schema
 
 async fn read(dataset: Arc<Dataset>, task: Task, diagnose: Diagnose, environment: Arc<RuntimeEnv>) -> Result<Batches> {
     match task {
-        Task::Diagnose { checks } => Ok(stream::iter(diagnose(dataset, checks, environment).await?).map(Ok).boxed()),
+        Task::Diagnose(asked) => Ok(stream::iter(diagnose(dataset, asked, environment).await?).map(Ok).boxed()),
         Task::Scan { table, projection } => {
             // One partition gives the rows in file order.
             let builder = SessionStateBuilder::new().with_config(SessionConfig::new().with_target_partitions(1));

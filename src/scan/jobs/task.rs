@@ -25,8 +25,26 @@ pub enum Jobs {
 pub enum Task {
     /// Gives some columns of a table, in the order in which one process would. A share has one run or one export.
     Scan { table: String, projection: Vec<usize> },
-    /// Gives the rows of `findings`, with the user's own checks, each as the name and the text of its file.
-    Diagnose { checks: Vec<(String, String)> },
+    /// Gives rows that each have the name of a table of the diagnosis, and a batch of it in Arrow's IPC format.
+    Diagnose(Asked),
+}
+
+/// What a diagnosis is asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Asked {
+    /// The names of the tables to return.
+    pub tables: Vec<String>,
+    /// The name and the text of each file of the user's own checks.
+    pub own_checks: Vec<(String, String)>,
+    pub skipped_checks: Vec<String>,
+}
+
+impl Asked {
+    /// The columns of the rows that answer it.
+    pub fn schema() -> SchemaRef {
+        let fields = [("table", DataType::Utf8), ("rows", DataType::LargeBinary)];
+        Arc::new(Schema::new(fields.map(|(name, data_type)| Field::new(name, data_type, false)).to_vec()))
+    }
 }
 
 impl Jobs {
@@ -41,7 +59,7 @@ impl Jobs {
                 Field::new("place", DataType::UInt64, false),
                 Field::new("listing", DataType::LargeUtf8, false),
             ])),
-            Self::Read { task: Task::Diagnose { .. }, .. } => Arc::clone(&Table::findings().schema),
+            Self::Read { task: Task::Diagnose(_), .. } => Asked::schema(),
             Self::Read { task: Task::Scan { table, projection }, .. } => {
                 Arc::new(table_named(table)?.schema.project(projection)?)
             }

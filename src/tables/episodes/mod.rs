@@ -10,6 +10,7 @@ mod rows;
 
 use arrow::datatypes::DataType;
 
+pub use self::finder::INPUT_COLUMNS;
 use self::rows::columns;
 use super::column::{Column, ColumnInfo};
 use super::record_table::{self, COMMON_COUNT};

@@ -1,0 +1,76 @@
+//! Running the checks, side by side.
+
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::runtime::SpawnedTask;
+use futures::{StreamExt, TryStreamExt};
+
+use super::check::Check;
+use super::observation::{self, Observation};
+use crate::diagnosis::clues::Clue;
+use crate::diagnosis::facts::Facts;
+use crate::diagnosis::sheet::Sheet;
+use crate::engine::Engine;
+use crate::error::{Error, Result, task_failed};
+
+/// The rows of all the checks. `engine` must have the tables of `facts`.
+pub async fn observe(engine: &Engine, checks: &[Arc<Check>], facts: &Facts) -> Result<Vec<Observation>> {
+    let has_rows = |name: &String| !facts.sheets.iter().any(|(known, sheet)| known == name && sheet.row_count == 0);
+    let mut due = Vec::new();
+    for (check, matches) in checks.iter().zip(matches(checks, &facts.clues)?) {
+        // Planning takes longer than running, so a built-in check that can have no rows is not planned.
+        if !check.is_skipped && (!check.is_built_in || !matches.is_empty() || check.also_from.iter().any(has_rows)) {
+            due.push(run(engine.clone(), Arc::clone(check), matches));
+        }
+    }
+    let threads = tokio::runtime::Handle::current().metrics().num_workers();
+    let mut results = futures::stream::iter(due).map(spawn).buffered(2 * threads).boxed();
+    let mut observations = Vec::new();
+    while let Some((check, batches)) = results.try_next().await? {
+        for batch in &batches {
+            observations.extend(observation::of_batch(&check, batch, facts).map_err(|error| check.error(error))?);
+        }
+    }
+    Ok(observations)
+}
+
+async fn spawn<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    SpawnedTask::spawn(work).join().await.map_err(task_failed)?
+}
+
+/// The result has at least one batch, so that its columns are known.
+async fn run(engine: Engine, check: Arc<Check>, matches: Vec<Clue>) -> Result<(Arc<Check>, Vec<RecordBatch>)> {
+    let statement = check.statement()?;
+    let query = async {
+        let engine =
+            engine.with_table(&format!("check_{}", check.number), "matches", Arc::new(Sheet::of(matches))).await?;
+        let rows = engine.execute(&statement).await?;
+        let mut batches = vec![RecordBatch::new_empty(rows.schema())];
+        batches.extend(rows.try_collect::<Vec<_>>().await.map_err(|error| statement.explain(&error))?);
+        Ok(batches)
+    };
+    let batches = query.await.map_err(|error: Error| check.error(error))?;
+    Ok((check, batches))
+}
+
+/// For each check, the clues that contain one of its texts.
+fn matches(checks: &[Arc<Check>], clues: &[Clue]) -> Result<Vec<Vec<Clue>>> {
+    let (owners, texts): (Vec<_>, Vec<_>) =
+        checks.iter().flat_map(|check| check.texts.iter().map(|text| (check.number, text))).unzip();
+    let finder = AhoCorasick::new(texts).map_err(|error| Error::new(error.to_string()))?;
+    let (mut matches, mut known) = (vec![Vec::new(); checks.len()], foldhash::HashMap::default());
+    for clue in clues {
+        // Equal texts mostly share their bytes, and are searched only once.
+        let numbers = known.entry(clue.text.as_ptr()).or_insert_with(|| {
+            let mut numbers: Vec<_> =
+                finder.find_overlapping_iter(&*clue.text).map(|it| owners[it.pattern()]).collect();
+            numbers.sort_unstable();
+            numbers.dedup();
+            numbers
+        });
+        numbers.iter().for_each(|&number| matches[number].push(clue.clone()));
+    }
+    Ok(matches)
+}

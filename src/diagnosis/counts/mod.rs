@@ -1,0 +1,11 @@
+//! Step 2, counts: what happened in each second, and the shapes that checks look for in that.
+
+mod count;
+pub mod phases;
+pub mod silences;
+pub mod stalls;
+pub mod starts;
+pub mod waits;
+pub mod writes;
+
+pub use self::count::{Count, Template};

@@ -1,0 +1,145 @@
+//! Steps 1 to 3 for each run in turn, and the tables that they give to the checks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::clues::{self, Clue, Setting};
+use super::counts::phases::{self, Phases, Span};
+use super::counts::silences::{Activity, Silence};
+use super::counts::stalls::{self, Stall};
+use super::counts::starts::{self, Restart};
+use super::counts::waits::{self, ListBurst, WebhookWait};
+use super::counts::writes::{self, Creation, Rewrite};
+use super::counts::{Count, Template};
+use super::harm::{self, Harm, Traffic};
+use super::reading::requests::Bin;
+use super::sheet::Sheet;
+use super::sources::{self, Instance, Log, Period, Source};
+use super::thresholds;
+
+/// The texts that these steps look for in messages, whatever the checks ask for.
+pub fn texts() -> impl Iterator<Item = &'static str> {
+    [sources::TEXTS, starts::TEXTS, phases::TEXTS, stalls::TEXTS].into_iter().flatten().copied()
+}
+
+/// What the later steps need to know of one run.
+#[derive(Default)]
+pub struct Run {
+    /// All of them, also those that are set aside.
+    pub sources: Vec<Arc<Source>>,
+    pub periods: Vec<Period>,
+    /// Whether an API server says that it writes an audit log.
+    pub expects_audit_log: bool,
+    /// Its API servers and members of etcd where it has several, by their streams, names and member ids.
+    pub instances: BTreeMap<Arc<str>, Instance>,
+}
+
+impl Run {
+    pub fn is_excerpt(&self) -> bool {
+        self.periods.iter().any(Period::is_excerpt)
+    }
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub runs: BTreeMap<Arc<str>, Run>,
+    pub clues: Arc<Vec<Clue>>,
+    /// By their names in the schema `diagnosis`, in the order of the steps.
+    pub sheets: Vec<(&'static str, Sheet)>,
+}
+
+/// The rows of all runs so far.
+#[derive(Default)]
+struct Rows {
+    sources: Vec<Source>,
+    counts: Vec<Count>,
+    templates: Vec<Template>,
+    phases: Vec<Span>,
+    restarts: Vec<Restart>,
+    silences: Vec<Silence>,
+    stalls: Vec<Stall>,
+    list_bursts: Vec<ListBurst>,
+    webhook_waits: Vec<WebhookWait>,
+    creations: Vec<Creation>,
+    rewrites: Vec<Rewrite>,
+    harm: Vec<Harm>,
+    traffic: Vec<Traffic>,
+    clues: Vec<Clue>,
+}
+
+impl Facts {
+    pub fn of(logs_by_run: BTreeMap<String, Vec<Log>>) -> Self {
+        let mut rows = Rows::default();
+        let add_run = |(name, logs): (String, _)| {
+            let name = Arc::from(name);
+            let run = rows.add_run(&name, logs);
+            (name, run)
+        };
+        let runs = logs_by_run.into_iter().map(add_run).collect();
+        let clues = Arc::new(rows.clues);
+        let sheets = vec![
+            ("sources", Sheet::of(rows.sources)),
+            ("counts", Sheet::of(rows.counts)),
+            ("templates", Sheet::of(rows.templates)),
+            ("phases", Sheet::of(rows.phases)),
+            ("restarts", Sheet::of(rows.restarts)),
+            ("silences", Sheet::of(rows.silences)),
+            ("stalls", Sheet::of(rows.stalls)),
+            ("list_bursts", Sheet::of(rows.list_bursts)),
+            ("webhook_waits", Sheet::of(rows.webhook_waits)),
+            ("creations", Sheet::of(rows.creations)),
+            ("rewrites", Sheet::of(rows.rewrites)),
+            ("harm", Sheet::of(rows.harm)),
+            ("traffic", Sheet::of(rows.traffic)),
+            ("clues", Sheet::of::<Clue>(Arc::clone(&clues))),
+            ("thresholds", Sheet::of(thresholds::rows())),
+        ];
+        Self { runs, clues, sheets }
+    }
+}
+
+impl Rows {
+    fn add_run(&mut self, name: &Arc<str>, mut logs: Vec<Log>) -> Run {
+        let sources: Vec<_> = logs.iter().map(|log| Arc::clone(&log.source)).collect();
+        self.sources.extend(sources.iter().map(|source| Source::clone(source)));
+        for log in &mut logs {
+            let (origin, groups) = (log.origin(), std::mem::take(&mut log.templates));
+            let template = |group| Template { origin: origin.clone(), component: origin.component.clone(), group };
+            self.templates.extend(groups.into_iter().map(template));
+        }
+        logs.retain(|log| log.source.set_aside.is_none());
+
+        let starts = starts::of_run(&logs);
+        let (phases, activity) = (Phases::of_run(&logs, &starts), Activity::of_run(&logs, &starts));
+        let first_count = self.counts.len();
+        for log in &mut logs {
+            let (origin, bins) = (log.origin(), std::mem::take(&mut log.bins));
+            let count = |bin: Bin| Count { origin: origin.clone(), phase: phases.at(&origin, bin.time), bin };
+            self.counts.extend(bins.into_iter().map(count));
+        }
+        let counts = &self.counts[first_count..];
+        let (stalls, waits) = (stalls::of_run(&logs, counts, &phases), waits::of_run(&logs, counts));
+        let harm = harm::of_run(name, counts, &stalls);
+
+        let setting = Setting { phases: &phases, activity: &activity, stalls: &stalls, harm: &harm };
+        self.clues.extend(clues::of_run(&logs, counts, setting));
+        self.restarts.extend(starts::restarts(&starts));
+        self.list_bursts.extend(waits::list_bursts(&waits, &stalls, &phases));
+        self.webhook_waits.extend(waits::webhook_waits(&waits));
+        self.creations.extend(writes::creations(counts));
+        self.rewrites.extend(writes::rewrites(counts));
+        self.traffic.extend(harm::traffic(&harm, counts));
+        self.phases.extend(phases.spans);
+        self.silences.extend(activity.silences);
+        self.stalls.extend(stalls);
+        self.harm.extend(harm);
+        let expects_audit_log =
+            logs.iter().flat_map(|log| &log.messages).any(|it| it.text.contains(sources::AUDIT_FLAG));
+        let mut instances = BTreeMap::new();
+        for (source, instance) in sources.iter().filter_map(|source| Some((source, source.instance.as_ref()?))) {
+            let keys = [&source.stream, &instance.name].into_iter().chain(&source.member_id);
+            instances.extend(keys.map(|key| (Arc::clone(key), instance.clone())));
+        }
+        Run { sources, periods: Period::all(&logs), expects_audit_log, instances }
+    }
+}

@@ -1,0 +1,113 @@
+//! Choosing for each occurrence the one that explains it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::occurrence::{Occurrence, Reason};
+use crate::diagnosis::checks::Part;
+use crate::diagnosis::interval::{Interval, IntervalIndex};
+use crate::diagnosis::terms::{Basis, Scope};
+use crate::diagnosis::thresholds::{AFTERMATH_MS_MAX, INFERRED_DELAY_MS_MAX, STATED_DELAY_MS_MAX, ms};
+use crate::klog::time::{Micros, SECOND};
+
+/// The occurrences that differ only in their times and culprits, with the number of one of them.
+struct Kind {
+    example: usize,
+    times: IntervalIndex,
+}
+
+pub fn explain(occurrences: &mut [Occurrence<'_>]) {
+    let kinds = kinds(occurrences);
+    // Of two that could explain each other, the later one is asked first, and so becomes the effect.
+    let mut order: Vec<_> = (0..occurrences.len()).collect();
+    order.sort_by_key(|&number| Reverse(occurrences[number].time.start));
+    for &number in &order {
+        if let Some((parent, reason)) = best_cause(occurrences, &kinds, number) {
+            (occurrences[number].parent, occurrences[number].reason) = (Some(parent), reason);
+        }
+    }
+    for &number in &order {
+        if let Some(parent) = recurring_cause(occurrences, &kinds, number) {
+            (occurrences[number].parent, occurrences[number].reason) = (Some(parent), Reason::Recurs);
+        }
+    }
+    for number in order {
+        occurrences[number].root = ancestry(occurrences, number).skip(1).last();
+    }
+}
+
+fn kinds(occurrences: &[Occurrence<'_>]) -> Vec<Kind> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (number, it) in occurrences.iter().enumerate() {
+        // One message can name the cause of a stall, but a pattern that is too slight to count cannot.
+        if !it.check.is_effect && (it.is_significant || it.basis == Basis::Stated) {
+            groups
+                .entry((it.check.number, it.is_significant, it.basis, it.scope, it.server))
+                .or_default()
+                .push((it.time, number));
+        }
+    }
+    groups.into_values().map(|times| Kind { example: times[0].1, times: IntervalIndex::new(times) }).collect()
+}
+
+fn best_cause(occurrences: &[Occurrence<'_>], kinds: &[Kind], number: usize) -> Option<(usize, Reason)> {
+    let effect = &occurrences[number];
+    let candidate = |kind: &Kind| {
+        let reason = bond(&occurrences[kind.example], effect)?;
+        let delay_max = match (effect.check.max_delay_seconds, occurrences[kind.example].basis) {
+            (Some(seconds), _) => i64::from(seconds) * SECOND,
+            (None, Basis::Stated) => ms(STATED_DELAY_MS_MAX),
+            (None, Basis::Inferred) => ms(INFERRED_DELAY_MS_MAX),
+        };
+        let start_by = effect.time.known().map_or(Micros::MAX, |time| {
+            time.start.saturating_add(delay_max).min(time.end.saturating_add(ms(INFERRED_DELAY_MS_MAX)))
+        });
+        let onset = Interval::at(effect.time.start).widened(0, ms(INFERRED_DELAY_MS_MAX));
+        let at_onset = kind.times.find(start_by.min(onset.end), onset.start);
+        let found = at_onset.or_else(|| kind.times.find(start_by, onset.start.saturating_sub(ms(AFTERMATH_MS_MAX))))?;
+        let cause = &occurrences[found];
+        // The best is significant, held when the effect began, is stated, and began first, in that order.
+        let merit = (!cause.is_significant, at_onset.is_none(), cause.basis, cause.time.start);
+        ancestry(occurrences, found).all(|ancestor| ancestor != number).then_some((merit, found, reason))
+    };
+    kinds
+        .iter()
+        .filter_map(candidate)
+        .min_by_key(|&(merit, found, _)| (merit, found))
+        .map(|(_, found, reason)| (found, reason))
+}
+
+/// How `cause` could explain `effect`, if their times fitted.
+fn bond(cause: &Occurrence<'_>, effect: &Occurrence<'_>) -> Option<Reason> {
+    let needs = |(broken, needing): (Part, Part)| {
+        // A slight sign does not outweigh what another message states, unless the two are directly connected.
+        let reaches_far = cause.scope >= cause.check.scope && (cause.is_significant || effect.basis == Basis::Inferred);
+        needing.needs(broken) && (reaches_far || needing.needs_directly(broken))
+    };
+    if cause.server.zip(effect.server).is_some_and(|(one, other)| one != other) {
+        None
+    } else if cause.check.part.zip(effect.check.part).is_some_and(needs) {
+        Some(Reason::Needs)
+    } else if cause.check.explains.contains(&effect.check.id) {
+        Some(Reason::Listed)
+    } else {
+        (effect.check.is_effect && cause.scope == Scope::Cluster).then_some(Reason::HarmsAnyRequest)
+    }
+}
+
+/// For what is still unexplained, the nearest occurrence in its period of a check that `@recurs_as` it.
+fn recurring_cause(occurrences: &[Occurrence<'_>], kinds: &[Kind], number: usize) -> Option<usize> {
+    let effect = Some(&occurrences[number]).filter(|effect| effect.parent.is_none())?;
+    let recurs = |cause: &Occurrence<'_>| cause.is_significant && cause.check.recurs_as.contains(&effect.check.id);
+    let near = |kind: &Kind| [kind.times.find(effect.time.end, Micros::MIN), kind.times.first_after(effect.time.end)];
+    let found = kinds.iter().filter(|kind| recurs(&occurrences[kind.example])).flat_map(near).flatten();
+    let fits = |&found: &usize| {
+        occurrences[found].period.number == effect.period.number && ancestry(occurrences, found).all(|it| it != number)
+    };
+    found.filter(fits).min_by_key(|&found| occurrences[found].time.distance(effect.time))
+}
+
+/// `number`, what explains it, what explains that, and so on.
+fn ancestry(occurrences: &[Occurrence<'_>], number: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(number), |&child| occurrences[child].parent)
+}

@@ -1,0 +1,108 @@
+//! Gathering the rows of the checks into occurrences.
+
+use std::collections::BTreeMap;
+
+use crate::diagnosis::checks::{Check, Observation, Part};
+use crate::diagnosis::finding::Role;
+use crate::diagnosis::interval::{Interval, stretches};
+use crate::diagnosis::sources::Period;
+use crate::diagnosis::terms::{Basis, Impact, Scope};
+use crate::diagnosis::thresholds::{INFERRED_GAP_MS_MAX, STATED_GAP_MS_MAX, ms};
+use crate::klog::time::SECOND;
+
+/// The rows of one check and one subject, with no long pause between them.
+pub struct Occurrence<'a> {
+    pub check: &'a Check,
+    pub rows: &'a [Observation],
+    pub period: &'a Period,
+    /// The API server that it is about, if its part is one of which each has its own.
+    pub server: Option<&'a str>,
+    pub time: Interval,
+    pub records: i64,
+    pub basis: Basis,
+    pub scope: Scope,
+    /// Whether it reaches its check's `@min_records` and `@min_seconds`.
+    pub is_significant: bool,
+    /// Its own impact. For an occurrence that nothing explains, that includes all it explains.
+    pub impact: Impact,
+    /// The occurrence that explains it.
+    pub parent: Option<usize>,
+    /// The occurrence at the top of its chain of explanations, if that is another one.
+    pub root: Option<usize>,
+    pub role: Role,
+    pub reason: Reason,
+    pub incident: Option<i64>,
+}
+
+/// Why an occurrence has its role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// These four say how its parent explains it.
+    Needs,
+    Listed,
+    HarmsAnyRequest,
+    Recurs,
+    Unexplained,
+    Harmless,
+    /// It ran through the whole log, and so is not what changed.
+    Standing,
+    Simultaneous,
+    Pasted,
+}
+
+/// The occurrences among the rows that are not set aside.
+pub fn all<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occurrence<'a>> {
+    rows.sort_by(|left, right| {
+        let order = |row: &Observation| (row.time, row.record_id);
+        (subject(left), order(left), &left.detail).cmp(&(subject(right), order(right), &right.detail))
+    });
+    let counted = &rows[..rows.partition_point(|row| row.set_aside.is_none())];
+    let of_subject = |rows: &'a [Observation]| {
+        let gap_max = match (rows[0].cause.basis, rows[0].cause.is_effect) {
+            (Basis::Stated, false) => STATED_GAP_MS_MAX,
+            // Each stall may have a cause of its own.
+            (Basis::Inferred, true) => 0,
+            _ => INFERRED_GAP_MS_MAX,
+        };
+        stretches(rows, ms(gap_max), |row| row.time).map(|(time, rows)| Occurrence::of(time, rows, periods))
+    };
+    counted.chunk_by(|left, right| subject(left) == subject(right)).flat_map(of_subject).collect()
+}
+
+fn subject(row: &Observation) -> (Option<&str>, usize, Option<&str>, Option<&str>) {
+    (row.set_aside.as_deref(), row.cause.number, row.culprit.as_deref(), server(row))
+}
+
+fn server(row: &Observation) -> Option<&str> {
+    row.instance.as_ref().filter(|_| row.cause.part.is_some_and(Part::is_of_one_server)).map(|it| &*it.name)
+}
+
+impl<'a> Occurrence<'a> {
+    fn of(time: Interval, rows: &'a [Observation], periods: &'a [Period]) -> Self {
+        let check = &*rows[0].cause;
+        // One event may be in several kinds of log, and is no graver for that.
+        let mut by_source = BTreeMap::<&str, i64>::new();
+        rows.iter().for_each(|row| *by_source.entry(&row.source).or_default() += row.records);
+        let is_significant = rows.iter().any(|row| row.is_decisive)
+            || by_source.values().any(|&records| records >= check.min_records.into())
+                && time.length() >= i64::from(check.min_seconds) * SECOND;
+        let impact_of = |row: &Observation| if row.has_failures() { Impact::Failing } else { row.impact };
+        Self {
+            check,
+            rows,
+            period: Period::containing(periods, rows[0].time),
+            server: server(&rows[0]),
+            time,
+            records: by_source.values().sum(),
+            basis: rows.iter().map(|row| row.basis).min().unwrap_or_default(),
+            scope: rows.iter().map(|row| row.scope).max().unwrap_or_default(),
+            is_significant,
+            impact: rows.iter().map(impact_of).max().filter(|_| is_significant).unwrap_or_default(),
+            parent: None,
+            root: None,
+            role: Role::Note,
+            reason: Reason::Harmless,
+            incident: None,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The steps of the diagnosis in turn, for all the runs of one dataset.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::json::ReaderBuilder;
+use datafusion::catalog::{MemorySchemaProvider, SchemaProvider};
+
+use super::checks::{self, Check, Observation};
+use super::columns::arrow_failed;
+use super::facts::{self, Facts};
+use super::finding::Finding;
+use super::findings::{self, Judgement};
+use super::links::{self, Link};
+use super::reading::{self, Riders};
+use super::sheet::Sheet;
+use super::sources::{self, Period};
+use crate::engine::{self, Engine, Resources, Statement};
+use crate::error::Result;
+use crate::monitor::Level;
+use crate::rows::all_typed;
+use crate::scan::{Asked, Dataset, LatestDataset, Provider};
+use crate::tables::Table;
+
+pub const SCHEMA: &str = "diagnosis";
+pub const FINDINGS: &str = "findings";
+pub const VERDICTS: &str = "verdicts";
+/// The tables that an export's stored findings cannot stand in for.
+const FROM_CHECKS: [&str; 2] = ["observations", "links"];
+
+/// The rows of `findings` and of the tables of the schema, by their names.
+pub type Tables = BTreeMap<String, Vec<RecordBatch>>;
+
+/// Every table of the schema, in the order of the steps, with no rows.
+pub static EMPTY_SHEETS: LazyLock<Vec<(&str, Sheet)>> = LazyLock::new(|| {
+    let mut sheets = Facts::of(BTreeMap::new()).sheets;
+    sheets.extend(FROM_CHECKS.into_iter().zip([Sheet::of::<Observation>(Vec::new()), Sheet::of::<Link>(Vec::new())]));
+    sheets.push((VERDICTS, Sheet::of::<Judgement>(Vec::new())));
+    sheets
+});
+
+/// The texts that the built-in checks and the steps look for in messages.
+#[cfg(feature = "cli")]
+pub fn texts() -> Result<Vec<String>> {
+    Ok(texts_of(&checks::load(&[], &[])?).into_iter().map(str::to_owned).collect())
+}
+
+fn texts_of(checks: &[Arc<Check>]) -> Vec<&str> {
+    let mut texts: Vec<&str> = facts::texts().collect();
+    texts.extend(checks.iter().flat_map(|check| &check.texts).map(String::as_str));
+    texts.sort_unstable();
+    texts.dedup();
+    texts
+}
+
+/// Whether the only input is an export with findings, which no other checks and no time window could change.
+pub async fn has_stored_findings(dataset: &Dataset, has_usual_checks: bool) -> Result<bool> {
+    Ok(has_usual_checks && dataset.catalog.window.is_unbounded() && dataset.has_stored(Table::findings()).await?)
+}
+
+/// Gives the tables that are asked for. The first of them decides whether stored findings will do.
+pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked, riders: Riders) -> Result<Tables> {
+    let checks = checks::load(&asked.own_checks, &asked.skipped_checks)?;
+    let is_stored = has_stored_findings(&dataset, asked.own_checks.is_empty() && asked.skipped_checks.is_empty())
+        .await?
+        && !asked.tables.first().is_some_and(|name| FROM_CHECKS.contains(&name.as_str()));
+    // The engine has a context of its own, so the user's tables and settings do not reach the checks.
+    let engine = &Engine::new(resources, dataset).await?;
+    let snapshot = engine.dataset.snapshot().await?;
+    let is_read = |table: &Table| !is_stored || snapshot.exports[0].0.tables.contains_key(table.name);
+    let summaries = reading::read(engine, &texts_of(&checks), riders, is_read).await?;
+    // The tables are small from here on, and one partition is quicker to plan.
+    engine.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
+    let mut facts = Facts::of(sources::by_run(engine, summaries).await?);
+    let findings = if is_stored { stored_findings(engine).await? } else { find(engine, &checks, &mut facts).await? };
+
+    let by_run: BTreeMap<_, _> =
+        findings.chunk_by(|left, right| left.run == right.run).map(|it| (&*it[0].run, it)).collect();
+    let mut verdicts = Vec::new();
+    for (name, run) in &facts.runs {
+        verdicts.extend(findings::judge(name, run, by_run.get(&**name).unwrap_or(&&[][..]), &asked.skipped_checks));
+        run.sources
+            .iter()
+            .filter_map(|source| source.clock_note())
+            .for_each(|note| engine.catalog().monitor.notify(Level::Warning, note));
+    }
+    facts.sheets.push((VERDICTS, Sheet::of(verdicts)));
+    let wanted = facts.sheets.iter().filter(|(name, _)| asked.tables.iter().any(|wanted| wanted == name));
+    let mut tables: Tables = wanted.map(|(name, sheet)| ((*name).to_owned(), sheet.batches(None).1)).collect();
+    tables.insert(FINDINGS.to_owned(), Vec::from_iter(batch_of(&findings)?));
+    Ok(tables)
+}
+
+/// Takes steps 4 to 6, and adds their tables to those of `facts`.
+async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts) -> Result<Vec<Finding>> {
+    let schema = MemorySchemaProvider::new();
+    for (name, sheet) in &facts.sheets {
+        schema.register_table((*name).to_owned(), Arc::new(sheet.clone()))?;
+    }
+    engine::add_schema(&engine.context, SCHEMA, schema)?;
+    let mut observations = checks::observe(engine, checks, facts).await?;
+    observations.sort_by(|left, right| left.run.cmp(&right.run));
+    // A user's check may return a run that no log belongs to.
+    let no_periods = Period::all(&[]);
+    let (mut all_findings, mut all_links) = (Vec::new(), Vec::new());
+    for rows in observations.chunk_by_mut(|left, right| left.run == right.run) {
+        let periods = facts.runs.get(&rows[0].run).map_or(&no_periods, |run| &run.periods);
+        let occurrences = links::of_run(rows, periods);
+        let (findings, ranks) = findings::of_run(&occurrences);
+        all_findings.extend(findings);
+        all_links.extend(links::links(&occurrences, &ranks));
+    }
+    facts.sheets.extend(FROM_CHECKS.into_iter().zip([Sheet::of(observations), Sheet::of(all_links)]));
+    Ok(all_findings)
+}
+
+async fn stored_findings(engine: &Engine) -> Result<Vec<Finding>> {
+    let provider = Provider { table: Table::findings(), latest: LatestDataset::new(Arc::clone(&engine.dataset)) };
+    engine.context.register_table(FINDINGS, Arc::new(provider))?;
+    all_typed(&engine.collect(&Statement::of("SELECT * FROM findings ORDER BY run, rank")?).await?)
+}
+
+fn batch_of(findings: &[Finding]) -> Result<Option<RecordBatch>> {
+    let mut rows = ReaderBuilder::new(Arc::clone(&Table::findings().schema)).build_decoder().map_err(arrow_failed)?;
+    rows.serialize(findings).and_then(|()| rows.flush()).map_err(arrow_failed)
+}

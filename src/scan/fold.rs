@@ -1,0 +1,107 @@
+//! One pass over the inputs for several wants, in which each batch is reduced on the thread that parsed it.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::TableProvider;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::DataFusionError;
+use datafusion::execution::SessionState;
+use datafusion::physical_plan::execute_stream;
+use futures::{StreamExt, TryStreamExt};
+use tokio::sync::mpsc;
+
+use super::in_order::folded_in_order;
+use super::reading::Pass;
+use super::ready::Ready;
+use super::{Dataset, LatestDataset, Provider, Want};
+use crate::error::{Result, task_failed};
+use crate::tables::Origin;
+
+/// What a pass is asked for.
+#[derive(Default)]
+pub struct Wants {
+    pub all: Vec<Want>,
+    /// If the session keeps rows, it keeps those of the wants from this index on.
+    pub first_kept: usize,
+}
+
+/// Takes the results of a pass, one at a time.
+pub trait Merge<T>: Send {
+    fn merge(&mut self, result: T) -> impl Future<Output = Result<()>> + Send;
+}
+
+impl<T: Send> Merge<T> for mpsc::Sender<T> {
+    /// Sending fails only if the receiver has failed, and then that has the error to tell.
+    async fn merge(&mut self, result: T) -> Result<()> {
+        self.send(result).await.ok();
+        Ok(())
+    }
+}
+
+enum Folded<T> {
+    Tallies(Ready),
+    Other(T),
+}
+
+impl Dataset {
+    /// Reads the inputs once. `fold` gets each batch with the index of its want, on any thread, and `merge`
+    /// gets the results in file order. A batch may have rows that fail its want's filter.
+    ///
+    /// One want may be for all of `files`. Its rows go to neither. They answer the later scans of that table.
+    pub async fn fold<T: Send + 'static>(
+        self: &Arc<Self>,
+        state: &SessionState,
+        wants: Wants,
+        fold: impl Fn(usize, RecordBatch) -> Result<T> + Send + Sync + 'static,
+        merge: &mut impl Merge<T>,
+    ) -> Result<()> {
+        let (snapshot, catalog, fold) = (self.snapshot().await?, &self.catalog, Arc::new(fold));
+        let tables: Vec<_> = wants.all.iter().map(|want| want.table).collect();
+        let is_tallies = |want: &Want| matches!(want.table.origin, Origin::Tallies(_));
+        for export in snapshot.by_export() {
+            let latest = LatestDataset::new(Self::of_snapshot(Arc::clone(catalog), Arc::new(export)));
+            for (index, want) in wants.all.iter().enumerate().filter(|(_, want)| !is_tallies(want)) {
+                let start = |batch: Result<_, DataFusionError>| {
+                    let fold = Arc::clone(&fold);
+                    SpawnedTask::spawn(async move { fold(index, batch?) }).join()
+                };
+                let batches = scan(state, Provider { table: want.table, latest: latest.clone() }, want).await;
+                let threads = tokio::runtime::Handle::current().metrics().num_workers();
+                let mut results = batches?.map(start).buffered(threads);
+                while let Some(result) = results.next().await {
+                    merge.merge(result.map_err(task_failed)??).await?;
+                }
+            }
+        }
+        let pass = Pass::keeping(wants.all, wants.first_kept, catalog);
+        let sort_out = move |index: usize, batch| match tables[index] {
+            table if matches!(table.origin, Origin::Tallies(_)) => {
+                Ok(Folded::Tallies(Ready { table, rows: vec![batch] }))
+            }
+            _ => fold(index, batch).map(Folded::Other),
+        };
+        let mut results = folded_in_order(snapshot.logs.clone(), pass, Arc::new(sort_out));
+        let mut tallies: Option<Ready> = None;
+        while let Some(result) = results.try_next().await? {
+            match (result, &mut tallies) {
+                (Folded::Other(result), _) => merge.merge(result).await?,
+                (Folded::Tallies(more), Some(earlier)) => earlier.rows.extend(more.rows),
+                (Folded::Tallies(first), None) => tallies = Some(first),
+            }
+        }
+        tallies.into_iter().for_each(|tallies| self.add_shortcut(tallies));
+        Ok(())
+    }
+}
+
+async fn scan(
+    state: &SessionState,
+    provider: Provider,
+    want: &Want,
+) -> Result<datafusion::execution::SendableRecordBatchStream, DataFusionError> {
+    let mut state = state.clone();
+    // One partition gives the rows in file order.
+    state.config_mut().options_mut().execution.target_partitions = 1;
+    execute_stream(provider.scan(&state, Some(&want.projection), &[], None).await?, state.task_ctx())
+}
