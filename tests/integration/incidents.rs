@@ -57,6 +57,13 @@ fn right_causes(fault: &str, has_all_logs: bool) -> Vec<&'static str> {
     exact.split(' ').chain(wider.split(' ').filter(|_| !has_all_logs)).collect()
 }
 
+/// Whether `cause` is right for some fault from fewer logs, where `exact` is right for it from all.
+pub fn is_wider(cause: &str, exact: &str) -> bool {
+    CAUSES
+        .iter()
+        .any(|(fault, ..)| right_causes(fault, true).contains(&exact) && right_causes(fault, false).contains(&cause))
+}
+
 /// The text that `culprit` must contain. It is empty where the logs know the culprit by other names.
 fn culprit_in_logs<'a>(fault: &str, planted: &'a str, truth: &'a Value) -> &'a str {
     let last_part = |name: &'a str| name.rsplit([':', '/']).next().unwrap();

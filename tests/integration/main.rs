@@ -19,6 +19,7 @@ mod follow;
 mod formats;
 mod incidents;
 mod inputs;
+mod invariance;
 mod kubectl;
 mod layers;
 mod library;
