@@ -8,8 +8,9 @@
 WITH busy AS (
     SELECT *, 100 * conflicts >= $minor_percent_max * writes AS has_conflicts,
            -- A rollout also writes one object in bursts, but with pauses between them.
-           writes >= $fight_writes_min AND ms_between(start_ts, end_ts) >= $outage_ms_min AND 1000 * busy_seconds >= 0.7 * ms_between(start_ts, end_ts)
-               OR conflicts >= $fight_conflicts_min AND 5 * conflicts >= writes AS is_loop
+           1000 * busy_seconds >= 0.7 * ms_between(start_ts, end_ts)
+               AND (writes >= $fight_writes_min AND ms_between(start_ts, end_ts) >= $outage_ms_min
+                    OR conflicts >= $fight_conflicts_min AND 5 * conflicts >= writes) AS is_loop
     FROM diagnosis.rewrites
 )
 -- One writer that meets no conflict harms nobody yet.

@@ -14,7 +14,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::checks;
 use super::columns::{Columns, arrow_failed};
 use super::reading::Riders;
-use super::steps::{FINDINGS, Tables, VERDICTS, diagnose};
+use super::steps::{EMPTY_SHEETS, FINDINGS, FROM_CHECKS, Tables, VERDICTS, diagnose};
 use crate::engine::{Engine, Resources};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
@@ -24,9 +24,9 @@ use crate::tables::Table;
 const RUNS_MAX: usize = 32;
 const TEXT_BYTES_MAX: u64 = 256 << 20;
 const BATCHES_AT_ONCE_MAX: usize = 4;
-/// A report needs these for every run, and those after them for each run that it shows.
+/// A report needs these for every run, and the next for each run that it shows.
 const OF_EVERY_RUN: [&str; 3] = [FINDINGS, VERDICTS, "sources"];
-const OF_A_SHOWN_RUN: [&str; 3] = ["templates", "observations", "links"];
+const OF_A_SHOWN_RUN: &str = "templates";
 
 /// Whether the diagnosis makes passes of its own over the logs, which other work then cannot share.
 pub async fn is_divided(dataset: &Dataset) -> Result<bool> {
@@ -46,6 +46,12 @@ pub async fn run_with(engine: &Engine, riders: Riders) -> Result<()> {
     rows(&engine.resources, &engine.dataset, VERDICTS, riders).await.map(drop)
 }
 
+/// Like [`run_with`], and it also keeps the tables that say why.
+#[cfg(feature = "cli")]
+pub async fn run_with_reasons(engine: &Engine, riders: Riders) -> Result<()> {
+    rows(&engine.resources, &engine.dataset, FROM_CHECKS[0], riders).await.map(drop)
+}
+
 /// The rows of one table, in order of their runs. The dataset keeps them, and those that are likely to be asked for next.
 pub async fn rows(
     resources: &Resources,
@@ -60,9 +66,10 @@ pub async fn rows(
         let (is_divided, choice) = (is_divided(dataset).await?, &dataset.catalog.checks);
         let has_few_runs = !is_divided || dataset.snapshot().await?.by_run().len() <= RUNS_MAX;
         let mut tables = [&[name][..], &OF_EVERY_RUN].concat();
-        tables.extend(OF_A_SHOWN_RUN.iter().filter(|_| has_few_runs));
-        if !is_divided && !OF_EVERY_RUN.contains(&name) {
-            tables.extend(super::steps::EMPTY_SHEETS.iter().map(|(name, _)| *name));
+        tables.extend(has_few_runs.then_some(OF_A_SHOWN_RUN));
+        tables.extend(FROM_CHECKS.iter().filter(|_| FROM_CHECKS.contains(&name)));
+        if !is_divided && !OF_EVERY_RUN.contains(&name) && name != OF_A_SHOWN_RUN {
+            tables.extend(EMPTY_SHEETS.iter().map(|(name, _)| *name));
         }
         let asked = Asked {
             tables: tables.into_iter().map(str::to_owned).collect(),

@@ -14,6 +14,7 @@ use super::sheet::sheet;
 use super::sources::{Log, Origin};
 use super::terms::{Evidence, Phase, Writer};
 use super::thresholds::{SAME_EVENT_MS_MAX, ms};
+use crate::read::Texts;
 
 sheet! {
     /// The messages that some check asks for, and the replies to failed requests. A check's `matches` has those with its texts.
@@ -52,9 +53,15 @@ pub struct Setting<'a> {
     pub activity: &'a Activity,
     pub stalls: &'a [Stall],
     pub harm: &'a [Harm],
+    /// The texts that the checks ask for.
+    pub wanted: &'a Texts,
 }
 
-pub fn of_run(logs: &[Log], counts: &[Count], Setting { phases, activity, stalls, harm }: Setting<'_>) -> Vec<Clue> {
+pub fn of_run(
+    logs: &[Log],
+    counts: &[Count],
+    Setting { phases, activity, stalls, harm, wanted }: Setting<'_>,
+) -> Vec<Clue> {
     let mut by_status = BTreeMap::<_, Vec<_>>::new();
     for (number, harm) in harm.iter().enumerate().filter(|(_, harm)| harm.status.is_some()) {
         by_status.entry(harm.status).or_default().push((harm.time, number));
@@ -87,15 +94,20 @@ pub fn of_run(logs: &[Log], counts: &[Count], Setting { phases, activity, stalls
             origin,
         }
     };
-    let messages =
-        logs.iter().flat_map(|log| log.messages.iter().map(move |message| (log, message))).map(|(log, it)| {
-            let is_refusal = it.text.contains("Unable to authenticate the request");
-            Clue {
-                failed_requests: (is_refusal || is_of_failed_request(&it.text)).then_some(it.records),
-                status: is_refusal.then_some(401),
-                ..clue(log.origin(), it.record_id, it.time, it.records, Arc::clone(&it.text), None)
-            }
-        });
+    // Equal texts mostly share their bytes, and are searched only once.
+    let mut known = foldhash::HashMap::default();
+    let messages = logs.iter().flat_map(|log| log.messages.iter().map(move |message| (log, message)));
+    let messages = messages.filter_map(|(log, it)| {
+        let (is_refusal, is_failure) = (*known.entry(it.text.as_ptr()).or_insert_with(|| {
+            wanted.search(it.text.as_bytes()).next_from(0)?;
+            Some((it.text.contains("Unable to authenticate the request"), is_of_failed_request(&it.text)))
+        }))?;
+        Some(Clue {
+            failed_requests: (is_refusal || is_failure).then_some(it.records),
+            status: is_refusal.then_some(401),
+            ..clue(log.origin(), it.record_id, it.time, it.records, Arc::clone(&it.text), None)
+        })
+    });
     let mut texts = Interner::default();
     let replies = counts.iter().filter(|count| count.kind.is_failed).map(|count| {
         let kind = &count.kind;

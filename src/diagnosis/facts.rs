@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::clues::{self, Clue, Setting};
-use super::counts::phases::{self, Phases, Span};
+use super::counts::phases::{Phases, Span};
 use super::counts::silences::{Activity, Silence};
 use super::counts::stalls::{self, Stall};
 use super::counts::starts::{self, Restart};
@@ -12,15 +12,12 @@ use super::counts::waits::{self, ListBurst, WebhookWait};
 use super::counts::writes::{self, Creation, Rewrite};
 use super::counts::{Count, Template};
 use super::harm::{self, Harm, Traffic};
+use super::reading::marks::Mark;
 use super::reading::requests::Bin;
 use super::sheet::Sheet;
-use super::sources::{self, Instance, Log, Period, Source};
+use super::sources::{Instance, Log, Period, Source};
 use super::thresholds;
-
-/// The texts that these steps look for in messages, whatever the checks ask for.
-pub fn texts() -> impl Iterator<Item = &'static str> {
-    [sources::TEXTS, starts::TEXTS, phases::TEXTS, stalls::TEXTS].into_iter().flatten().copied()
-}
+use crate::read::Texts;
 
 /// What the later steps need to know of one run.
 #[derive(Default)]
@@ -28,8 +25,8 @@ pub struct Run {
     /// All of them, also those that are set aside.
     pub sources: Vec<Arc<Source>>,
     pub periods: Vec<Period>,
-    /// Whether an API server says that it writes an audit log.
-    pub expects_audit_log: bool,
+    /// Whether an API server writes an audit log, if it logs its flags.
+    pub writes_audit_log: Option<bool>,
     /// Its API servers and members of etcd where it has several, by their streams, names and member ids.
     pub instances: BTreeMap<Arc<str>, Instance>,
 }
@@ -68,11 +65,12 @@ struct Rows {
 }
 
 impl Facts {
-    pub fn of(logs_by_run: BTreeMap<String, Vec<Log>>) -> Self {
+    /// A message becomes a clue if it has one of the `wanted` texts.
+    pub fn of(logs_by_run: BTreeMap<String, Vec<Log>>, wanted: &Texts) -> Self {
         let mut rows = Rows::default();
         let add_run = |(name, logs): (String, _)| {
             let name = Arc::from(name);
-            let run = rows.add_run(&name, logs);
+            let run = rows.add_run(&name, logs, wanted);
             (name, run)
         };
         let runs = logs_by_run.into_iter().map(add_run).collect();
@@ -99,7 +97,7 @@ impl Facts {
 }
 
 impl Rows {
-    fn add_run(&mut self, name: &Arc<str>, mut logs: Vec<Log>) -> Run {
+    fn add_run(&mut self, name: &Arc<str>, mut logs: Vec<Log>, wanted: &Texts) -> Run {
         let sources: Vec<_> = logs.iter().map(|log| Arc::clone(&log.source)).collect();
         self.sources.extend(sources.iter().map(|source| Source::clone(source)));
         for log in &mut logs {
@@ -121,7 +119,7 @@ impl Rows {
         let (stalls, waits) = (stalls::of_run(&logs, counts, &phases), waits::of_run(&logs, counts));
         let harm = harm::of_run(name, counts, &stalls);
 
-        let setting = Setting { phases: &phases, activity: &activity, stalls: &stalls, harm: &harm };
+        let setting = Setting { phases: &phases, activity: &activity, stalls: &stalls, harm: &harm, wanted };
         self.clues.extend(clues::of_run(&logs, counts, setting));
         self.restarts.extend(starts::restarts(&starts));
         self.list_bursts.extend(waits::list_bursts(&waits, &stalls, &phases));
@@ -133,13 +131,14 @@ impl Rows {
         self.silences.extend(activity.silences);
         self.stalls.extend(stalls);
         self.harm.extend(harm);
-        let expects_audit_log =
-            logs.iter().flat_map(|log| &log.messages).any(|it| it.text.contains(sources::AUDIT_FLAG));
+        let says = |mark| logs.iter().flat_map(|log| &log.messages).any(|message| message.mark == Some(mark));
+        let writes_audit_log =
+            Some(says(Mark::WritesAuditLog)).filter(|&writes| writes || says(Mark::WritesNoAuditLog));
         let mut instances = BTreeMap::new();
         for (source, instance) in sources.iter().filter_map(|source| Some((source, source.instance.as_ref()?))) {
             let keys = [&source.stream, &instance.name].into_iter().chain(&source.member_id);
             instances.extend(keys.map(|key| (Arc::clone(key), instance.clone())));
         }
-        Run { sources, periods: Period::all(&logs), expects_audit_log, instances }
+        Run { sources, periods: Period::all(&logs), writes_audit_log, instances }
     }
 }

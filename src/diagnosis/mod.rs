@@ -25,9 +25,9 @@ mod terms;
 mod thresholds;
 mod wording;
 
-#[cfg(feature = "cli")]
-pub use self::batches::on_worker;
 pub use self::batches::{is_divided, run_with};
+#[cfg(feature = "cli")]
+pub use self::batches::{on_worker, run_with_reasons};
 #[cfg(all(test, feature = "cli"))]
 pub use self::checks::PARTS;
 #[cfg(feature = "cli")]

@@ -9,10 +9,11 @@ use datafusion::catalog::{MemorySchemaProvider, SchemaProvider};
 
 use super::checks::{self, Check, Observation};
 use super::columns::arrow_failed;
-use super::facts::{self, Facts};
+use super::facts::Facts;
 use super::finding::Finding;
 use super::findings::{self, Judgement};
 use super::links::{self, Link};
+use super::reading::marks::Mark;
 use super::reading::{self, Riders};
 use super::sheet::Sheet;
 use super::sources::{self, Period};
@@ -27,14 +28,14 @@ pub const SCHEMA: &str = "diagnosis";
 pub const FINDINGS: &str = "findings";
 pub const VERDICTS: &str = "verdicts";
 /// The tables that an export's stored findings cannot stand in for.
-const FROM_CHECKS: [&str; 2] = ["observations", "links"];
+pub const FROM_CHECKS: [&str; 2] = ["observations", "links"];
 
 /// The rows of `findings` and of the tables of the schema, by their names.
 pub type Tables = BTreeMap<String, Vec<RecordBatch>>;
 
 /// Every table of the schema, in the order of the steps, with no rows.
 pub static EMPTY_SHEETS: LazyLock<Vec<(&str, Sheet)>> = LazyLock::new(|| {
-    let mut sheets = Facts::of(BTreeMap::new()).sheets;
+    let mut sheets = Facts::of(BTreeMap::new(), &checks::finder(&[])).sheets;
     sheets.extend(FROM_CHECKS.into_iter().zip([Sheet::of::<Observation>(Vec::new()), Sheet::of::<Link>(Vec::new())]));
     sheets.push((VERDICTS, Sheet::of::<Judgement>(Vec::new())));
     sheets
@@ -47,7 +48,7 @@ pub fn texts() -> Result<Vec<String>> {
 }
 
 fn texts_of(checks: &[Arc<Check>]) -> Vec<&str> {
-    let mut texts: Vec<&str> = facts::texts().collect();
+    let mut texts: Vec<&str> = Mark::texts().collect();
     texts.extend(checks.iter().flat_map(|check| &check.texts).map(String::as_str));
     texts.sort_unstable();
     texts.dedup();
@@ -59,12 +60,13 @@ pub async fn has_stored_findings(dataset: &Dataset, has_usual_checks: bool) -> R
     Ok(has_usual_checks && dataset.catalog.window.is_unbounded() && dataset.has_stored(Table::findings()).await?)
 }
 
-/// Gives the tables that are asked for. The first of them decides whether stored findings will do.
+/// Gives the tables that are asked for.
 pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked, riders: Riders) -> Result<Tables> {
     let checks = checks::load(&asked.own_checks, &asked.skipped_checks)?;
+    let asks_why = asked.tables.iter().any(|name| FROM_CHECKS.contains(&name.as_str()));
     let is_stored = has_stored_findings(&dataset, asked.own_checks.is_empty() && asked.skipped_checks.is_empty())
         .await?
-        && !asked.tables.first().is_some_and(|name| FROM_CHECKS.contains(&name.as_str()));
+        && !asks_why;
     // The engine has a context of its own, so the user's tables and settings do not reach the checks.
     let engine = &Engine::new(resources, dataset).await?;
     let snapshot = engine.dataset.snapshot().await?;
@@ -72,8 +74,9 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
     let summaries = reading::read(engine, &texts_of(&checks), riders, is_read).await?;
     // The tables are small from here on, and one partition is quicker to plan.
     engine.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
-    let mut facts = Facts::of(sources::by_run(engine, summaries).await?);
-    let findings = if is_stored { stored_findings(engine).await? } else { find(engine, &checks, &mut facts).await? };
+    let mut facts = Facts::of(sources::by_run(engine, summaries).await?, &checks::finder(&checks));
+    let findings =
+        if is_stored { stored_findings(engine).await? } else { find(engine, &checks, &mut facts, asks_why).await? };
 
     let by_run: BTreeMap<_, _> =
         findings.chunk_by(|left, right| left.run == right.run).map(|it| (&*it[0].run, it)).collect();
@@ -93,14 +96,14 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
 }
 
 /// Takes steps 4 to 6, and adds their tables to those of `facts`.
-async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts) -> Result<Vec<Finding>> {
+async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_why: bool) -> Result<Vec<Finding>> {
     let schema = MemorySchemaProvider::new();
     for (name, sheet) in &facts.sheets {
         schema.register_table((*name).to_owned(), Arc::new(sheet.clone()))?;
     }
     engine::add_schema(&engine.context, SCHEMA, schema)?;
     let mut observations = checks::observe(engine, checks, facts).await?;
-    observations.sort_by(|left, right| left.run.cmp(&right.run));
+    observations.sort_unstable_by(|left, right| left.run.cmp(&right.run));
     // A user's check may return a run that no log belongs to.
     let no_periods = Period::all(&[]);
     let (mut all_findings, mut all_links) = (Vec::new(), Vec::new());
@@ -109,7 +112,9 @@ async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts) -> Resu
         let occurrences = links::of_run(rows, periods);
         let (findings, ranks) = findings::of_run(&occurrences);
         all_findings.extend(findings);
-        all_links.extend(links::links(&occurrences, &ranks));
+        if asks_why {
+            all_links.extend(links::links(&occurrences, &ranks));
+        }
     }
     facts.sheets.extend(FROM_CHECKS.into_iter().zip([Sheet::of(observations), Sheet::of(all_links)]));
     Ok(all_findings)

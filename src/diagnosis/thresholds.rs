@@ -93,6 +93,8 @@ thresholds! {
     AFTERMATH_MS_MAX = 30_000;
     /// One cause that comes back within this time is still the same incident.
     INCIDENT_GAP_MS_MAX = 300_000;
+    /// A cause that comes back more often than this is one chronic trouble, and so one incident.
+    INCIDENTS_MAX = 20;
     /// Errors in the first half minute are put down to the start, so a standing one may show only this late.
     STANDING_START_MS_MAX = 35_000;
     /// A standing error is last seen no earlier than this before the end of the log, unless it is rarer than that.

@@ -107,6 +107,9 @@ impl Presentation {
         let engine = &if queries.is_empty() { engine.clone() } else { engine.keeping_rows().await? };
         let runner = Runner::new(engine);
         let samples = runner.samples(&queries)?;
+        if extent.why {
+            diagnosis::run_with_reasons(engine, Riders { wants: engine.scans(&samples).await?, sink: None }).await?;
+        }
         let rows = Rows::of(engine, &samples).await?;
         let report = Report::from_rows(&rows)?;
 

@@ -17,4 +17,4 @@ pub use self::observation::Observation;
 #[cfg(all(test, feature = "cli"))]
 pub use self::parts::PARTS;
 pub use self::parts::Part;
-pub use self::runner::observe;
+pub use self::runner::{finder, observe};

@@ -48,9 +48,6 @@ pub const PARTS: &[(&str, &str, &[&str])] = &[
     ("leases", "The leases of controllers", &["authentication", "authorization", "admission_webhook", "admission_policy"]),
 ];
 
-/// The parts of which each API server has its own.
-const OF_ONE_SERVER: [&str; 4] = ["configuration", "apiserver", "apiserver_uptime", "apiserver_capacity"];
-
 /// For each part, one bit for every part that it needs, however indirectly.
 static NEEDED: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let mut needed: Vec<u64> = Vec::new();
@@ -82,8 +79,9 @@ impl Part {
         PARTS[self.0].2.contains(&other.name())
     }
 
+    /// Whether each API server has its own.
     pub fn is_of_one_server(self) -> bool {
-        OF_ONE_SERVER.contains(&self.name())
+        matches!(self.name(), "configuration" | "apiserver" | "apiserver_uptime" | "apiserver_capacity")
     }
 }
 

@@ -14,6 +14,12 @@ use crate::diagnosis::facts::Facts;
 use crate::diagnosis::sheet::Sheet;
 use crate::engine::Engine;
 use crate::error::{Error, Result, task_failed};
+use crate::read::Texts;
+
+/// Finds the texts that any of `checks` asks for.
+pub fn finder(checks: &[Arc<Check>]) -> Texts {
+    Texts::new(checks.iter().flat_map(|check| &check.texts).cloned().collect())
+}
 
 /// The rows of all the checks. `engine` must have the tables of `facts`.
 pub async fn observe(engine: &Engine, checks: &[Arc<Check>], facts: &Facts) -> Result<Vec<Observation>> {
@@ -27,12 +33,14 @@ pub async fn observe(engine: &Engine, checks: &[Arc<Check>], facts: &Facts) -> R
     }
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
     let mut results = futures::stream::iter(due).map(spawn).buffered(2 * threads).boxed();
-    let mut observations = Vec::new();
+    let mut parts = Vec::new();
     while let Some((check, batches)) = results.try_next().await? {
-        for batch in &batches {
-            observations.extend(observation::of_batch(&check, batch, facts).map_err(|error| check.error(error))?);
+        for batch in batches {
+            parts.push(observation::of_batch(&check, &batch, facts).map_err(|error| check.error(error))?);
         }
     }
+    let mut observations = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| observations.extend(part));
     Ok(observations)
 }
 

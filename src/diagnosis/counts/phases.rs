@@ -3,20 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::starts::{self, SERVING, Start};
+use super::starts::Start;
 use crate::diagnosis::interval::{Interval, IntervalIndex};
+use crate::diagnosis::reading::marks::Mark;
 use crate::diagnosis::sheet::sheet;
 use crate::diagnosis::sources::{Log, Source, series};
 use crate::diagnosis::terms::{Phase, Writer};
 use crate::diagnosis::thresholds::{
     BEFORE_START_MS, OTHER_START_MS, SAME_EVENT_MS_MAX, SHUTDOWN_MS_MAX, STARTUP_MS, STATED_DELAY_MS_MAX, WARMUP_MS, ms,
 };
-
-const SIGNALS: [&str; 2] = ["signal; shutting down", "signal, shutting down"];
-const STARTS: [&str; 3] = ["starting an etcd server", "etcd Version: ", "Unable to get configmap/"];
-const SYNCED: &str = "Caches are synced";
-/// The texts that are looked for here.
-pub const TEXTS: &[&str] = &[SIGNALS[0], SIGNALS[1], STARTS[0], STARTS[1], STARTS[2], SYNCED];
 
 sheet! {
     /// One row per time in which a process was starting or stopping. At any other time the phase is `steady`.
@@ -51,36 +46,37 @@ impl Phases {
             let source = &*series[0].source;
             let messages = series.iter().flat_map(|log| &log.messages);
             let (mut open_shutdown, mut last_start) = (None::<usize>, None);
-            for (message, time) in messages.filter_map(|message| Some((message, message.time.known()?))) {
-                let (text, now) = (&*message.text, Interval::at(time.start));
-                let has = |texts: &[&str]| texts.iter().any(|wanted| text.contains(wanted));
-                if starts::is_shutdown(message) {
-                    open_shutdown.get_or_insert(spans.len());
-                    spans.push((source, true, Phase::Shutdown, now.widened(0, ms(SHUTDOWN_MS_MAX))));
-                } else if starts::is_start(message) {
-                    let first = open_shutdown.take().unwrap_or(spans.len());
-                    let shutdowns = spans[first..].iter_mut().filter(|span| span.1);
-                    shutdowns.for_each(|(.., span)| span.end = span.end.min(time.start));
-                } else if source.writer == Writer::ApiServer {
-                    // Its own start and stop are those above.
-                } else if has(&SIGNALS) {
-                    spans.push((source, false, Phase::Shutdown, now.widened(0, ms(OTHER_START_MS))));
-                } else if has(&STARTS) || has(&[SERVING]) && source.writer == Writer::Controller {
-                    last_start = Some(time.start);
-                    let span = (source, false, Phase::Startup, now.widened(0, ms(OTHER_START_MS)));
-                    spans.extend((!source.is_excerpt).then_some(span));
-                } else if has(&[SYNCED]) {
-                    // From 1.35 the line does not say that these are the caches that a controller's start waits for.
-                    let is_after_start = last_start.is_some_and(|start| time.start - start <= ms(BEFORE_START_MS));
-                    if has(&["client-ca"]) || is_after_start && text.ends_with("synced\"") {
-                        last_start = None;
-                        spans.push((
-                            source,
-                            false,
-                            Phase::Startup,
-                            now.widened(ms(STATED_DELAY_MS_MAX), ms(STARTUP_MS)),
-                        ));
+            for (mark, time) in messages.filter_map(|message| Some((message.mark?, message.time.known()?))) {
+                let now = Interval::at(time.start);
+                let is_after_start = last_start.is_some_and(|start| time.start - start <= ms(BEFORE_START_MS));
+                match mark {
+                    Mark::Shutdown => {
+                        open_shutdown.get_or_insert(spans.len());
+                        spans.push((source, true, Phase::Shutdown, now.widened(0, ms(SHUTDOWN_MS_MAX))));
                     }
+                    Mark::Start => {
+                        let first = open_shutdown.take().unwrap_or(spans.len());
+                        let shutdowns = spans[first..].iter_mut().filter(|span| span.1);
+                        shutdowns.for_each(|(.., span)| span.end = span.end.min(time.start));
+                    }
+                    // Its own start and stop are those above.
+                    _ if source.writer == Writer::ApiServer => {}
+                    Mark::OtherShutdown => {
+                        spans.push((source, false, Phase::Shutdown, now.widened(0, ms(OTHER_START_MS))))
+                    }
+                    Mark::Serving if source.writer != Writer::Controller => {}
+                    Mark::OtherStart | Mark::Serving => {
+                        last_start = Some(time.start);
+                        let span = (source, false, Phase::Startup, now.widened(0, ms(OTHER_START_MS)));
+                        spans.extend((!source.is_excerpt).then_some(span));
+                    }
+                    Mark::SomeCachesSynced if !is_after_start => {}
+                    Mark::Ready | Mark::SomeCachesSynced => {
+                        last_start = None;
+                        let waiting = now.widened(ms(STATED_DELAY_MS_MAX), ms(STARTUP_MS));
+                        spans.push((source, false, Phase::Startup, waiting));
+                    }
+                    _ => {}
                 }
             }
         }

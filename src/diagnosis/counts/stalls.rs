@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::count::Count;
 use super::phases::Phases;
 use crate::diagnosis::interval::{Amounts, Interval, stretches};
+use crate::diagnosis::reading::marks::Mark;
 use crate::diagnosis::reading::requests::{ARRIVAL_STEP, Trouble, add};
 use crate::diagnosis::reading::traces::Episode;
 use crate::diagnosis::sheet::sheet;
@@ -12,10 +13,6 @@ use crate::diagnosis::sources::{Log, Origin};
 use crate::diagnosis::terms::{Evidence, Impact, Phase, WaitedFor, Writer};
 use crate::diagnosis::thresholds::{SAME_EVENT_MS_MAX, SLOW_MS_MIN, STALL_MS_MIN, STALL_REQUESTS_MIN, ms};
 use crate::klog::time::SECOND;
-
-/// What etcd logs when it is slow itself.
-pub const TEXTS: &[&str] =
-    &["took too long", "slow fdatasync", "sync duration of", "lost leader", "elected leader", "no leader"];
 
 sheet! {
     /// One row per time in which slow requests followed each other without a pause.
@@ -55,7 +52,7 @@ pub fn of_run(logs: &[Log], counts: &[Count], phases: &Phases) -> Vec<Stall> {
     let traced = servers.flat_map(|log| log.episodes.iter().map(|episode| traced(log, episode)));
 
     let etcd = || logs.iter().filter(|log| log.source.writer == Writer::Etcd && log.source.time.known().is_some());
-    let complaints = etcd().flat_map(|log| &log.messages).filter(|it| TEXTS.iter().any(|text| it.text.contains(text)));
+    let complaints = etcd().flat_map(|log| &log.messages).filter(|it| it.mark == Some(Mark::EtcdComplaint));
     let complaints = Amounts::new(complaints.map(|message| (message.time, message.records)));
     let complete = |stall: Stall| {
         let is_covered = etcd().any(|log| log.source.time.start <= stall.time.start);

@@ -4,7 +4,7 @@
 //! check of the system priority classes, and the outage as the longest silence just before it.
 
 use crate::diagnosis::interval::Interval;
-use crate::diagnosis::reading::messages::Message;
+use crate::diagnosis::reading::marks::Mark;
 use crate::diagnosis::reading::requests::{Spell, joined};
 use crate::diagnosis::sheet::sheet;
 use crate::diagnosis::sources::{Log, Origin, series};
@@ -12,12 +12,6 @@ use crate::diagnosis::terms::{Ending, Evidence, Writer};
 use crate::diagnosis::thresholds::{BASELINE_MS, START_MS_MAX, ms};
 use crate::klog::time::{MINUTE, Micros};
 
-const VERSION: &str = "Version: v1.";
-pub const SERVING: &str = "Serving securely on";
-const SHUTDOWNS: [&str; 3] =
-    ["Shutting down kubernetes service endpoint reconciler", "ShutdownInitiated", "Stopping kubelite"];
-/// The texts that are looked for here.
-pub const TEXTS: &[&str] = &[VERSION, SERVING, SHUTDOWNS[0], SHUTDOWNS[1], SHUTDOWNS[2]];
 /// A log that has more text than this before its first start has more than a preamble.
 const PREAMBLE_BYTES_MAX: i64 = 1000;
 
@@ -53,16 +47,6 @@ pub struct Start {
     pub is_restart: bool,
 }
 
-pub fn is_shutdown(message: &Message) -> bool {
-    SHUTDOWNS.iter().any(|text| message.text.contains(text))
-}
-
-pub fn is_start(message: &Message) -> bool {
-    let is_of_another =
-        ["controllermanager.go", "APIVersion: v", "apiVersion: v"].map(|text| message.text.contains(text));
-    message.text.contains(VERSION) && !is_of_another.contains(&true)
-}
-
 pub fn of_run(logs: &[Log]) -> Vec<Start> {
     series(logs).iter().flat_map(|series| logged(series).into_iter().chain(audited(series))).collect()
 }
@@ -84,7 +68,7 @@ fn logged(series: &[&Log]) -> Vec<Start> {
     let (mut starts, mut process) = (Vec::<Start>::new(), Process::default());
     for log in series {
         for (message, time) in log.messages.iter().filter_map(|message| Some((message, message.time.known()?))) {
-            if is_start(message) {
+            if message.mark == Some(Mark::Start) {
                 // A log with more than a preamble before its first start began while an earlier process was serving.
                 let is_late = process.first.is_some_and(|first| time.start - first > ms(START_MS_MAX))
                     || time.start - first.time.start > MINUTE
@@ -100,10 +84,10 @@ fn logged(series: &[&Log]) -> Vec<Start> {
                     is_restart: starts.last().map_or(is_late, |earlier| earlier.serving.is_some()),
                 });
                 process = Process { has_started: true, ..Process::default() };
-            } else if is_shutdown(message) {
+            } else if message.mark == Some(Mark::Shutdown) {
                 process.shutdown.get_or_insert(time.start);
             } else if let Some(start) =
-                starts.last_mut().filter(|_| process.has_started && message.text.contains(SERVING))
+                starts.last_mut().filter(|_| process.has_started && message.mark == Some(Mark::Serving))
             {
                 start.serving.get_or_insert(time.start);
             }

@@ -8,7 +8,8 @@ use super::count::Count;
 use crate::diagnosis::interval::{Interval, stretches};
 use crate::diagnosis::sheet::sheet;
 use crate::diagnosis::terms::Phase;
-use crate::diagnosis::thresholds::{BUSY_WRITES_MIN, HARM_GAP_MS_MAX, ms};
+use crate::diagnosis::thresholds::{BUSY_WRITES_MIN, HARM_GAP_MS_MAX, LEAD_MS, ms};
+use crate::klog::time::Micros;
 
 /// Fewer objects or conflicts than this get no row.
 const LISTED_MIN: i64 = 4;
@@ -26,7 +27,9 @@ sheet! {
         /// Those that it deleted itself, and those that anyone did.
         pub deleted: i64,
         pub deleted_by_all: i64,
-        /// Whether no other sender left more objects of the resource behind.
+        /// Those that it created just before a creation of the resource first failed.
+        pub created_last: i64,
+        /// Whether it created most in a burst just before that, or if nobody did, left most objects behind.
         pub is_foremost: bool,
     }
 }
@@ -51,6 +54,15 @@ sheet! {
 }
 
 pub fn creations(counts: &[Count]) -> Vec<Creation> {
+    let mut first_failures = BTreeMap::new();
+    for count in counts
+        .iter()
+        .filter(|it| it.phase == Phase::Steady && it.kind.has_verb(&["POST"]) && it.kind.status >= Some(500))
+    {
+        let Some(resource) = &count.bin.kind.resource else { continue };
+        let first = first_failures.entry(resource).or_insert(count.time.end);
+        *first = count.time.end.min(*first);
+    }
     let mut by_resource = BTreeMap::<&Arc<str>, BTreeMap<&str, Creation>>::new();
     for count in counts.iter().filter(|count| count.phase == Phase::Steady && count.kind.has_verb(&["POST", "DELETE"]))
     {
@@ -68,16 +80,23 @@ pub fn creations(counts: &[Count]) -> Vec<Creation> {
                 created: 0,
                 deleted: 0,
                 deleted_by_all: 0,
+                created_last: 0,
                 is_foremost: false,
             });
             row.time = row.time.union(count.time);
+            let is_last = |failure: &Micros| count.time.overlaps(Interval::at(*failure).widened(ms(LEAD_MS), 0));
+            if kind.has_verb(&["POST"]) && first_failures.get(resource).is_some_and(is_last) {
+                row.created_last += count.requests;
+            }
             *(if kind.has_verb(&["POST"]) { &mut row.created } else { &mut row.deleted }) += count.requests;
         }
     }
     let of_resource = |senders: BTreeMap<&str, Creation>| {
         let deleted_by_all = senders.values().map(|row| row.deleted).sum();
         let mut rows: Vec<_> = senders.into_values().filter(|row| row.created - row.deleted > LISTED_MIN).collect();
-        rows.sort_by_key(|row| row.deleted - row.created);
+        rows.sort_by_key(|row| {
+            Reverse((Some(row.created_last).filter(|&last| last > LISTED_MIN), row.created - row.deleted))
+        });
         rows.into_iter().enumerate().map(move |(place, row)| Creation {
             deleted_by_all,
             is_foremost: place == 0,

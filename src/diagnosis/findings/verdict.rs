@@ -136,9 +136,12 @@ impl Sight<'_> {
         self.has(LogKind::Audit) && !self.any(|source| source.writer == Writer::Audit && source.figures.reads > 0)
     }
 
-    /// Whether the API server wrote an audit log that was not given, and no request log stands in for it.
+    /// Whether an audit log may have been left out, with no request log to stand in for it. An API server's log that
+    /// names none is judged by itself. With the logs of its clients the question is of the cluster, which refusals harm too.
     fn lacks_its_audit_log(&self) -> bool {
-        self.run.expects_audit_log && !self.has(LogKind::Audit) && !self.has_request_log()
+        let may_exist =
+            self.run.writes_audit_log.unwrap_or_else(|| self.any(|source| source.writer == Writer::Controller));
+        may_exist && !self.has(LogKind::Audit) && !self.has_request_log()
     }
 
     fn gaps(&self, sees_slowness: bool, was_slow: bool) -> Vec<String> {

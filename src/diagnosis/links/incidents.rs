@@ -4,7 +4,8 @@ use super::occurrence::Occurrence;
 use crate::diagnosis::finding::Role;
 use crate::diagnosis::interval::{Interval, IntervalIndex, stretches};
 use crate::diagnosis::terms::Impact;
-use crate::diagnosis::thresholds::{AFTERMATH_MS_MAX, INCIDENT_GAP_MS_MAX, ms};
+use crate::diagnosis::thresholds::{AFTERMATH_MS_MAX, INCIDENT_GAP_MS_MAX, INCIDENTS_MAX, ms};
+use crate::klog::time::Micros;
 
 /// Some occurrences that nothing explains, by their numbers, and the time that they and their harm cover.
 type Incident = (Interval, Vec<usize>);
@@ -24,8 +25,15 @@ pub fn number(occurrences: &mut [Occurrence<'_>]) {
         };
         roots.sort_by_key(|root| (kind(root), times[*root]));
         let alike = roots.chunk_by(|left, right| kind(left) == kind(right));
-        let near = alike.flat_map(|roots| stretches(roots, ms(INCIDENT_GAP_MS_MAX), |&root| times[root]));
-        near.map(|(time, roots)| (time, roots.to_vec())).collect()
+        let divide = |roots: &[usize]| {
+            let pauses = || stretches(roots, ms(INCIDENT_GAP_MS_MAX), |&root| times[root]);
+            let gap_max =
+                if pauses().nth(INCIDENTS_MAX as usize).is_some() { Micros::MAX } else { ms(INCIDENT_GAP_MS_MAX) };
+            stretches(roots, gap_max, |&root| times[root])
+                .map(|(time, roots)| (time, roots.to_vec()))
+                .collect::<Vec<_>>()
+        };
+        alike.flat_map(divide).collect()
     };
 
     let mut incidents = gather(roots(Role::Cause));

@@ -30,7 +30,9 @@ pub fn of_run<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occ
 
 /// Any cause replaces an effect, and a check replaces those that it lists under `@replaces`.
 fn set_replaced_aside(rows: &mut [Observation]) {
-    rows.sort_by(|left, right| (left.record_id, &left.source).cmp(&(right.record_id, &right.source)));
+    rows.sort_unstable_by(|left, right| {
+        (left.record_id, &left.source, left.cause.number).cmp(&(right.record_id, &right.source, right.cause.number))
+    });
     let is_same_record = |left: &Observation, right: &Observation| {
         left.record_id.is_some() && left.record_id == right.record_id && left.source == right.source
     };

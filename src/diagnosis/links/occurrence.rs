@@ -52,9 +52,9 @@ pub enum Reason {
 
 /// The occurrences among the rows that are not set aside.
 pub fn all<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occurrence<'a>> {
-    rows.sort_by(|left, right| {
-        let order = |row: &Observation| (row.time, row.record_id);
-        (subject(left), order(left), &left.detail).cmp(&(subject(right), order(right), &right.detail))
+    rows.sort_unstable_by(|left, right| {
+        let by_time = || (left.time, left.record_id, &left.detail).cmp(&(right.time, right.record_id, &right.detail));
+        subject(left).cmp(&subject(right)).then_with(by_time)
     });
     let counted = &rows[..rows.partition_point(|row| row.set_aside.is_none())];
     let of_subject = |rows: &'a [Observation]| {

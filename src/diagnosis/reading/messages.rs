@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use foldhash::HashMap;
 use regex::Regex;
 
+use super::marks::Mark;
 use crate::diagnosis::columns::{Columns, text_at, value_at};
 use crate::diagnosis::interner::Interner;
 use crate::diagnosis::interval::Interval;
@@ -41,6 +42,8 @@ pub struct Message {
     pub text: Arc<str>,
     /// Whether it is JSON, whose times have a zone.
     pub is_json: bool,
+    /// It is set when the stream is finished.
+    pub mark: Option<Mark>,
 }
 
 #[derive(Default)]
@@ -73,17 +76,25 @@ impl Messages {
     }
 
     pub fn merge(&mut self, later: Self) {
-        later.rows.iter().for_each(|row| self.add(row.record_id, row.time, row.records, &row.text, row.is_json));
+        // Only the first rows can be repeats of earlier ones, and only the last can have repeats to come.
+        let continuing = later.rows.iter().take_while(|row| step_of(row.time) == self.step).count();
+        let (repeats, rest) = later.rows.split_at(continuing);
+        repeats.iter().for_each(|row| self.add(row.record_id, row.time, row.records, &row.text, row.is_json));
+        if !rest.is_empty() {
+            let moved = |(key, index): (_, usize)| (key, index + self.rows.len() - continuing);
+            (self.step, self.open_rows) = (later.step, later.open_rows.into_iter().map(moved).collect());
+            self.rows.extend(rest.iter().map(|row| Message { text: self.texts.get(&row.text), ..*row }));
+        }
     }
 
     fn add(&mut self, record_id: i64, time: Interval, records: i64, text: &str, is_json: bool) {
-        let step = time.known().map(|time| time.start.div_euclid(ms(MESSAGE_ROW_MS)));
+        let step = step_of(time);
         if step != self.step {
             self.step = step;
             self.open_rows.clear();
         }
         let index = *self.open_rows.entry(without_numbers(text)).or_insert_with(|| {
-            self.rows.push(Message { record_id, time, records: 0, text: self.texts.get(text), is_json });
+            self.rows.push(Message { record_id, time, records: 0, text: self.texts.get(text), is_json, mark: None });
             self.rows.len() - 1
         });
         let row = &mut self.rows[index];
@@ -93,6 +104,10 @@ impl Messages {
     /// Returns the rows in file order. A usage error or a Go panic has no time of its own, and is put
     /// between its timed neighbours.
     pub fn finish(mut self) -> Vec<Message> {
+        let mut marks = HashMap::default();
+        for row in &mut self.rows {
+            row.mark = *marks.entry(row.text.as_ptr()).or_insert_with(|| Mark::of(&row.text));
+        }
         let (mut latest, mut first_untimed) = (None, 0);
         for index in 0..self.rows.len() {
             let Some(time) = self.rows[index].time.known() else {
@@ -105,6 +120,10 @@ impl Messages {
         }
         self.rows
     }
+}
+
+fn step_of(time: Interval) -> Option<Micros> {
+    time.known().map(|time| time.start.div_euclid(ms(MESSAGE_ROW_MS)))
 }
 
 /// The mutating webhook that an audit event names, in the words of a trace, if such webhooks took long.

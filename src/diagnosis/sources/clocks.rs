@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::source::Log;
 use crate::diagnosis::interval::Interval;
+use crate::diagnosis::reading::marks::Mark;
 use crate::diagnosis::thresholds::{LANDMARK_MS_MAX, SAME_EVENT_MS_MAX, ms};
 use crate::klog::time::{HOUR, Micros};
 
@@ -98,8 +99,7 @@ fn events_of(log: &Log) -> Events<'_> {
         .iter()
         .filter(|message| message.is_json == (log.source.format.as_deref() == Some("json")))
         .filter_map(|message| {
-            let name =
-                if message.text.contains("Serving securely on") { START } else { innermost_error(&message.text)? };
+            let name = if message.mark == Some(Mark::Serving) { START } else { innermost_error(&message.text)? };
             Some((name, message.time.known()?.start))
         });
     let answered = log.bins.iter().filter_map(|bin| {

@@ -18,8 +18,11 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?-u)\b((openshift-)?(kube-)?({PROGRAMS})|{words}|{ids})\b")).expect("it is valid")
 });
 
+/// A directory's name counts only for a file whose own name says nothing, such as `0.log` or `current.log`.
 pub fn names_a_program(source: &Source) -> bool {
-    source.log.as_deref().is_none_or(|log| PROGRAM.is_match(log) || source.stream.contains('#'))
+    let Some(log) = source.log.as_deref().filter(|_| !source.stream.contains('#')) else { return true };
+    let file = log.rsplit('/').next().unwrap_or(log);
+    PROGRAM.is_match(if NOISE.replace_all(file, "").contains(char::is_alphabetic) { file } else { log })
 }
 
 /// The parts of a path that may name a host.

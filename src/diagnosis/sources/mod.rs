@@ -17,6 +17,7 @@ use self::source::Figures;
 pub use self::source::{Instance, Log, Origin, Source, series};
 use super::interval::Interval;
 use super::reading::Summary;
+use super::reading::marks::Mark;
 use super::reading::traces::{Episode, Traces};
 use super::sheet::Time;
 use super::terms::Writer;
@@ -26,10 +27,6 @@ use crate::error::Result;
 use crate::klog::time::MILLISECOND;
 use crate::rows::all_typed;
 
-/// The texts that this step and the verdict look for in messages.
-pub const TEXTS: &[&str] = &["starting local member", AUDIT_FLAG];
-/// An API server logs this among its flags if it writes an audit log to a file.
-pub const AUDIT_FLAG: &str = "FLAG: --audit-log-path=\"/";
 /// The programs of a node. Any other that is no part of the control plane is a workload.
 const NODE_PROGRAMS: [&str; 6] = ["kubelet", "kube-proxy", "containerd", "crio", "minikube", "systemd"];
 
@@ -106,7 +103,12 @@ fn log_of(stream: Stream, summary: Summary, is_audited: bool) -> Log {
     let [first_ts, last_ts] = [stream.first_ts, stream.last_ts].map(|time| Some(Time(time?.timestamp_micros())));
     let log =
         stream.stream.strip_prefix(&stream.run).map_or(&*stream.stream, |log| log.trim_start_matches(['/', '#', '!']));
-    let member = || messages.iter().find_map(|message| Some(MEMBER.captures(&message.text)?[1].into()));
+    let member = || {
+        messages
+            .iter()
+            .filter(|message| message.mark == Some(Mark::Member))
+            .find_map(|message| Some(MEMBER.captures(&message.text)?[1].into()))
+    };
     let source = Source {
         log: (!log.is_empty()).then(|| log.into()),
         writer,

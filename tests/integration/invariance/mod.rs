@@ -65,8 +65,7 @@ fn check(salt: &str, change: impl Fn(&mut Recording, &mut Dice), holds: impl Fn(
         recording.write(&scratch, "before");
         change(&mut recording, &mut dice);
         recording.write(&scratch, "after");
-        let rows =
-            scratch.klogq(&["query", ANSWERS, "before", "after", "--run-by", "input", "--year", "2026", "-f", "json"]);
+        let rows = scratch.klogq(&["query", ANSWERS, "before", "after", "--run-by", "input", "-f", "json"]);
         let rows: Vec<Answer> = serde_json::from_str(&rows.ok()).unwrap();
         let by_side: BTreeMap<_, _> = rows.iter().map(|answer| (&*answer.run, answer)).collect();
         if !holds(by_side["before"], by_side["after"]) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use chrono::{DateTime, NaiveDateTime, TimeDelta};
+use chrono::{Datelike, NaiveDateTime, TimeDelta};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -49,9 +49,9 @@ impl Recording {
         self.logs.iter().for_each(|(file, log)| drop(scratch.write(&format!("{side}/{}/{file}", self.name), log)));
     }
 
-    /// A time of the ground truth, in seconds since 1970.
+    /// A time of the ground truth, as [`first_time`] gives it.
     fn moment(&self, key: &str) -> Option<i64> {
-        Some(DateTime::parse_from_rfc3339(text(&self.truth[key])).ok()?.timestamp())
+        first_time(text(&self.truth[key]))
     }
 
     /// Repeats the healthy traffic of the audit log for about this long, both before the fault and after the end.
@@ -92,11 +92,18 @@ pub fn shifted(text: &str, seconds: i64) -> String {
     })
 }
 
+/// In seconds. All times are put in one year, since some have none.
 fn first_time(text: &str) -> Option<i64> {
     let found =
         TIMES.iter().filter_map(|(pattern, lacking, format)| Some((pattern.captures(text)?.get(2)?, lacking, format)));
     let (time, lacking, format) = found.min_by_key(|(time, ..)| time.start())?;
-    Some(NaiveDateTime::parse_from_str(&format!("{lacking}{}", time.as_str()), format).ok()?.and_utc().timestamp())
+    Some(
+        NaiveDateTime::parse_from_str(&format!("{lacking}{}", time.as_str()), format)
+            .ok()?
+            .with_year(2026)?
+            .and_utc()
+            .timestamp(),
+    )
 }
 
 fn arrived_at(event: &str) -> Option<i64> {

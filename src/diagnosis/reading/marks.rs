@@ -1,0 +1,53 @@
+//! The messages that the steps themselves look for, whatever the checks ask for.
+
+/// What a message says about the life of its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// An API server starts.
+    Start,
+    Serving,
+    /// An API server is told to stop.
+    Shutdown,
+    /// These two are the same for any other program.
+    OtherStart,
+    OtherShutdown,
+    /// A controller has the caches that its start waits for.
+    Ready,
+    /// From 1.35 the line does not say which caches they are.
+    SomeCachesSynced,
+    /// etcd is slow itself.
+    EtcdComplaint,
+    /// etcd gives the id of its member.
+    Member,
+    WritesAuditLog,
+    WritesNoAuditLog,
+}
+
+#[rustfmt::skip]
+const MARKS: [(Mark, &[&str]); 9] = [
+    (Mark::Shutdown, &["Shutting down kubernetes service endpoint reconciler", "ShutdownInitiated", "Stopping kubelite"]),
+    (Mark::Start, &["Version: v1."]),
+    (Mark::Serving, &["Serving securely on"]),
+    (Mark::OtherShutdown, &["signal; shutting down", "signal, shutting down"]),
+    (Mark::OtherStart, &["starting an etcd server", "etcd Version: ", "Unable to get configmap/"]),
+    (Mark::Ready, &["Caches are synced"]),
+    (Mark::EtcdComplaint, &["took too long", "slow fdatasync", "sync duration of", "lost leader", "elected leader", "no leader"]),
+    (Mark::Member, &["starting local member"]),
+    (Mark::WritesAuditLog, &["FLAG: --audit-log-path=\""]),
+];
+
+impl Mark {
+    pub fn texts() -> impl Iterator<Item = &'static str> {
+        MARKS.into_iter().flat_map(|(_, texts)| texts).copied()
+    }
+
+    pub fn of(message: &str) -> Option<Self> {
+        let has = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
+        match MARKS.into_iter().find(|(_, texts)| has(texts))?.0 {
+            Self::Start if has(&["controllermanager.go", "APIVersion: v", "apiVersion: v"]) => None,
+            Self::Ready if !has(&["client-ca"]) => message.ends_with("synced\"").then_some(Self::SomeCachesSynced),
+            Self::WritesAuditLog if has(&["-path=\"\""]) => Some(Self::WritesNoAuditLog),
+            mark => Some(mark),
+        }
+    }
+}
