@@ -19,8 +19,8 @@ grouped AS (
     GROUP BY run, rank, role, cause, reason
 ),
 merits AS (
-    SELECT run, rank, concat('It is ranked as ', impact, ', with ', coalesce(failed_requests, 0) + coalesce(slow_requests, 0),
-                             ' harmed requests, and ', basis, '.') AS merit
+    SELECT run, rank, concat('Its rank follows from its impact (', impact, '), the requests that it harmed (',
+                             coalesce(failed_requests, 0) + coalesce(slow_requests, 0), ') and its basis (', basis, ').') AS merit
     FROM findings
     WHERE role = 'cause'
 )

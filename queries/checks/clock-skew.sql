@@ -1,4 +1,4 @@
--- The clocks of two machines disagree[, and the odd one is that of {culprit}][: {detail}].
+-- The clocks of two machines disagree[: {detail}].
 -- @advice Check time synchronisation, and distrust the order of events across logs.
 -- @part clock
 -- @culprit_kind etcd_member
@@ -23,6 +23,6 @@ SELECT *, coalesce(CASE WHEN is_own_fault THEN log END, 'etcd peer ' || peer, cl
        CASE WHEN is_own_fault THEN stream ELSE peer END AS instance,
        CASE WHEN is_own_fault THEN go_duration_ms(drift) END AS lead_ms,
        CASE WHEN peer IS NULL THEN 1 ELSE 2 END AS weight,
-       coalesce('it is off by ' || round(go_duration_ms(drift) / 1000, 1) || 's',
+       coalesce('that of ' || culprit || ' is off by ' || round(go_duration_ms(drift) / 1000, 1) || 's',
                 nullif(regexp_extract(text, 'current time [^ ]+ is before [^ ",\]]+|token is not valid yet|token is issued in the future'), '')) AS detail
 FROM signs;

@@ -1,5 +1,5 @@
--- etcd lacks a member[, {culprit}], which is stopped or cannot join the others[: {detail}].
--- @advice Restart or replace that member before you touch another.
+-- Part of etcd[ ({culprit})] is stopped or cannot join the rest[: {detail}].
+-- @advice Restart or replace what is missing before you touch any other member.
 -- @part etcd_member
 -- @culprit_kind etcd_member
 -- @scope cluster

@@ -10,7 +10,7 @@ use super::counts::stalls::{self, Stall};
 use super::counts::starts::{self, Restart};
 use super::counts::waits::{self, ListBurst, WebhookWait};
 use super::counts::writes::{self, Creation, Rewrite};
-use super::counts::{Count, Template};
+use super::counts::{Count, Template, by_instance};
 use super::harm::{self, Harm, Traffic};
 use super::reading::marks::Mark;
 use super::reading::requests::Bin;
@@ -139,6 +139,6 @@ impl Rows {
             let keys = [&source.stream, &instance.name].into_iter().chain(&source.member_id);
             instances.extend(keys.map(|key| (Arc::clone(key), instance.clone())));
         }
-        Run { sources, periods: Period::all(&logs), writes_audit_log, instances }
+        Run { periods: Period::all(&sources, by_instance(counts)), sources, writes_audit_log, instances }
     }
 }

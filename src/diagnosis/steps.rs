@@ -105,7 +105,7 @@ async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_wh
     let mut observations = checks::observe(engine, checks, facts).await?;
     observations.sort_unstable_by(|left, right| left.run.cmp(&right.run));
     // A user's check may return a run that no log belongs to.
-    let no_periods = Period::all(&[]);
+    let no_periods = Period::all(&[], BTreeMap::new());
     let (mut all_findings, mut all_links) = (Vec::new(), Vec::new());
     for rows in observations.chunk_by_mut(|left, right| left.run == right.run) {
         let periods = facts.runs.get(&rows[0].run).map_or(&no_periods, |run| &run.periods);

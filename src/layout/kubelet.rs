@@ -3,14 +3,23 @@
 //! ```text
 //! RUN/pods/NAMESPACE_POD_UID/CONTAINER/0.log
 //! RUN/containers/POD_NAMESPACE_CONTAINER-ID.log
+//! RUN/kube-apiserver/0.log
 //! ```
 
-use super::path::Path;
+use super::path::{Path, log_stem};
 use super::place::Place;
 
 pub(super) fn place(path: &Path<'_>) -> Option<Place> {
     let beside_both = || Some(Place::in_run(path.tops(&[&["pods", "containers"]]).next()?.directory));
-    in_pods(path).or_else(|| in_containers(path)).or_else(beside_both)
+    in_pods(path).or_else(|| in_containers(path)).or_else(beside_both).or_else(|| in_copied_directory(path))
+}
+
+/// The directory of one container of the control plane, copied by itself.
+fn in_copied_directory(path: &Path<'_>) -> Option<Place> {
+    let [.., container, file] = path.parts[..] else { return None };
+    let is_ours =
+        matches!(container.trim_start_matches("kube-"), "apiserver" | "etcd" | "controller-manager" | "scheduler");
+    (is_ours && log_stem(file)?.parse::<u16>().is_ok()).then(|| Place::in_run(path.above(container)))
 }
 
 fn in_pods(path: &Path<'_>) -> Option<Place> {

@@ -134,6 +134,34 @@ fn the_sick_server_is_named_and_the_others_are_well_only_if_their_logs_show_it()
 }
 
 #[test]
+fn a_server_that_refuses_requests_is_not_well_and_no_other_servers_restart_explains_it() {
+    let scratch = Scratch::new();
+    let requests = |host: &str, status: u32| {
+        format!(
+            "--- audit-{host}.log repeat 120 every 1000 ms\n@request {host} get /api/v1/nodes/{host} 200 2\n\
+                 --- audit-{host}.log repeat 24 every 1000 ms at 60 s\n@request {host} list /api/v1/pods {status} 2\n"
+        )
+    };
+    let restart = "--- apiserver-fir.log at -600 s\nI0309 {time} 1 server.go:150] Version: v1.30.4\n\
+                   I0309 {time} 1 secure_serving.go:213] Serving securely on [::]:6443\n\
+                   --- apiserver-elm.log repeat 2 every 720000 ms at -600 s\nI0309 {time} 2 cacher.go:460] initialized\n\
+                   --- apiserver-fir.log at 40 s\nI0309 {time} 3 server.go:150] Version: v1.30.4\n\
+                   I0309 {time} 3 secure_serving.go:213] Serving securely on [::]:6443\n";
+    let case = |logs: &[&str]| format!("== absent: any\n{}", logs.concat());
+    let cases = [
+        case(&[&requests("elm", 500), &requests("fir", 200), restart]),
+        case(&[&requests("elm", 410), &requests("fir", 401), &requests("oak", 200)]),
+    ];
+    scratch.write("mine/late-van.sql", format!("{LATE_VAN}SELECT *, 'v7' AS culprit FROM matches"));
+    scratch.write("mine/late-van.test", cases.concat());
+    scratch.klogq(&["checks", "--test", "mine", "--to", "cases"]).ok();
+    let sql = "SELECT cause, instance, explained_by FROM findings ORDER BY rank";
+    assert_eq!(scratch.rows(sql, &["cases/case-1"]), ["apiserver-crash,fir,", "requests-failed,elm,"]);
+    let sql = "SELECT summary LIKE '%This was on fir, while oak was well.' FROM findings";
+    assert_eq!(scratch.rows(sql, &["cases/case-2"]), ["true"]);
+}
+
+#[test]
 fn advice_asks_only_for_a_log_that_is_missing() {
     let scratch = Scratch::new();
     let asks =

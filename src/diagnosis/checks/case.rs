@@ -65,6 +65,10 @@ impl Case {
                 Some(Role::parse(role).map_err(|problem| format!("its first word is not `absent`, so it {problem}"))?)
             }
         };
+        if let Some(line) = head.lines().skip(1).find(|line| !line.trim().is_empty() && !line.starts_with("culprit: "))
+        {
+            return Err(format!("`{line}` is neither `culprit: TEXT` nor the start of a log"));
+        }
         let mut rounds = BTreeMap::<String, Vec<_>>::new();
         let is_healthy = |section: &str| section.trim() == "healthy";
         let backdrop = HEALTHY.split("--- ").skip(1).filter(|_| sections.split("\n--- ").any(is_healthy));

@@ -126,7 +126,7 @@ impl Check {
     /// Its sentence with no particulars.
     #[cfg(feature = "cli")]
     pub fn in_general(&self) -> String {
-        sentence::fill(&self.sentence, None, None, "…")
+        sentence::fill(&self.sentence, None, None, "…").replace(": ….", ".")
     }
 
     /// What to do first. It asks for no log that the run `has`.

@@ -17,7 +17,7 @@ use crate::klog::time::MILLISECOND;
 
 const REQUIRED_COLUMNS: [&str; 5] = ["run", "start_ts", "end_ts", "record_id", "culprit"];
 const IN_PHASE: &str = "A process was starting or stopping, when this is to be expected.";
-const FAINT: &str = "Healthy logs have such lines too, so they count only in a paste.";
+const FAINT: &str = "Healthy logs have such lines too. They count only if the input is a short paste.";
 /// No sum of counts can overflow if each is at most this.
 const COUNT_MAX: i64 = u32::MAX as i64;
 

@@ -1,5 +1,9 @@
 //! The rows that are taken straight from the summary of a stream.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::diagnosis::interval::Amounts;
 use crate::diagnosis::reading::requests::Bin;
 use crate::diagnosis::reading::templates::Group;
 use crate::diagnosis::sheet::sheet;
@@ -23,11 +27,23 @@ impl std::ops::Deref for Count {
     }
 }
 
+/// The requests of each API server that has a name: all of them, and those that failed or were slow.
+pub fn by_instance(counts: &[Count]) -> BTreeMap<Arc<str>, [Amounts; 2]> {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for (count, instance) in counts.iter().filter_map(|count| Some((count, count.origin.instance.as_ref()?))) {
+        by_name.entry(Arc::clone(&instance.name)).or_default().push(count);
+    }
+    let amounts = |counts: &[&Count], only_troubled: bool| {
+        Amounts::new(counts.iter().filter(|it| !only_troubled || it.trouble.is_some()).map(|it| (it.time, it.requests)))
+    };
+    by_name.into_iter().map(|(name, counts)| (name, [amounts(&counts, false), amounts(&counts, true)])).collect()
+}
+
 sheet! {
     /// Warnings and errors, added up by stream, template and innermost error.
     pub struct Template {
         pub origin: Origin,
-        pub component: Option<std::sync::Arc<str>>,
+        pub component: Option<Arc<str>>,
         pub group: Group,
     }
 }

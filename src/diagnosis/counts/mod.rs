@@ -8,4 +8,4 @@ pub mod starts;
 pub mod waits;
 pub mod writes;
 
-pub use self::count::{Count, Template};
+pub use self::count::{Count, Template, by_instance};

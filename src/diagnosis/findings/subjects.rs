@@ -72,11 +72,11 @@ impl<'a> Instances<'a> {
         };
         let troubled = occurrences.iter().filter(is_trouble).flat_map(|it| it.rows);
         let troubled: BTreeSet<_> = troubled.filter_map(|row| Some(&*row.instance.as_ref()?.name)).collect();
-        let was_logging = |name: &str| {
-            let mut own = period.sources.iter().filter(|it| it.instance.as_ref().is_some_and(|it| &*it.name == name));
-            own.any(|source| source.time.overlaps(time))
+        let is_member = rows.iter().filter_map(|row| row.instance.as_ref()).all(|instance| instance.is_member);
+        let own_time = rows.iter().fold(Interval::UNKNOWN, |time, row| time.union(row.time));
+        let is_well = |name: &&str| {
+            !records.contains_key(name) && !troubled.contains(name) && period.shows_well(name, is_member, own_time)
         };
-        let is_well = |name: &&str| !records.contains_key(name) && !troubled.contains(name) && was_logging(name);
         Some(Self { sick, well: all.into_iter().filter(is_well).collect() })
     }
 }

@@ -84,7 +84,10 @@ fn bond(cause: &Occurrence<'_>, effect: &Occurrence<'_>) -> Option<Reason> {
         let reaches_far = cause.scope >= cause.check.scope && (cause.is_significant || effect.basis == Basis::Inferred);
         needing.needs(broken) && (reaches_far || needing.needs_directly(broken))
     };
-    if cause.server.zip(effect.server).is_some_and(|(one, other)| one != other) {
+    let is_elsewhere = |server: &str| {
+        effect.rows.iter().all(|row| row.instance.as_ref().is_some_and(|it| !it.is_member && &*it.name != server))
+    };
+    if cause.server.is_some_and(is_elsewhere) {
         None
     } else if cause.check.part.zip(effect.check.part).is_some_and(needs) {
         Some(Reason::Needs)

@@ -63,7 +63,9 @@ pub fn links(occurrences: &[Occurrence<'_>], ranks: &[Option<i64>]) -> Vec<Link>
 fn reason(it: &Occurrence<'_>, parent: &Check) -> String {
     let (id, part) = (&parent.id, |check: &Check| check.part.map_or("", Part::name));
     match it.reason {
-        Reason::Needs => format!("{id} held at that time, and the part `{}` needs `{}`.", part(it.check), part(parent)),
+        Reason::Needs => {
+            format!("{id} held at that time. It breaks `{}`, on which `{}` depends.", part(parent), part(it.check))
+        }
         Reason::Listed => format!("{id} held at that time, and can bring this about."),
         Reason::HarmsAnyRequest => format!("{id} held at that time, and can harm any request."),
         Reason::Recurs => format!("{id} was seen at another time, and is logged only at its worst."),

@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::source::Log;
-use crate::diagnosis::interval::Interval;
+use crate::diagnosis::interval::{Amounts, Interval};
 use crate::diagnosis::reading::marks::Mark;
-use crate::diagnosis::thresholds::{LANDMARK_MS_MAX, SAME_EVENT_MS_MAX, ms};
+use crate::diagnosis::thresholds::{LANDMARK_MS_MAX, SAME_EVENT_MS_MAX, START_MS_MAX, ms};
 use crate::klog::time::{HOUR, Micros};
 
 /// No zone is further from UTC than this.
@@ -29,18 +29,34 @@ type Events<'a> = BTreeMap<&'a str, Micros>;
 pub fn align(logs: &mut [Log]) {
     let is_timed = |log: &Log| log.source.set_aside.is_none() && log.source.time.known().is_some();
     let mut order: Vec<_> = (0..logs.len()).filter(|&index| is_timed(&logs[index])).collect();
-    order.sort_by_key(|&index| (logs[index].source.writer, -logs[index].source.records));
+    let mut by_writer = BTreeMap::<_, Vec<_>>::new();
+    order
+        .iter()
+        .for_each(|&index| by_writer.entry(logs[index].source.writer).or_default().push((logs[index].source.time, 1)));
+    let by_writer: BTreeMap<_, _> =
+        by_writer.into_iter().map(|(writer, times)| (writer, Amounts::new(times.into_iter()))).collect();
+    let has_peer = |log: &Log| by_writer[&log.source.writer].during(log.source.time) > 1;
+    order.sort_by_key(|&index| (logs[index].source.writer, !has_peer(&logs[index]), -logs[index].source.records));
     let own_times: Vec<_> = logs.iter_mut().map(own_time).collect();
     let events: Vec<_> = order.iter().map(|&index| events_of(&logs[index])).collect();
     let mut settled: Vec<Placed<'_>> = Vec::new();
     for (&index, events) in order.iter().zip(&events) {
         let own = Placed { log: &logs[index], own_time: own_times[index], events, hours: 0 };
-        // Two logs of one kind of program may well be an hour apart.
-        let others = settled.iter().filter(|other| other.log.source.writer != own.log.source.writer);
+        // Two logs of one kind of program may well be an hour apart, unless several of them ran at once.
+        let others =
+            settled.iter().filter(|other| other.log.source.writer != own.log.source.writer || has_peer(other.log));
         let hours = own.difference_from(&others.take(REFERENCES_MAX).collect::<Vec<_>>());
         settled.push(Placed { hours, ..own });
     }
-    let moves: Vec<_> = order.into_iter().zip(settled.iter().map(|placed| placed.hours)).collect();
+    // If all the others would move to the clock of the first, even one that states its zone, it is the first that is wrong.
+    let is_zoned = |placed: &&Placed<'_>| matches!(placed.log.source.format.as_deref(), Some("audit" | "json"));
+    let others = settled.get(1..).unwrap_or_default();
+    let common = others.iter().find(is_zoned).map(|placed| placed.hours);
+    let common = common.filter(|&hours| {
+        (others.len() > 1 || !is_zoned(&&settled[0])) && others.iter().all(|placed| placed.hours == hours)
+    });
+    let moves: Vec<_> =
+        order.into_iter().zip(settled.iter().map(|placed| placed.hours - common.unwrap_or(0))).collect();
     moves.into_iter().filter(|(_, hours)| *hours != 0).for_each(|(index, hours)| shift(&mut logs[index], hours));
 }
 
@@ -74,7 +90,8 @@ impl Placed<'_> {
             let is_round =
                 |moment: Micros| (moment + ms(SAME_EVENT_MS_MAX)).rem_euclid(HOUR) <= ms(2 * SAME_EVENT_MS_MAX);
             if !is_round(theirs.start) {
-                vote("first", 1 + usize::from(begins_with_start), theirs.start - own.start, LANDMARK_MS_MAX);
+                vote("first", 1, theirs.start - own.start, LANDMARK_MS_MAX);
+                vote("started together", usize::from(begins_with_start), theirs.start - own.start, START_MS_MAX);
             }
             if !is_round(theirs.end) {
                 vote("last", 1, theirs.end - own.end, LANDMARK_MS_MAX);

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::source::{Instance, Log, Source, series};
 use crate::diagnosis::terms::Writer;
 use crate::diagnosis::thresholds::{NEXT_FILE_MS_MAX, ms};
+use crate::layout::split_name;
 
 const PROGRAMS: &str = "api-?server|etcd|audit|controller-?manager|scheduler|kubelite|k3s|k0s|rke2";
 static PROGRAM: LazyLock<Regex> = LazyLock::new(|| Regex::new(PROGRAMS).expect("it is valid"));
@@ -50,6 +51,16 @@ fn is_replicated(source: &Source) -> bool {
 
 /// Gives one number to the streams of one program and host that follow each other closely.
 pub fn number_series(logs: &mut [Log]) {
+    // Numbered files beside a `0.log` are a container's, whatever their directory is called.
+    let numbered = |stream: &str| {
+        let (directory, file) = split_name(stream);
+        Some((directory.to_owned(), file.split('.').next()?.parse::<u16>().ok()?))
+    };
+    let containers: BTreeSet<_> = logs.iter().filter_map(|log| numbered(&log.source.stream)).collect();
+    let host = |stream: &str| match numbered(stream) {
+        Some((directory, _)) if containers.contains(&(directory.clone(), 0)) => host_parts(&directory),
+        _ => host_parts(stream),
+    };
     let mut order: Vec<_> = logs.iter_mut().collect();
     order.sort_by_key(|log| log.source.time);
     let (mut latest, has_several) = (BTreeMap::new(), order.len() > 1);
@@ -57,7 +68,7 @@ pub fn number_series(logs: &mut [Log]) {
         let source = log.edit();
         source.series = number;
         if has_several && is_replicated(source) {
-            let key = (source.writer, source.component.clone(), host_parts(&source.stream));
+            let key = (source.writer, source.component.clone(), host(&source.stream));
             // The last lines of one file and the first of the next may be a little out of order.
             let continues =
                 |(_, end): &&(i64, i64)| (-ms(1000)..=ms(NEXT_FILE_MS_MAX)).contains(&(source.time.start - end));
@@ -79,7 +90,7 @@ pub fn name(logs: &mut [Log]) {
         }
     }
     let mut instances = BTreeMap::new();
-    for mut peers in peers.into_values() {
+    for ((_, writer), mut peers) in peers {
         peers.sort();
         if !peers.windows(2).any(|pair| pair[0].0.overlaps(pair[1].0)) {
             continue;
@@ -92,7 +103,7 @@ pub fn name(logs: &mut [Log]) {
         };
         let names: Vec<_> = parts.iter().zip(&peers).map(name).collect();
         let all: Arc<[_]> = names.iter().cloned().collect::<BTreeSet<_>>().into_iter().collect();
-        let instance = |name| Instance { name, all: Arc::clone(&all) };
+        let instance = |name| Instance { name, all: Arc::clone(&all), is_member: writer == Writer::Etcd };
         instances.extend(peers.iter().map(|(_, series, _)| *series).zip(names.into_iter().map(instance)));
     }
     for log in logs {

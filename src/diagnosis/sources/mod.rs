@@ -175,6 +175,7 @@ fn set_aside(logs: &mut [Log]) {
     let has_start = sources()
         .any(|source| matches!(source.writer, Writer::ApiServer | Writer::Combined) && source.version.is_some());
     let has_control_plane = sources().any(|source| source.writer <= Writer::Controller);
+    let has_server = sources().any(|source| matches!(source.writer, Writer::ApiServer | Writer::Combined));
     let is_named = |source: &Source| instances::names_a_program(source) || source.records > PASTE_RECORDS_MAX;
     let named = sources().filter(|source| source.writer <= Writer::Controller && is_named(source));
     let named_time = named.map(|source| source.time).reduce(Interval::union);
@@ -190,6 +191,14 @@ fn set_aside(logs: &mut [Log]) {
             Writer::Other if has_control_plane && !is_short => Some("It is no log of the control plane."),
             Writer::Audit | Writer::Kernel | Writer::Other => None,
             _ if !is_named(source) && named_time.is_some_and(is_apart) => Some("It reads as notes that quote a log."),
+            Writer::Unknown
+                if has_server
+                    && !is_short
+                    && source.figures.traces + source.figures.requests == 0
+                    && !instances::names_a_program(source) =>
+            {
+                Some("Neither its name nor its text is that of a program of the control plane.")
+            }
             Writer::Unknown
                 if has_control_plane && !is_short && (!is_like_ours || 2 * source.unparsed >= source.records) =>
             {

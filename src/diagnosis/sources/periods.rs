@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::source::{Log, Source, series};
-use crate::diagnosis::interval::{Interval, stretches};
+use crate::diagnosis::interval::{Amounts, Interval, stretches};
 use crate::diagnosis::terms::{LogKind, Term, Writer};
+use crate::diagnosis::thresholds::{MINOR_PERCENT_MAX, SAME_EVENT_MS_MAX, ms};
 
 /// Gives one `period` to the streams that overlap or continue one another. It starts as that of `files`,
 /// which knows nothing of clocks that differ or of containers that restart.
@@ -27,7 +28,7 @@ pub fn number(logs: &mut [Log]) {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Period {
     pub number: i64,
     /// What the logs of the API servers cover, or else all its logs.
@@ -36,16 +37,19 @@ pub struct Period {
     pub sources: Vec<Arc<Source>>,
     /// The kinds of log that its run has. A quiet one may end before the period begins.
     kinds: Vec<LogKind>,
+    /// The requests of each API server of its run where there are several: all of them, and those that failed or were slow.
+    requests: Arc<BTreeMap<Arc<str>, [Amounts; 2]>>,
 }
 
 impl Period {
     /// The periods of one run, in order of time. There is at least one.
-    pub fn all(logs: &[Log]) -> Vec<Self> {
+    pub fn all(sources: &[Arc<Source>], requests: BTreeMap<Arc<str>, [Amounts; 2]>) -> Vec<Self> {
         let mut by_number = BTreeMap::<_, Vec<_>>::new();
-        for log in logs.iter().filter(|log| log.source.set_aside.is_none()) {
-            by_number.entry(log.source.period).or_default().push(Arc::clone(&log.source));
+        for source in sources.iter().filter(|source| source.set_aside.is_none()) {
+            by_number.entry(source.period).or_default().push(Arc::clone(source));
         }
-        let has = |kind: &LogKind| by_number.values().flatten().any(|source| source.is(*kind));
+        let requests = Arc::new(requests);
+        let has = |kind: &LogKind| sources.iter().any(|it| it.is(*kind) && (it.set_aside.is_none() || it.records == 0));
         let kinds: Vec<_> = LogKind::NAMES.iter().map(|(_, kind)| *kind).filter(has).collect();
         let period = |(number, sources): (_, Vec<Arc<Source>>)| {
             let covered = |last: Writer| {
@@ -56,6 +60,7 @@ impl Period {
                 time: covered(Writer::ApiServer).or_else(|| covered(Writer::Other)),
                 sources,
                 kinds: kinds.clone(),
+                requests: Arc::clone(&requests),
             }
         };
         let mut periods: Vec<_> = by_number.into_iter().map(period).collect();
@@ -81,6 +86,19 @@ impl Period {
 
     pub fn has(&self, kind: LogKind) -> bool {
         self.kinds.contains(&kind)
+    }
+
+    /// Whether the logs of this API server or member go on through `time`, and it served its requests well.
+    pub fn shows_well(&self, name: &str, is_member: bool, time: Interval) -> bool {
+        let is_its = |source: &&Arc<Source>| {
+            source.instance.as_ref().is_some_and(|it| &*it.name == name && it.is_member == is_member)
+        };
+        let covered =
+            self.sources.iter().filter(is_its).filter_map(|source| source.time.known()).reduce(Interval::union);
+        let serves_badly =
+            |[all, troubled]: &[Amounts; 2]| 100 * troubled.during(time) > MINOR_PERCENT_MAX * all.during(time);
+        covered.is_some_and(|covered| covered.widened(ms(SAME_EVENT_MS_MAX), ms(SAME_EVENT_MS_MAX)).contains(time))
+            && (is_member || !self.requests.get(name).is_some_and(serves_badly))
     }
 
     pub fn sum(&self, figure: fn(&Source) -> i64) -> i64 {

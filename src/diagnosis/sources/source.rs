@@ -32,7 +32,7 @@ sheet! {
         pub member_id: Option<Arc<str>>,
         /// Streams that continue one another, such as a container's `0.log` and `1.log`, have the same number.
         pub series: i64,
-        /// The least `period` of `files` among the streams that are diagnosed together with it.
+        /// Streams that are diagnosed together have the same number. It is the first `period` that `files` gives any of them.
         pub period: i64,
         /// The hours that were added to its times, to put them on the clock of the other logs.
         pub clock_hours: i64,
@@ -105,6 +105,8 @@ pub struct Instance {
     pub name: Arc<str>,
     /// The names of all of them, in order.
     pub all: Arc<[Arc<str>]>,
+    /// Whether it is a member of etcd. An API server on the same host has the same name.
+    pub is_member: bool,
 }
 
 impl Cell for Instance {

@@ -109,9 +109,9 @@ fn all_times_moved() {
 #[test]
 fn one_log_in_local_time() {
     let change = |recording: &mut Recording, dice: &mut Dice| {
-        let name = ["apiserver.log", "controller-manager.log", "scheduler.log"][dice.roll(0..3) as usize];
+        let name = recording.logs.keys().nth(dice.roll(0..recording.logs.len() as i64) as usize).unwrap().clone();
         let hours = dice.roll(1..12) * [1, -1][dice.roll(0..2) as usize];
-        recording.logs.entry(name.to_owned()).and_modify(|log| *log = shifted(log, hours * HOUR));
+        recording.logs.entry(name).and_modify(|log| *log = shifted(log, hours * HOUR));
     };
     check("local", change, is_same);
 }
