@@ -299,6 +299,25 @@ fn each_published_excerpt_gets_its_cause() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore)]
+fn each_further_recording_of_a_known_cause_gets_it_and_names_its_place() {
+    for name in names_in(corpus("more-incidents")) {
+        let directory = corpus(&format!("more-incidents/{name}"));
+        let truth: Value = serde_json::from_slice(&std::fs::read(format!("{directory}/truth.json")).unwrap()).unwrap();
+        // The others are of no known cause, or must name the change that set them off.
+        if !["a", "b"].contains(&text(&truth["family"])) || truth["expected_cause"].is_null() {
+            continue;
+        }
+        let sql = "SELECT cause, concat_ws(' ', culprit, instance, summary) AS named FROM findings WHERE cause <> 'requests-slow'";
+        let rows: Value = serde_json::from_str(&klogq(&["query", sql, &directory, "-f", "json"]).ok()).unwrap();
+        let is_named =
+            |group: &Value| group.as_array().unwrap().iter().any(|name| text(&rows[0]["named"]).contains(text(name)));
+        assert!(truth["expected_cause"].to_string().contains(&rows[0]["cause"].to_string()), "{name}: {rows}");
+        assert!(truth["must_name"].as_array().unwrap().iter().all(is_named), "{name}: {rows}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore)]
 fn the_stalls_of_the_ci_logs_are_put_down_to_etcd() {
     let causes = [0, 1, 2, 3, 4].map(|number| {
         csv(&[

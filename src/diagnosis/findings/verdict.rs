@@ -136,11 +136,11 @@ impl Sight<'_> {
         self.has(LogKind::Audit) && !self.any(|source| source.writer == Writer::Audit && source.figures.reads > 0)
     }
 
-    /// Whether an audit log may have been left out, with no request log to stand in for it. An API server's log that
-    /// names none is judged by itself. With the logs of its clients the question is of the cluster, which refusals harm too.
+    /// Whether an audit log may have been left out, with no request log to stand in for it. Where the flags do not
+    /// tell, that is supposed of a cluster's logs that were gathered file by file. One log, or one dump, is judged by itself.
     fn lacks_its_audit_log(&self) -> bool {
-        let may_exist =
-            self.run.writes_audit_log.unwrap_or_else(|| self.any(|source| source.writer == Writer::Controller));
+        let is_gathered = || self.any(|source| source.writer == Writer::Controller && !source.stream.contains('#'));
+        let may_exist = self.run.writes_audit_log.unwrap_or_else(is_gathered);
         may_exist && !self.has(LogKind::Audit) && !self.has_request_log()
     }
 
