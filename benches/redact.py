@@ -1,21 +1,16 @@
 #!/usr/bin/env python3
 """Time `klogq redact` on large logs, and on logs with as many names as it takes and more.
 
-The audit log is that of race_audit.py. The others are recordings repeated to size. In `many names`
-every request is for a pod of its own, so no piece of the log repeats.
+commands.py times it on the large klog and audit logs. Those here are recordings repeated to size.
+In `many names` every request is for a pod of its own, so no piece of the log repeats.
 """
 
-import argparse
 import shutil
-import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-from race import run, show
-from race_audit import make_log
-from workloads import RECORDED, repeat
+import harness
+from inputs import Inputs
 
 NAMES_MAX = 1_000_000
 REQUEST = (
@@ -34,35 +29,26 @@ def write_requests(path: Path, names: int, megabytes: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scratch", type=Path)
-    parser.add_argument("--klogq", required=True)
-    parser.add_argument("--megabytes", type=int, default=1000)
-    args = parser.parse_args()
-    log, redacted = args.scratch / "to-redact.log", args.scratch / "redacted"
-    command = [args.klogq, "redact", "--quiet", "--to", str(redacted), str(log)]
+    args = harness.parser(__doc__).parse_args()
+    inputs, redacted = Inputs(args.scratch, args.megabytes), args.scratch / "redacted"
+    command = [args.klogq, "redact", "--quiet", "--to", redacted]
 
-    def recording(name: str) -> Callable[[], None]:
-        return lambda: repeat(RECORDED / name / "apiserver.log", b"", args.megabytes, log)
-
-    makers: dict[str, Callable[[], None]] = {
-        "audit": lambda: make_log(log, args.megabytes),
-        "traces": recording("v1.29-text-v0"),
-        "requests": recording("v1.29-text-v3"),
-        "json": recording("v1.29-json-v2"),
-        "many names": lambda: write_requests(log, NAMES_MAX - 10, args.megabytes),
-    }
-    for name, make in makers.items():
-        make()
-        show(name, {"klogq": run(command)})
+    def time(name: str, log: Path) -> None:
+        harness.show(name, {"klogq": harness.run([*command, log])})
         shutil.rmtree(redacted)
+        log.unlink()
+
+    time("requests", inputs.repeated("v1.29-text-v3"))
+    time("json", inputs.repeated("v1.29-json-v2"))
+    log = args.scratch / "names.log"
+    write_requests(log, NAMES_MAX - 10, args.megabytes)
+    time("many names", log)
 
     write_requests(log, 2 * NAMES_MAX, 0)
-    start = time.perf_counter()
-    refusal = subprocess.run(command, capture_output=True, text=True, check=False)
-    if refusal.returncode != 1 or "limit" not in refusal.stderr or redacted.exists():
+    refusal = harness.run([*command, log], statuses=[1])
+    if "limit" not in refusal.errors or redacted.exists():
         sys.exit("too many names were not refused")
-    print(f"too many names  refused after {time.perf_counter() - start:.2f} s")
+    harness.show("too many names, refused", {"klogq": refusal})
     log.unlink()
 
 

@@ -1,17 +1,15 @@
 #!/usr/bin/env python3
-"""Measure klogq alone on a log made by amplify.py: threads, containers, memory and workers.
+"""Measure klogq alone on the large klog log: in containers, with repeats, and on workers.
 
 The part `shapes` makes its own inputs, of the kinds whose cost once grew faster than their size.
 """
 
-import argparse
 import gzip
 import io
 import os
 import shutil
 import signal
 import subprocess
-import sys
 import tarfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -20,14 +18,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import harness
+from inputs import Inputs
+
 SCAN = "select source_file, count(*) from lines group by 1"
 HEADER = "0105 10:00:00.000000       1 a.go:1]"
-PARAMETERS = {
-    "episode": "episode=7",
-    "ip-owner": "ip=10.96.0.10",
-    "request-story": "audit_id=none",
-    "trace": "record_id=0",
-}
 
 
 @dataclass(frozen=True)
@@ -46,15 +41,8 @@ class Bench:
         statuses: tuple[int, ...] = (0, 3),
     ) -> None:
         """Print the fastest whole process, and its peak memory."""
-        results = []
-        for _ in range(runs or self.runs):
-            start = time.perf_counter()
-            process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            if os.waitstatus_to_exitcode(status) not in statuses:
-                sys.exit(f"{name} failed")
-            results.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-        print("{:42} {:7.3f} s {:5.0f} MB".format(name, *min(results)), flush=True)
+        done = harness.fastest(runs or self.runs, command, "", statuses, keeps_output=False)
+        print(f"{name:42} {done}", flush=True)
 
     def query(self, name: str, sql: str, *more: object, runs: int | None = None) -> None:
         self.time(name, self.klogq, "query", "-q", "-f", "csv", sql, *more, runs=runs)
@@ -70,14 +58,6 @@ class Bench:
         subprocess.run(["bash", "-ec", script], cwd=self.scratch, env=environment, check=True)
 
 
-def threads(bench: Bench) -> None:
-    for count in (1, 2):
-        bench.query(f"scan, {count} threads", SCAN, bench.log, "--threads", count)
-    bench.shell("head -c 40000 $LOG >small")
-    bench.query("40 KB log", SCAN, bench.scratch / "small", runs=10)
-    bench.query("LIMIT 5", "from lines limit 5", bench.log)
-
-
 def containers(bench: Bench) -> None:
     bench.shell("gzip -1c $LOG >a.gz & zstd -qc $LOG >a.zst; wait; mkdir b; cp a.gz b/")
     for tool, name in (("gzip", "a.gz"), ("zstd", "a.zst")):
@@ -88,6 +68,11 @@ def containers(bench: Bench) -> None:
     bench.query("scan, as CRI", SCAN, bench.scratch / "cri")
     bench.shell("mkdir many; split -a 4 -n l/10000 $LOG many/")
     bench.query("scan, as 10,000 files", SCAN, bench.scratch / "many")
+    bench.shell("mkdir rotated")
+    bench.shell("for n in {1..8}; do split -n l/$n/8 $LOG >rotated/a.log.$((9 - n)); done")
+    bench.query("scan, as 8 rotated files", SCAN, bench.scratch / "rotated")
+    bench.shell("gzip -1 rotated/*")
+    bench.query("scan, as 8 rotated files in gzip", SCAN, bench.scratch / "rotated")
 
 
 def repeats(bench: Bench) -> None:
@@ -98,6 +83,7 @@ def repeats(bench: Bench) -> None:
 
 
 def memory(bench: Bench) -> None:
+    bench.query("LIMIT 5", "from lines limit 5", bench.log)
     bench.query("print every row", "from lines", bench.log, runs=1)
     sort = "select raw from lines order by raw"
     bench.query("sort, limit 256MB", sort, bench.log, "--memory-limit", "256MB", runs=1)
@@ -110,17 +96,6 @@ def tenfold(bench: Bench) -> None:
     log = bench.scratch / "ten"
     bench.query("scan, ten times the log", SCAN, log)
     bench.time("export, ten times", bench.klogq, "export", "-q", log, "--to", f"{log}.out", runs=1)
-
-
-def diagnosis(bench: Bench) -> None:
-    bench.time("report", bench.klogq, "report", bench.log, runs=1)
-    page = bench.scratch / "report.html"
-    bench.time("report --html", bench.klogq, "report", bench.log, "--html", page, runs=1)
-    print(f"the page has {page.stat().st_size / 1e6:.1f} MB")
-    for line in subprocess.check_output([bench.klogq, "queries"], text=True).splitlines():
-        name = line.split()[0]
-        more = ["-p", PARAMETERS[name]] if name in PARAMETERS else []
-        bench.time(name, bench.klogq, "run", "-q", "-f", "csv", name, bench.log, *more, runs=1)
 
 
 def records(count: int) -> Iterator[str]:
@@ -203,9 +178,7 @@ def steps_in_traces(bench: Bench, name: str, size: int) -> None:
 
 
 def templates_in_report(bench: Bench, name: str, size: int) -> None:
-    letters = str.maketrans("0123456789", "ghijklmnop")
-    errors = (f"E{HEADER} cannot sync {str(number).translate(letters)}" for number in range(size))
-    log = bench.write("errors.log", errors)
+    log = Inputs(bench.scratch, 0).errors(size, kinds=size)
     bench.time(name, bench.klogq, "report", "-q", log, "--memory-limit", "128MB", runs=1)
 
 
@@ -264,24 +237,20 @@ def cluster(bench: Bench) -> None:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part
-    for part in (threads, containers, repeats, memory, tenfold, diagnosis, shapes, cluster)
+    part.__name__: part for part in (containers, repeats, memory, tenfold, shapes, cluster)
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=Path)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--klogq", required=True)
-    parser.add_argument("--runs", type=int, default=3)
+    parser = harness.parser(__doc__, list(PARTS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes of `shapes`")
     args = parser.parse_args()
+    log = Inputs(args.scratch, args.megabytes).klog()
     for name in args.parts or PARTS:
-        scratch = args.log.resolve().parent / "scaling"
+        scratch = args.scratch.resolve() / "scaling"
         scratch.mkdir()
         try:
-            PARTS[name](Bench(args.klogq, args.log, scratch, args.runs, args.scale))
+            PARTS[name](Bench(args.klogq, log, scratch, args.runs, args.scale))
         finally:
             shutil.rmtree(scratch)
 
