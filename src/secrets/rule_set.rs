@@ -3,7 +3,7 @@
 //! Most records have no secret, so a search for literal clues comes first. A rule's regular
 //! expression is compiled and run only when one of its clues is there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::successors;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -24,14 +24,16 @@ pub struct Rule<Tag: 'static> {
     pub tag: Tag,
 }
 
-/// A search is only as selective as its shortest clue, so those below this length are searched for apart.
+/// A search is only as selective as its shortest clue, so there is one for each length below this.
 const LONG_CLUE_BYTES: usize = 4;
+/// Three searches for this many clues take half as long as one for 64, and a sixth as long as one for more than that.
+const CLUES_PER_SEARCH: usize = 24;
 
 pub struct RuleSet<Tag: 'static> {
     rules: &'static [Rule<Tag>],
     patterns: Vec<OnceLock<Regex>>,
     /// Each search, and for each of its clues a bit for each rule that has it.
-    searches: [(AhoCorasick, Vec<u32>); 2],
+    searches: Vec<(AhoCorasick, Vec<u32>)>,
 }
 
 impl<Tag: Copy> RuleSet<Tag> {
@@ -42,12 +44,14 @@ impl<Tag: Copy> RuleSet<Tag> {
             let has_it = |rule: &Rule<Tag>| rule.clues.iter().any(|own| clue.starts_with(own));
             rules.iter().rev().fold(0, |bits, rule| bits << 1 | u32::from(has_it(rule)))
         };
-        let search = |clues: Vec<_>| {
-            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&clues);
+        let search = |clues: &[_]| {
+            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(clues);
             (searcher.expect("they are few"), clues.iter().map(owners).collect())
         };
-        let (short, long) = clues.into_iter().partition(|clue| clue.len() < LONG_CLUE_BYTES);
-        Self { rules, patterns: rules.iter().map(|_| OnceLock::new()).collect(), searches: [short, long].map(search) }
+        let mut by_length = BTreeMap::<_, Vec<_>>::new();
+        clues.into_iter().for_each(|clue| by_length.entry(clue.len().min(LONG_CLUE_BYTES)).or_default().push(clue));
+        let searches = by_length.values().flat_map(|clues| clues.chunks(CLUES_PER_SEARCH)).map(search).collect();
+        Self { rules, patterns: rules.iter().map(|_| OnceLock::new()).collect(), searches }
     }
 
     /// The position of each clue, in no order, with a bit for each rule that has it.

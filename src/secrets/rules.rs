@@ -17,21 +17,23 @@ const fn rule(
     Rule { clues, pattern, reach, tag: () }
 }
 
-/// Most clues lack their first letter, so that they match it in either case.
+/// Most clues lack their first letter, so that they match it in either case. A search is quickest if the first four
+/// bytes of each clue are rare.
 const KEY_CLUES: &[&str] = &[
-    "assw", "assph", "PASS", "_pass", "pwd", "PWD", "oken", "OKEN", "ecret", "ECRET", "entials", "-key", "_key",
-    "_KEY", "iKey", "ikey", "sKey", "tKey", "eKey", "gKey", "ookie", "gnature", "sig=", "AUTH",
+    "assw", "assph", "PASS", "_pass", "pwd", "PWD", "oken", "OKEN", "ecret", "ECRET", "tials", "-key", "_key", "_KEY",
+    "iKey", "ikey", "sKey", "tKey", "eKey", "gKey", "ookie", "gnature", "sig=", "AUTH",
 ];
 
 #[rustfmt::skip]
-static TABLE: [Rule<()>; 14] = [
+static TABLE: [Rule<()>; 15] = [
     // The value of a key, a flag or a variable that is named for a secret.
     rule(KEY_CLUES,
         r"(?:(?i:passw(?:or)?d|pwd|passphrase|_pass|token|secret(?:\.value)?|credentials|cookie|signature|\bsig|client-key-data|(?:api|access|secret|private|account|shared|signing|encryption|license|master|certificate)[-_]?key)|[A-Z]_KEY|\bAUTH|_AUTH)\b",
         after_key),
     rule(&["earer ", "Basic "], r"\b(?:[Bb]earer|Basic) ", |text, scheme| code(text, text.word(scheme.end))),
-    // A password in a URL, or in MySQL's `USER:PASSWORD@tcp(HOST)`.
-    rule(&["://", "@tcp("], r#"://[^\s"/:@\\]*:[^\s"\\]{1,512}@|[^\s"/:@\\]:[^\s"/\\]{1,512}@tcp\("#, in_url),
+    // A password in a URL, or in MySQL's `USER:PASSWORD@tcp(HOST)`. URLs are common, so the clue is the `@`, in each spelling.
+    rule(&["@", "%40", "2540", "u0040", "x40", "\\100"], r#"://[^\s"/:@\\]*:[^\s"\\]{1,512}@"#, in_url),
+    rule(&["@tcp("], r#"[^\s"/:@\\]:[^\s"/\\]{1,512}@tcp\("#, in_url),
     // The short options with which command lines usually take a password.
     rule(&["ommand", "cmd", "ExecSync", "ifecycle hook", "args\""], r#"[ ",=+]-(?:[aptuw](?:[ +]|", ?"|&command=)|p)"#,
         |text, option| code(text, text.word(option.end))),
@@ -40,7 +42,7 @@ static TABLE: [Rule<()>; 14] = [
         r"eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|K10[0-9a-f]{64}::[\w:.-]+|(?:sha256~|gh[pos]_|github_pat_|glpat-|xox[a-z]-|hvs\.|ya29\.|k8s-aws-v1\.|[rs]k_live_|AIza)[\w.=-]{12,}",
         whole),
     // The address of a chat's webhook is all that it takes to post there.
-    rule(&["hooks.slack.com/", "/api/webhooks/", "webhook.office.com/", "telegram.org/bot"],
+    rule(&["slack.com/", "i/webhooks/", "ffice.com/", "gram.org/bot"],
         r"(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|webhook\.office\.com)/[\w/@.-]+|telegram\.org/bot[\w:-]+",
         |text, address| {
             let host = text.as_str()[address.clone()].find('/').map_or(0, |slash| slash + 1);
@@ -60,7 +62,7 @@ static TABLE: [Rule<()>; 14] = [
     rule(&["ata:map["], r"[Dd]ata:map\[(?:string\][\w\[\] ]+(?:\{\})?\{)?",
         |text, key| if holds_secret_data(text) { vec![text.inside(key.end - 1)] } else { Vec::new() }),
     // An error that quotes what it could not take.
-    rule(&["ecret", " value", "{Value:", "got &", "...|", "anchor '", "of type ", "unmarshal", "map key"],
+    rule(&["ecret", " value: ", "{Value:", "got &", "...|", "anchor '", "of type ", "unmarshal", "map key"],
         r"(?:Invalid|Unsupported|Duplicate) value: |\{Value:|got &\{|\.\.\.\||unknown anchor |must be of type [\w-]+: |cannot unmarshal (?:number|!!\w+) |invalid map key: ",
         echoed),
     rule(&["denied "], r#"["'] denied (?:the )?request: "#, in_refusal),

@@ -10,6 +10,8 @@ const EXAMPLES: &[&str] = &[
     "password: «hunter»\nfailed to fetch token: Unauthorized, with token «x7Kq2mPz»",
     r#"{"args":["--password","«abc»"],"cmd":["mysql","-p«Tiger77x»","-a","/etc/x1y2z3"],"token":"«»"}"#,
     r#"curl -H "Authorization: Bearer «x7Kq2mPz»" 'https://h:443/a@b?sig=«a%2Bb»&x=1' postgres://jo:«a/b@c»@db/x"#,
+    "https://jo:«pw»%40db/x",
+    r"https://jo:«pw»\u0040db/x",
     "mysql://root:«pw»@tcp(db:3306)/kine -t «K100000000000000000000000000000000000000000000000000000000000000000::server:x»",
     r#"cannot verify «eyJhbGciOiJSUzI1NiJ9.e30.c2ln» of /pods?continue=eyJ2IjoibWV0YS5rOHMuaW8vdjEifQ"#,
     r#"{"url":"https://hooks.slack.com/«services/T01/B02/Qm9yZWQ»","help":"https://api.slack.com/apps"}"#,
@@ -44,6 +46,7 @@ fn each_secret_is_masked_and_nothing_else() {
             (0..parts.len()).map(|index| if is_secret(index) { MASK } else { parts[index] }).collect();
         let count = (0..parts.len()).filter(|&index| is_secret(index)).count();
         assert_eq!(mask(&parts.concat(), Context::None), (count > 0).then(|| (expected.clone(), count)));
+        assert!(count == 0 || clues(&parts.concat()).next().is_some(), "a scan would pass over {example}");
         assert_eq!(mask(&expected, Context::None), None, "masked twice");
     }
 }
