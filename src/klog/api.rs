@@ -96,12 +96,15 @@ impl<'a> Target<'a> {
 /// The parts of a path that are not empty. They are too short for `str::split` to be as fast.
 #[inline]
 fn segments(mut path: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        path = &path[path.bytes().position(|byte| byte != b'/')?..];
-        let (segment, rest) = path.split_at(find_near(b'/', path.as_bytes()).unwrap_or(path.len()));
-        path = rest;
-        Some(segment)
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            path = &path[path.bytes().position(|byte| byte != b'/')?..];
+            let (segment, rest) = path.split_at(find_near(b'/', path.as_bytes()).unwrap_or(path.len()));
+            path = rest;
+            Some(segment)
+        },
+    )
 }
 
 /// Undoes the percent-encoding of a part of a URI.

@@ -10,7 +10,7 @@ use super::event::audit_fields::{Field, Fields, USUAL_START};
 use super::json_record;
 use super::pairs::Value;
 use super::record::Record;
-use super::time::{DAY, Dated, MILLISECOND, Micros, SECOND, Yearless};
+use super::time::{DAY, MILLISECOND, Micros, SECOND, Yearless};
 
 /// The length of the year in which [`Identity::time_of_year`] lies.
 pub const YEAR: Micros = 366 * DAY;
@@ -67,7 +67,7 @@ impl Identity {
             _ => None,
         };
         if let Some((id, stage)) = usual_id_and_stage(raw.as_bytes())
-            && let Some(time) = usual_stage_time(raw)
+            && let Some(time) = json_record::usual_stage_time(raw)
         {
             return identity(id, stage, time);
         }
@@ -120,17 +120,6 @@ fn usual_id_and_stage(event: &[u8]) -> Option<(&[u8], &[u8])> {
     let stage = STAGES.into_iter().find(|stage| rest.strip_prefix(*stage).is_some_and(|end| end.starts_with(b"\"")))?;
     let is_plain = id.iter().fold(true, |is_plain, &byte| is_plain & (byte != b'"') & (byte != b'\\'));
     is_plain.then_some((id, stage))
-}
-
-/// The time is nearly always the last text in the event that ends in `Z`, and finding that is much quicker than passing
-/// over all the fields before it.
-#[inline]
-fn usual_stage_time(event: &str) -> Option<Reading> {
-    const KEY: &[u8] = b",\"stageTimestamp\":\"";
-    const TIME_BYTES: usize = "2031-03-09T14:02:07.004512Z".len();
-    let (before, time) =
-        event.as_bytes()[..=memchr::memrchr(b'Z', event.as_bytes())?].split_last_chunk::<TIME_BYTES>()?;
-    before.ends_with(KEY).then(|| Some(Dated::parse(time)?.0.into()))?
 }
 
 fn in_leap_year(time: Yearless) -> Micros {

@@ -15,6 +15,7 @@ use super::json::{self, Members};
 use super::other_formats::{Attrs, LEVEL_KEYS, MESSAGE_KEYS, Parsed, TIME_KEYS, VERBOSITY_KEY, parse_time};
 use super::pairs::Value;
 use super::text::contains;
+use super::time::Dated;
 
 /// Whether a line is a logger's JSON, as opposed to an object that a klog message quotes.
 pub fn looks_like_json(line: &[u8]) -> bool {
@@ -65,6 +66,17 @@ pub fn is_audit_event(raw: &str, fields: &Fields<'_>) -> bool {
 pub fn audit_time(fields: &Fields<'_>) -> Option<Reading> {
     const TIMES: [Field; 3] = [Field::StageTimestamp, Field::RequestReceivedTimestamp, Field::Timestamp];
     parse_time(&TIMES.into_iter().find_map(|field| fields.get(field))?.text())
+}
+
+/// The time is nearly always the last text in the event that ends in `Z`, and finding that is much quicker than passing
+/// over all the fields before it.
+#[inline]
+pub fn usual_stage_time(event: &str) -> Option<Reading> {
+    const KEY: &[u8] = b",\"stageTimestamp\":\"";
+    const TIME_BYTES: usize = "2031-03-09T14:02:07.004512Z".len();
+    let (before, time) =
+        event.as_bytes()[..=memchr::memrchr(b'Z', event.as_bytes())?].split_last_chunk::<TIME_BYTES>()?;
+    before.ends_with(KEY).then(|| Some(Dated::parse(time)?.0.into()))?
 }
 
 /// The first value of each key that a logger writes itself.

@@ -124,8 +124,11 @@ impl<'a> Record<'a> {
         found.map(Value::text)
     }
 
-    /// klog's `err`, or the `error` of zap and logrus.
+    /// klog's `err`, or the `error` of zap and logrus. An audit event has neither, and is not searched for them.
     pub fn error(&self) -> Option<Cow<'_, str>> {
+        if self.is_usual_audit_event() {
+            return None;
+        }
         let other_key = || (self.format() != Format::Klog).then(|| self.attr("error"))?;
         self.attr("err").or_else(other_key).and_then(real_error)
     }
@@ -174,6 +177,11 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn time_and_evidence(&self) -> (Option<Reading>, Option<Evidence>) {
         if let Some(raw) = self.json() {
+            // A body may have the key too, and in an event that was cut that may be the last one.
+            let is_usual = self.is_usual_audit_event() && raw.ends_with('}');
+            if let Some(time) = is_usual.then(|| json_record::usual_stage_time(raw)).flatten() {
+                return (Some(time), None);
+            }
             let fields = Fields::of(raw);
             if json_record::is_audit_event(raw, &fields) {
                 return (json_record::audit_time(&fields), None);
