@@ -10,6 +10,7 @@ use futures::TryStreamExt;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::read::Settings;
 use crate::tables::Table;
 use crate::{Options, Session};
 
@@ -94,9 +95,12 @@ fn log(events: &[(i64, Event)]) -> String {
 
 /// The rows of each statement, as JSON.
 fn answers(input: &Path, block_bytes: usize, threads: usize, statements: &[String]) -> Vec<Vec<String>> {
+    answers_with(input, Settings { block_bytes, ..Settings::default() }, threads, statements)
+}
+
+fn answers_with(input: &Path, settings: Settings, threads: usize, statements: &[String]) -> Vec<Vec<String>> {
     on_threads(threads).block_on(async {
-        let mut options = Options { is_one_shot: true, ..Options::default() };
-        options.settings.block_bytes = block_bytes;
+        let options = Options { is_one_shot: true, settings, ..Options::default() };
         let (session, mut answers) = (Session::open([input], options).await.unwrap(), Vec::new());
         for sql in statements {
             let batches: Vec<_> = session.sql(sql).await.unwrap().try_collect().await.unwrap();
@@ -202,6 +206,23 @@ fn pack(bytes: Vec<u8>, container: usize) -> Vec<u8> {
     }
 }
 
+#[test]
+fn a_secret_is_masked_in_any_block_whatever_the_filter() {
+    let record = |number: usize| {
+        let (severity, verb) = [("I", "opened"), ("E", "lost"), ("I", "closed")][number % 3];
+        format!("{severity}0309 14:02:07.004512       1 a.go:1] {verb} https://jo:Heron{number}key@db/{number}\n")
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, String::from_iter((0..90).map(record))).unwrap();
+    let (filters, counts): (Vec<_>, Vec<_>) =
+        [("true", 90), ("severity = 'ERROR'", 30), ("raw LIKE '%closed%'", 30), ("line > 80", 10)].into_iter().unzip();
+    let statements = Vec::from_iter(filters.iter().map(|filter| format!("SELECT message FROM lines WHERE {filter}")));
+    let settings = Settings { block_bytes: 500, masks_secrets: true, ..Settings::default() };
+    for (rows, count) in answers_with(file.path(), settings, 2, &statements).iter().zip(counts) {
+        assert_eq!(rows.iter().filter(|row| row.contains("https://jo:MASKED@db/")).count(), count, "{rows:?}");
+    }
+}
+
 fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
@@ -269,6 +290,23 @@ proptest! {
         let mut statements = contents(", line_count, ts");
         statements.push("SELECT ts FROM lines WHERE format <> 'text'".to_owned());
         prop_assert_eq!(of_bytes(&bytes, block, &statements), of_bytes(text.as_bytes(), 1 << 20, &statements));
+    }
+
+    #[test]
+    fn rotating_at_any_lines_changes_no_row(
+        events in events(MESSAGES.len()), wrapper in prop::sample::select(vec![0, 2, 10]), block in 50..3000_usize,
+        cuts in prop::array::uniform2(any::<prop::sample::Index>()),
+    ) {
+        let (text, directory) = (wrap(&log(&events), wrapper, 90), tempfile::tempdir().unwrap());
+        let lines: Vec<_> = text.split_inclusive('\n').collect();
+        // The first file has enough to show its wrapper.
+        let mut cuts = cuts.map(|cut| lines.len() - cut.index(lines.len().div_ceil(2)));
+        cuts.sort_unstable();
+        for (name, part) in [("a.log.2", 0..cuts[0]), ("a.log.1", cuts[0]..cuts[1]), ("a.log", cuts[1]..lines.len())] {
+            std::fs::write(directory.path().join(name), lines[part].concat()).unwrap();
+        }
+        let statements = contents(", line_count, ts");
+        prop_assert_eq!(answers(directory.path(), block, 2, &statements), of_bytes(text.as_bytes(), 1 << 20, &statements));
     }
 
     #[test]

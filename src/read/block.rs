@@ -97,15 +97,12 @@ impl<'a> Block<'a> {
         self.frames.retain(|frame| !is_dropped(frame.id));
     }
 
-    /// Masks the secret values in the records, and calls `count` with each record's id and how many it had.
-    pub fn mask_secrets(&mut self, mut count: impl FnMut(i64, usize)) {
+    /// Masks the secret values in the records at `indexes`, and calls `count` with each record's id and how many it had.
+    pub fn mask_secrets(&mut self, indexes: &[usize], mut count: impl FnMut(i64, usize)) {
         let mut masked = BTreeMap::new();
-        let clues: BTreeSet<_> = secrets::clues(&self.text).collect();
-        for (index, frame) in self.frames.iter().enumerate() {
-            let (start, end) = (frame.start as usize, frame.end as usize);
-            if clues.range(start..end).next().is_some()
-                && let Some((record, secrets)) = secrets::mask(&self.text[start..end], Context::None)
-            {
+        for index in self.with_clues(indexes) {
+            let frame = &self.frames[index];
+            if let Some((record, secrets)) = secrets::mask(self.record(frame).raw, Context::None) {
                 count(frame.id, secrets);
                 masked.insert(index, record);
             }
@@ -125,6 +122,17 @@ impl<'a> Block<'a> {
             text.extend([record, "\n"]);
         }
         self.text = Cow::Owned(text);
+    }
+
+    /// Those of `indexes` whose records have a sign of a secret. Records that follow each other in the text share one search.
+    fn with_clues(&self, indexes: &[usize]) -> BTreeSet<usize> {
+        let frame = |index: &usize| &self.frames[*index];
+        let in_run = |run: &[usize]| {
+            let (start, end) = (frame(&run[0]).start as usize, frame(&run[run.len() - 1]).end as usize);
+            let owner = |at: usize| run[run.partition_point(|index| frame(index).start as usize <= start + at) - 1];
+            Vec::from_iter(secrets::clues(&self.text[start..end]).map(owner))
+        };
+        indexes.chunk_by(|left, right| frame(left).end + 1 == frame(right).start).flat_map(in_run).collect()
     }
 
     #[inline]

@@ -38,6 +38,8 @@ pub const SENT_TWICE: &str = "it has some records more than once, and each count
 pub struct Demand {
     /// Records that fail it may be left out.
     pub sieve: Sieve,
+    /// The records whose text may reach a column. Where secrets are masked, these are the ones that need it.
+    pub quoted: Sieve,
     pub line_numbers: bool,
     pub times: bool,
     /// Whether the wrappers' stamps are needed even without times, as in the search for the year.
@@ -62,7 +64,7 @@ pub struct Framer {
 #[derive(Clone, Debug)]
 pub struct Aligning {
     aligner: Aligner,
-    /// For a log whose blocks cannot be unwrapped independently.
+    /// It is there while blocks cannot be unwrapped independently.
     demux: Option<Demux>,
     streams: Arc<Vec<Stream>>,
     part: Option<usize>,
@@ -127,8 +129,7 @@ impl Framer {
     ) -> Self {
         let aligning = Aligning {
             aligner: Aligner::default(),
-            demux: (opening.framing.is_mixed || log.parts.len() > 1 || recent_bytes(&log).is_some())
-                .then(|| Demux::new(opening.framing)),
+            demux: (opening.framing.is_mixed || recent_bytes(&log).is_some()).then(|| Demux::new(opening.framing)),
             streams: Arc::new(vec![opening.stream.clone()]),
             part: None,
         };
@@ -194,12 +195,18 @@ impl Framer {
         let position = Position { id: self.log.parts[raw.part].record_id(bounds.offset), line: bounds.first_line };
         let mut records = None;
         let mut damage = None;
+        // A record may go on in the next of rotated files, so the two blocks that meet there are read together.
+        let is_open_ended = raw.entries.is_some() || raw.ends_part && !raw.ends_log;
+        if is_open_ended {
+            state.demux.get_or_insert_with(|| Demux::new(self.opening.framing));
+        }
+        let is_independent = !(framing.is_mixed || is_open_ended || bounds.bytes.is_empty() || state.streams.len() > 1);
         if let Some(demux) = &mut state.demux {
             let text = &buffer[bounds.bytes.clone()];
             pause.into_iter().for_each(|recent_bytes| demux.settle(recent_bytes));
             records = Some(match &raw.entries {
                 Some((envelope, entries)) => demux.read_entries(entries, position.id, envelope, raw.ends_log),
-                None => demux.read(text, position, raw.ends_log && pause.is_none()),
+                None => demux.read(text, position, raw.ends_log && pause.is_none() || is_independent),
             });
             damage = demux.take_damage();
             for label in &demux.labels()[state.streams.len() - 1..] {
@@ -220,6 +227,7 @@ impl Framer {
                 }
             }
         }
+        state.demux.take_if(|_| is_independent);
         let starts_part = state.part.replace(raw.part) != Some(raw.part);
         AlignedBlock { bounds, position, records, damage, streams: Arc::clone(&state.streams), starts_part }
     }

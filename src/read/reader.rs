@@ -103,7 +103,9 @@ impl Reader {
         }
         repeats::drop_from(&mut block, &self.framer.repeats);
         if self.masks_secrets {
-            block.mask_secrets(|record_id, secrets| monitor.masked(record_id, secrets));
+            // A scan may take the first block of a file as a sample, whatever its filter.
+            let quoted = if block.starts.is_some() { &Sieve::Everything } else { &demand.quoted };
+            block.mask_secrets(&quoted.select(&block), |record_id, secrets| monitor.masked(record_id, secrets));
         }
         let result = visit(&block);
         if let Some((id, excess)) = block.excess.take() {

@@ -19,13 +19,9 @@ use crate::monitor::Monitor;
 use crate::secrets::{self, Context};
 use crate::tables::{ColumnInfo, Table};
 
-/// The columns that klogq fills itself, and not from the text of a record.
-const OWN_COLUMNS: [&str; 4] = ["file", "run", "stream", "component"];
-
 /// `value`, which gives `column` of `table`, with its secrets masked.
 pub fn masked(value: Expr, column: &ColumnInfo, table: &Table, monitor: &Arc<Monitor>) -> Expr {
-    let has_text = matches!(column.data_type, DataType::Utf8View | DataType::Map(..));
-    if !has_text || !column.words.is_empty() || OWN_COLUMNS.contains(&column.name) {
+    if !column.quotes_record() || matches!(column.data_type, DataType::List(_)) {
         return value;
     }
     // A field's value may be a secret by what stands around it, which its row does not have.

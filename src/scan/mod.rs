@@ -26,6 +26,7 @@ mod reading;
 mod ready;
 #[cfg(feature = "cluster")]
 mod relay;
+mod shared_rows;
 mod source;
 mod stored_file;
 mod want;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use datafusion::arrow::array::RecordBatch;
 
 use super::kept::{Chunk, Entry, Kept, Place, Recorder, Use};
+use super::shared_rows::SharedRows;
 use super::{Catalog, Want};
 use crate::error::Result;
 use crate::input::Log;
@@ -54,6 +55,9 @@ pub struct Reading {
     unanswered: Vec<usize>,
     reader: Option<Reader>,
     recorder: Option<Recorder>,
+    /// What is built of each block, and what is built in its place while rows are being kept.
+    rows: SharedRows,
+    recorded_rows: SharedRows,
 }
 
 impl Reading {
@@ -65,6 +69,8 @@ impl Reading {
             unanswered: Vec::new(),
             reader: None,
             recorder: None,
+            rows: SharedRows::default(),
+            recorded_rows: SharedRows::default(),
         };
         let mut beginnings = Vec::new();
         for (index, want) in pass.wants.iter().enumerate() {
@@ -81,6 +87,10 @@ impl Reading {
         } else if !reading.resume(&log, &beginnings)? {
             reading.start(log)?;
         }
+        let unanswered = || reading.unanswered.iter().map(|&index| &pass.wants[index]);
+        let recorded = reading.recorder.as_ref().map_or(&[][..], Recorder::wants);
+        let plain = unanswered().take(reading.unanswered.len() - recorded.len());
+        (reading.rows, reading.recorded_rows) = (SharedRows::of(unanswered()), SharedRows::of(plain.chain(recorded)));
         Ok(reading)
     }
 
@@ -144,8 +154,10 @@ impl Reading {
     /// What the reader must give for the unanswered wants, and for `more`.
     fn demand<'a>(&'a self, more: impl IntoIterator<Item = &'a Want>) -> Demand {
         let wants = self.unanswered.iter().map(|&index| &self.pass.wants[index]).chain(more);
+        let wider = |left: Sieve, right: Sieve| if left.implies(&right) { right } else { Sieve::any([left, right]) };
         let either = |left: Demand, right: Demand| Demand {
-            sieve: if left.sieve.implies(&right.sieve) { right.sieve } else { Sieve::any([left.sieve, right.sieve]) },
+            sieve: wider(left.sieve, right.sieve),
+            quoted: wider(left.quoted, right.quoted),
             line_numbers: left.line_numbers || right.line_numbers,
             times: left.times || right.times,
             stamps: false,
@@ -185,12 +197,20 @@ impl Reading {
 
     /// Returns the batches of a block, and what is to be kept of it.
     fn build(&self, block: &Block<'_>) -> (Batches, Option<(Place, Vec<Chunk>)>) {
-        let chunks = self.recorder.as_ref().and_then(|recorder| recorder.build(block));
-        let recorded_count = chunks.as_ref().map_or(0, Vec::len);
-        let (plain, recorded) = self.unanswered.split_at(self.unanswered.len() - recorded_count);
-        let built = plain.iter().filter_map(|&want| Some((want, self.pass.wants[want].batch(block)?)));
-        let copied = recorded.iter().zip(chunks.iter().flatten()).filter_map(|(&want, chunk)| self.answer(want, chunk));
-        (built.chain(copied).collect(), chunks.map(|chunks| (Place::of(block), chunks)))
+        let recorded = || {
+            let recorder = self.recorder.as_ref().filter(|recorder| recorder.is_recording())?;
+            let rows = self.recorded_rows.build(block);
+            let chunks = recorder.chunks(block, &rows)?;
+            let (plain, recorded) = self.unanswered.split_at(self.unanswered.len() - chunks.len());
+            let mut batches = self.batches(plain, rows);
+            batches.extend(recorded.iter().zip(&chunks).filter_map(|(&want, chunk)| self.answer(want, chunk)));
+            Some((batches, Some((Place::of(block), chunks))))
+        };
+        recorded().unwrap_or_else(|| (self.batches(&self.unanswered, self.rows.build(block)), None))
+    }
+
+    fn batches(&self, wants: &[usize], rows: impl Fn(&Want) -> Option<RecordBatch>) -> Batches {
+        wants.iter().filter_map(|&want| Some((want, rows(&self.pass.wants[want])?))).collect()
     }
 
     fn answer(&self, want: usize, chunk: &Chunk) -> Option<(usize, RecordBatch)> {

@@ -56,6 +56,12 @@ impl ColumnInfo {
         Self { spelling: Some(spelling), ..self }
     }
 
+    /// Whether it can hold any text of a record, and so a secret.
+    pub fn quotes_record(&self) -> bool {
+        let is_text = matches!(self.data_type, DataType::Utf8View | DataType::Map(..) | DataType::List(_));
+        is_text && self.words.is_empty() && !matches!(self.name, "file" | "run" | "stream" | "component")
+    }
+
     /// The description, followed by the words that the column can hold.
     pub fn help(&self) -> String {
         match self.words {

@@ -127,8 +127,16 @@ impl Table {
     pub fn demand(&self, projection: &[usize], filter: &Sieve) -> Demand {
         let is_time =
             |name: &str| name == "ts" || name.ends_with("_ts") && !self.has_own_times || name == "year_source";
+        let sieve = Sieve::all([self.sieve.clone(), filter.clone()]);
+        let quoted = match self.origin {
+            // A tally also looks at the records that fail the filter.
+            Origin::Tallies(_) => Sieve::Everything,
+            _ if projection.iter().any(|&index| self.columns[index].quotes_record()) => sieve.clone(),
+            _ => Sieve::any([]),
+        };
         Demand {
-            sieve: Sieve::all([self.sieve.clone(), filter.clone()]),
+            sieve,
+            quoted,
             line_numbers: self.names(projection).any(|name| name == "line"),
             times: self.names(projection).any(is_time) || filter.needs_times(),
             stamps: false,

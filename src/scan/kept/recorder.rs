@@ -46,11 +46,18 @@ impl Recorder {
         Self { kept, wants, earlier, since, recording: Mutex::new(Some(Recording::default())) }
     }
 
-    /// Builds the rows of each want. Returns `None` if nothing is being kept any more.
-    pub fn build(&self, block: &Block<'_>) -> Option<Vec<Chunk>> {
-        self.recording.lock().as_ref()?;
+    pub fn wants(&self) -> &[Want] {
+        &self.wants
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.recording.lock().is_some()
+    }
+
+    /// Takes the rows of each want from `rows`, which has built them. Returns `None` if they are not to be kept.
+    pub fn chunks(&self, block: &Block<'_>, rows: impl Fn(&Want) -> Option<RecordBatch>) -> Option<Vec<Chunk>> {
         let chunk = |want: &Want| Chunk {
-            rows: want.batch(block).unwrap_or_else(|| RecordBatch::new_empty(Arc::clone(&want.schema))),
+            rows: rows(want).unwrap_or_else(|| RecordBatch::new_empty(Arc::clone(&want.schema))),
             damage: block.damage.clone(),
         };
         let chunks = self.wants.iter().map(chunk).collect();
