@@ -47,6 +47,12 @@ pub fn raise_limit_on_open_files() {
         .or_else(|_| setrlimit(Resource::Nofile, Rlimit { current: portable, ..limit }));
 }
 
+/// Returns the memory that has been freed to the system. The allocator would otherwise keep much of it for later.
+pub fn release_memory() {
+    #[cfg(feature = "cli")]
+    mimalloc::collect(true);
+}
+
 /// The result of `work` for each item, in order. It uses as many threads as the caller's runtime has, or `threads_min`.
 pub fn on_threads<T: Sync, R: Send>(items: &[T], threads_min: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let threads = tokio::runtime::Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers());

@@ -90,7 +90,7 @@ async fn look_up(engine: &Engine, target: &str, neighbours: u32) -> Result<(Targ
         .bind("count", i64::from(neighbours))?;
     let around = rows(engine, around).await?;
     let waterfall = match rows::<Trace>(engine, Query::new(TRACE)?.bind("id", id)?).await?.first() {
-        Some(trace) => Some(Waterfall::of(engine, trace).await?),
+        Some(trace) => Waterfall::of_each(engine, std::slice::from_ref(trace)).await?.pop(),
         None => None,
     };
     Ok((record, around, waterfall))

@@ -2,22 +2,26 @@
 //!
 //! Planning the checks takes longer than reading a small run. So small runs are diagnosed together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::{concat_batches, take_record_batch};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::catalog::TableProvider;
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt};
 
 use super::checks;
 use super::columns::{Columns, arrow_failed};
 use super::reading::Riders;
+use super::sheet::Sheet;
 use super::steps::{EMPTY_SHEETS, FINDINGS, FROM_CHECKS, Tables, VERDICTS, diagnose};
 use crate::engine::{Engine, Resources};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
+use crate::platform;
 use crate::scan::{Asked, Catalog, Dataset, Jobs, Task};
 use crate::tables::Table;
 
@@ -27,6 +31,9 @@ const BATCHES_AT_ONCE_MAX: usize = 4;
 /// A report needs these for every run, and the next for each run that it shows.
 const OF_EVERY_RUN: [&str; 3] = [FINDINGS, VERDICTS, "sources"];
 const OF_A_SHOWN_RUN: &str = "templates";
+
+/// The rows of some tables, by their names.
+type Built = BTreeMap<String, Vec<RecordBatch>>;
 
 /// Whether the diagnosis makes passes of its own over the logs, which other work then cannot share.
 pub async fn is_divided(dataset: &Dataset) -> Result<bool> {
@@ -43,22 +50,22 @@ fn batches(snapshot: &Snapshot, runs_max: usize) -> Vec<Snapshot> {
 
 /// Runs the diagnosis now. Unless it [`is_divided`], `riders` share its pass over the logs.
 pub async fn run_with(engine: &Engine, riders: Riders) -> Result<()> {
-    rows(&engine.resources, &engine.dataset, VERDICTS, riders).await.map(drop)
+    table(&engine.resources, &engine.dataset, VERDICTS, riders).await.map(drop)
 }
 
 /// Like [`run_with`], and it also keeps the tables that say why.
 #[cfg(feature = "cli")]
 pub async fn run_with_reasons(engine: &Engine, riders: Riders) -> Result<()> {
-    rows(&engine.resources, &engine.dataset, FROM_CHECKS[0], riders).await.map(drop)
+    table(&engine.resources, &engine.dataset, FROM_CHECKS[0], riders).await.map(drop)
 }
 
-/// The rows of one table, in order of their runs. The dataset keeps them, and those that are likely to be asked for next.
-pub async fn rows(
+/// One table, in order of its runs. The dataset keeps it, and those that are likely to be asked for next.
+pub async fn table(
     resources: &Resources,
     dataset: &Arc<Dataset>,
     name: &str,
     riders: Riders,
-) -> Result<Vec<RecordBatch>> {
+) -> Result<Arc<dyn TableProvider>> {
     let mut known = dataset.diagnosed.lock().await;
     if !known.contains_key(name) {
         // The user did not ask for the tables that are read here, so an empty one needs no hint.
@@ -80,16 +87,21 @@ pub async fn rows(
             true => in_batches(resources, dataset, asked).await?,
             false => diagnose(resources.clone(), Arc::clone(dataset), asked, riders).await?,
         };
-        for (name, rows) in tables {
-            known.entry(name).or_insert(rows);
+        for (name, sheet) in tables {
+            known.entry(name).or_insert_with(|| Arc::new(sheet));
         }
     }
-    Ok(known.entry(name.to_owned()).or_default().clone())
+    Ok(Arc::clone(known.entry(name.to_owned()).or_insert_with(|| Arc::new(empty(name)))))
+}
+
+fn empty(name: &str) -> Sheet {
+    let sheet = EMPTY_SHEETS.iter().find(|(known, _)| *known == name).map(|(_, sheet)| sheet.clone());
+    sheet.unwrap_or_else(|| Sheet::of_batch(RecordBatch::new_empty(Arc::clone(&Table::findings().schema))))
 }
 
 async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> Result<Tables> {
     let snapshot = dataset.snapshot().await?;
-    let parts: Vec<Tables> = match &resources.cluster {
+    let parts: Vec<Built> = match &resources.cluster {
         Some(cluster) => {
             let runs_max = snapshot.by_run().len().div_ceil(dataset.catalog.workers).min(RUNS_MAX);
             let jobs = Jobs::read(Task::Diagnose(asked), batches(&snapshot, runs_max), &dataset.catalog);
@@ -100,7 +112,7 @@ async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> R
             let resources = resources.clone();
             let start = move |batch| {
                 let dataset = Dataset::of_snapshot(Arc::clone(&catalog), Arc::new(batch));
-                SpawnedTask::spawn(diagnose(resources.clone(), dataset, asked.clone(), Riders::default())).join()
+                SpawnedTask::spawn(of_batch(resources.clone(), dataset, asked.clone())).join()
             };
             let threads = tokio::runtime::Handle::current().metrics().num_workers();
             let started = futures::stream::iter(batches(&snapshot, RUNS_MAX)).map(start);
@@ -108,9 +120,21 @@ async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> R
             done.map(|joined| joined.map_err(task_failed)?).try_collect().await?
         }
     };
-    let mut tables = Tables::new();
+    let mut tables = Built::new();
     parts.into_iter().flatten().for_each(|(name, rows)| tables.entry(name).or_default().extend(rows));
-    tables.into_iter().map(|(name, rows)| Ok((name, Vec::from_iter(in_order_of_runs(&rows)?)))).collect()
+    let sheet = |(name, rows): (String, Vec<_>)| {
+        let sheet = in_order_of_runs(&rows)?.map_or_else(|| empty(&name), Sheet::of_batch);
+        Ok((name, sheet))
+    };
+    tables.into_iter().map(sheet).collect()
+}
+
+/// Diagnoses one of many batches, and leaves nothing in memory but the result.
+async fn of_batch(resources: Resources, dataset: Arc<Dataset>, asked: Asked) -> Result<Built> {
+    let tables = diagnose(resources, dataset, asked, Riders::default()).await?;
+    let built = tables.into_iter().map(|(name, sheet)| (name, sheet.batches(None).1)).collect();
+    platform::release_memory();
+    Ok(built)
 }
 
 /// The rows of each run keep their order. A table with no runs is the same in every batch.
@@ -142,14 +166,14 @@ pub fn on_worker(
         RecordBatch::try_new(Asked::schema(), vec![Arc::new(StringArray::from(vec![name])), Arc::new(bytes)])
     };
     Box::pin(async move {
-        let tables = diagnose(Resources::of_worker(environment), dataset, asked, Riders::default()).await?;
+        let tables = of_batch(Resources::of_worker(environment), dataset, asked).await?;
         let batches = tables.iter().flat_map(|(name, batches)| batches.iter().map(|rows| packed(name, rows)));
         batches.collect::<Result<_, _>>().map_err(arrow_failed)
     })
 }
 
-fn unpacked(packed: &RecordBatch) -> Result<Tables, ArrowError> {
-    let mut tables = Tables::new();
+fn unpacked(packed: &RecordBatch) -> Result<Built, ArrowError> {
+    let mut tables = Built::new();
     for (name, bytes) in packed["table"].as_string::<i32>().iter().zip(packed["rows"].as_binary::<i64>()) {
         let batches = StreamReader::try_new(bytes.unwrap_or_default(), None)?.collect::<Result<Vec<_>, _>>()?;
         tables.entry(name.unwrap_or_default().to_owned()).or_default().extend(batches);

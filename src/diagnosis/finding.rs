@@ -63,6 +63,13 @@ pub struct Finding {
     pub trigger_record_id: Option<i64>,
 }
 
+impl Finding {
+    /// Whether it did harm, and no other finding explains it.
+    pub(crate) fn is_root(&self) -> bool {
+        self.role != Role::Note && self.explained_by.is_none()
+    }
+}
+
 /// The part that a finding plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -6,7 +6,6 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, Session, TableProvider};
 use datafusion::common::Result;
-use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
@@ -68,7 +67,7 @@ impl TableProvider for Diagnosed {
             let stored = Provider { table: Table::findings(), latest: self.latest.clone() };
             return stored.scan(state, projection, &[], limit).await;
         }
-        let rows = batches::rows(&self.resources, &dataset, self.name, Riders::default()).await?;
-        Ok(MemorySourceConfig::try_new_exec(&[rows], self.schema(), projection.cloned())?)
+        let table = batches::table(&self.resources, &dataset, self.name, Riders::default()).await?;
+        table.scan(state, projection, &[], limit).await
     }
 }

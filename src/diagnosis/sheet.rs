@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use datafusion::arrow::array::{
     ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringViewBuilder, TimestampMicrosecondArray,
+    UInt32Array,
 };
+use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::datasource::memory::MemorySourceConfig;
@@ -17,6 +19,7 @@ use datafusion::physical_plan::ExecutionPlan;
 
 use super::interval::Interval;
 use crate::klog::time::Micros;
+use crate::platform::on_threads;
 use crate::tables::table::batch_of;
 
 const BATCH_ROWS: usize = 8192;
@@ -84,9 +87,17 @@ pub fn then<R: 'static, A: 'static, B: ?Sized + 'static>(get: &Get<R, A>, part: 
 impl Cell for str {
     fn declare<R: 'static>(heading: Heading, get: Get<R, Self>, columns: &mut Vec<Column<R>>) {
         let build = move |rows: &[R]| -> ArrayRef {
-            let mut texts = StringViewBuilder::with_capacity(rows.len()).with_deduplicate_strings();
-            texts.extend(rows.iter().map(|row| get(row)));
-            Arc::new(texts.finish())
+            // Equal texts mostly share their bytes, so they are known by their addresses and copied once.
+            let (mut distinct, mut places) = (StringViewBuilder::new(), foldhash::HashMap::default());
+            let mut place_of = |text: &str| {
+                let next = places.len() as u32;
+                *places.entry(std::ptr::from_ref(text)).or_insert_with(|| {
+                    distinct.append_value(text);
+                    next
+                })
+            };
+            let indexes: UInt32Array = rows.iter().map(|row| get(row).map(&mut place_of)).collect();
+            take(&distinct.finish(), &indexes, None).expect("each index is that of a text")
         };
         columns.push(Column { heading, build: Box::new(build) });
     }
@@ -176,16 +187,27 @@ impl Sheet {
         }
     }
 
+    /// A table whose columns are built already.
+    pub fn of_batch(rows: RecordBatch) -> Self {
+        Self {
+            #[cfg(all(test, feature = "cli"))]
+            descriptions: Default::default(),
+            schema: rows.schema(),
+            row_count: rows.num_rows(),
+            build: Arc::new(move |column, range| rows.column(column).slice(range.start, range.len())),
+        }
+    }
+
     /// Builds the columns with these indexes, or all of them.
     pub fn batches(&self, projection: Option<&Vec<usize>>) -> (SchemaRef, Vec<RecordBatch>) {
         let projection = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let fields: Vec<_> = projection.iter().map(|&index| Arc::clone(&self.schema.fields()[index])).collect();
         let schema = Arc::new(Schema::new(fields));
-        let batch = |first: usize| {
+        let batch = |&first: &usize| {
             let rows = first..self.row_count.min(first + BATCH_ROWS);
             batch_of(&schema, projection.iter().map(|&column| (self.build)(column, rows.clone())).collect(), rows.len())
         };
-        (Arc::clone(&schema), (0..self.row_count).step_by(BATCH_ROWS).map(batch).collect())
+        (Arc::clone(&schema), on_threads(&Vec::from_iter((0..self.row_count).step_by(BATCH_ROWS)), 1, batch))
     }
 }
 

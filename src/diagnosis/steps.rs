@@ -31,8 +31,8 @@ pub const VERDICTS: &str = "verdicts";
 /// The tables that an export's stored findings cannot stand in for.
 pub const FROM_CHECKS: [&str; 3] = ["observations", "links", "victims"];
 
-/// The rows of `findings` and of the tables of the schema, by their names.
-pub type Tables = BTreeMap<String, Vec<RecordBatch>>;
+/// `findings` and the tables of the schema, by their names.
+pub type Tables = BTreeMap<String, Sheet>;
 
 /// Every table of the schema, in the order of the steps, with no rows.
 pub static EMPTY_SHEETS: LazyLock<Vec<(&str, Sheet)>> = LazyLock::new(|| {
@@ -101,8 +101,8 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
     }
     facts.sheets.push((VERDICTS, Sheet::of(verdicts)));
     let wanted = facts.sheets.iter().filter(|(name, _)| asked.tables.iter().any(|wanted| wanted == name));
-    let mut tables: Tables = wanted.map(|(name, sheet)| ((*name).to_owned(), sheet.batches(None).1)).collect();
-    tables.insert(FINDINGS.to_owned(), Vec::from_iter(batch_of(&findings)?));
+    let mut tables: Tables = wanted.map(|(name, sheet)| ((*name).to_owned(), sheet.clone())).collect();
+    tables.insert(FINDINGS.to_owned(), Sheet::of_batch(batch_of(&findings)?));
     Ok(tables)
 }
 
@@ -147,7 +147,9 @@ async fn stored_findings(engine: &Engine) -> Result<Vec<Finding>> {
     all_typed(&engine.collect(&Statement::of("SELECT * FROM findings ORDER BY run, rank")?).await?)
 }
 
-fn batch_of(findings: &[Finding]) -> Result<Option<RecordBatch>> {
-    let mut rows = ReaderBuilder::new(Arc::clone(&Table::findings().schema)).build_decoder().map_err(arrow_failed)?;
-    rows.serialize(findings).and_then(|()| rows.flush()).map_err(arrow_failed)
+fn batch_of(findings: &[Finding]) -> Result<RecordBatch> {
+    let schema = || Arc::clone(&Table::findings().schema);
+    let mut rows = ReaderBuilder::new(schema()).build_decoder().map_err(arrow_failed)?;
+    let batch = rows.serialize(findings).and_then(|()| rows.flush()).map_err(arrow_failed)?;
+    Ok(batch.unwrap_or_else(|| RecordBatch::new_empty(schema())))
 }

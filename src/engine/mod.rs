@@ -235,7 +235,7 @@ impl Engine {
     /// The same inputs, for a query whose rows are too large to be worth keeping.
     #[cfg(feature = "cli")]
     pub async fn keeping_nothing(&self) -> Result<Self> {
-        Ok(self.on(self.dataset.fork(None).await?))
+        Ok(self.on(self.dataset.keeping_nothing().await?))
     }
 
     /// Lists what these queries would scan of each table of records. With workers it lists none,

@@ -31,17 +31,23 @@ pub async fn answer(engine: &Engine, question: &Question) -> Result<RecordBatch>
 }
 
 /// The patterns of a finding's time, a sentence on what was compared, and that time as `--during` takes it.
-/// It is `None` if the finding has no time.
+/// It is `None` if the finding has no time, or the logs have nothing to compare it with.
 #[cfg(feature = "cli")]
 pub async fn of_finding(
     engine: &Engine,
     finding: &crate::report::Finding,
 ) -> Result<Option<(RecordBatch, String, String)>> {
-    let Some(plan) = Plan::of_findings(engine, &[finding]).await? else { return Ok(None) };
+    let Some(Ok(plan)) = Plan::of_findings(engine, &[finding]).await?.map(Plan::fitted) else { return Ok(None) };
     let (patterns, compared) = follow(engine, &plan).await?;
     let end = finding.end_ts.map(|end| end + chrono::TimeDelta::seconds(1));
     let [from, to] = [finding.start_ts, end].map(|time| time.unwrap_or_default().format("%FT%TZ"));
     Ok(Some((patterns, compared, format!("{from}..{to}"))))
+}
+
+/// A query that reads all the attributes by which requests are compared.
+#[cfg(feature = "cli")]
+pub fn sample() -> Result<crate::engine::Statement> {
+    Plan::default().statement()
 }
 
 async fn follow(engine: &Engine, plan: &Plan) -> Result<(RecordBatch, String)> {

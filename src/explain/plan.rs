@@ -48,6 +48,8 @@ pub struct Plan {
     during: Option<Range<Micros>>,
     /// The time that `during` is compared with, unless there is a condition. For traces it includes `during`.
     baseline: Option<Range<Micros>>,
+    /// What each run has of the table.
+    runs: Vec<Coverage>,
 }
 
 impl Plan {
@@ -57,24 +59,24 @@ impl Plan {
         if let Some(ends) = &question.during {
             plan.during = Some(placed(engine, ends).await?);
         } else if question.condition.is_none() {
-            return Self::of_findings(engine, &worst_incident(&Report::of(engine, &[]).await?)).await;
+            let report = Report::of(engine, &[]).await?;
+            return Self::of_findings(engine, &worst_incident(&report)).await?.map(Self::fitted).transpose();
         }
-        plan.completed(engine).await.map(Some)
+        let plan = plan.with_table(engine).await?.fitted()?;
+        plan.check_condition(engine).await.map(|()| Some(plan))
     }
 
-    /// The findings are of one run. It is `None` if they have no time.
+    /// The findings are of one run. It is `None` if they have no time, and otherwise has yet to be [`Self::fitted`].
     pub async fn of_findings(engine: &Engine, findings: &[&Finding]) -> Result<Option<Self>> {
         let (start, end) =
             (findings.iter().filter_map(|it| it.start_ts).min(), findings.iter().filter_map(|it| it.end_ts).max());
         let Some((start, end)) = start.zip(end) else { return Ok(None) };
         let scope = Scope::as_diagnosed(engine, &findings[0].run).await?;
         let during = Some(start.timestamp() * SECOND..(end.timestamp() + 1) * SECOND);
-        Self { scope, during, ..Self::default() }.completed(engine).await.map(Some)
+        Self { scope, during, ..Self::default() }.with_table(engine).await.map(Some)
     }
 
-    /// Chooses the table, and the times that the logs cover.
-    async fn completed(mut self, engine: &Engine) -> Result<Self> {
-        let runs = self.choose_table(engine).await?;
+    async fn check_condition(&self, engine: &Engine) -> Result<()> {
         if let Some(condition) = &self.condition {
             let check = format!("SELECT 1 FROM {} WHERE {condition}\nLIMIT 0", self.table());
             let add_reason = |error: Error| match self.is_of_traces {
@@ -85,8 +87,18 @@ impl Plan {
             };
             async { engine.collect(&Query::new(&check)?.statement()?).await }.await.map_err(add_reason)?;
         }
+        Ok(())
+    }
+
+    /// Narrows the times to those that the logs cover. It fails only where they leave nothing to compare, and says why.
+    pub fn fitted(mut self) -> Result<Self> {
+        if self.runs.iter().all(|run| run.first_ts.is_none()) {
+            return Err(Error::query(
+                "these logs have no request to compare. That takes an audit log, or the API server's log at -v=2",
+            ));
+        }
         if let Some(asked) = self.during.take() {
-            let times = self.scope.narrow(&runs, &asked)?;
+            let times = self.scope.narrow(&self.runs, &asked)?;
             let (first, last) = (times.iter().map(|time| time.start).min(), times.iter().map(|time| time.end).max());
             let whole = first.unwrap_or_default()..last.unwrap_or_default();
             if self.condition.is_some() {
@@ -100,7 +112,7 @@ impl Plan {
     }
 
     /// Below -v=3 the API server logs only the requests that it failed, and its traces then say more.
-    async fn choose_table(&mut self, engine: &Engine) -> Result<Vec<Coverage>> {
+    async fn with_table(mut self, engine: &Engine) -> Result<Self> {
         ["api_calls", "traces"].into_iter().for_each(|table| engine.catalog().monitor.table_was_read(table, None));
         let any_served = |runs: &[Coverage]| runs.iter().any(|run| run.served > 0);
         let mut runs =
@@ -111,8 +123,7 @@ impl Plan {
             self.is_of_traces = true;
             runs = self.scope.coverage(engine, ("files", "true", ["first_ts", "last_ts"]), None).await?;
         }
-        let none = "these logs have no request to compare. That takes an audit log, or the API server's log at -v=2";
-        if runs.iter().any(|run| run.first_ts.is_some()) { Ok(runs) } else { Err(Error::query(none)) }
+        Ok(Self { runs, ..self })
     }
 
     /// Sets `during` and `baseline`, within `covered`. Traces are few, so all the others are their baseline.

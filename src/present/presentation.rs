@@ -15,6 +15,7 @@ use super::{evidence, findings, health, page, runner, sections, why};
 use crate::diagnosis::{self, Riders};
 use crate::engine::{Engine, Statement};
 use crate::error::Result;
+use crate::explain;
 use crate::report::{Report, Rows, Run, Verdict};
 
 /// At most this many runs are shown in full. The rest have a line each in the list of runs.
@@ -172,7 +173,8 @@ impl Presentation {
         queries.extend(page::QUERIES.iter().filter(|_| extent.page));
         let engine = &if queries.is_empty() { engine.clone() } else { engine.keeping_rows().await? };
         let runner = Runner::new(engine);
-        let samples = runner.samples(&queries)?;
+        let mut samples = runner.samples(&queries)?;
+        samples.extend(extent.page.then(explain::sample).transpose()?);
         if extent.why || extent.page && !diagnosis::is_divided(&engine.dataset).await? {
             diagnose(engine, &samples, extent).await?;
         }

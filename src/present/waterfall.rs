@@ -6,6 +6,7 @@ use super::runner::Runner;
 use super::words::{joined, millis, percent, request, text, took};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::query::Query;
 
 /// If a trace has more steps than this, only the longest are shown.
 const BARS_MAX: usize = 40;
@@ -33,6 +34,7 @@ impl Trace {
 /// A row of the query `trace`.
 #[derive(Deserialize)]
 struct Step {
+    record_id: i64,
     name: Option<String>,
     depth: usize,
     offset_ms: Option<f64>,
@@ -65,15 +67,24 @@ pub struct Bar {
 }
 
 impl Waterfall {
-    pub async fn of(engine: &Engine, trace: &Trace) -> Result<Self> {
-        let record_id = trace.record_id.to_string();
-        let steps = Runner::new(engine).run::<Step>("trace", &[("record_id", &record_id)], usize::MAX).await?.rows;
+    /// One for each of `traces`, from one reading of the logs.
+    pub async fn of_each(engine: &Engine, traces: &[Trace]) -> Result<Vec<Self>> {
+        if traces.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = Query::saved("trace")?.bind("record_id", Vec::from_iter(traces.iter().map(|it| it.record_id)))?;
+        let steps = Runner::new(engine).fetch::<Step>(&query, usize::MAX).await?.rows;
+        let own = |trace: &Trace| Vec::from_iter(steps.iter().filter(|step| step.record_id == trace.record_id));
+        Ok(traces.iter().map(|trace| Self::new(trace, &own(trace))).collect())
+    }
+
+    fn new(trace: &Trace, steps: &[&Step]) -> Self {
         let total = trace.duration_ms.unwrap_or(0.0);
-        let length = |step: &Step| step.duration_ms.unwrap_or(0.0);
+        let length = |step: &&Step| step.duration_ms.unwrap_or(0.0);
         let mut lengths: Vec<_> = steps.iter().map(length).collect();
         lengths.sort_by(|left, right| right.total_cmp(left));
         let shortest = lengths.get(BARS_MAX - 1).copied().unwrap_or(f64::MIN);
-        let bar = |step: &Step| {
+        let bar = |step: &&Step| {
             let start = (step.offset_ms.unwrap_or(0.0) / total.max(0.001)).clamp(0.0, 1.0);
             Bar {
                 name: text(&step.name),
@@ -93,6 +104,6 @@ impl Waterfall {
             all if all > bars.len() => format!("The {} longest of {all} steps. {explained}.", bars.len()),
             _ => format!("{explained}; {} is unaccounted.", millis((total - counted).max(0.0))),
         };
-        Ok(Self { title: joined(" by ", [trace.request(), text(&trace.agent)]), duration_ms: total, bars, split })
+        Self { title: joined(" by ", [trace.request(), text(&trace.agent)]), duration_ms: total, bars, split }
     }
 }

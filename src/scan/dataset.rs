@@ -7,8 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::catalog::Session;
+use datafusion::catalog::{Session, TableProvider};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -16,7 +15,7 @@ use super::jobs::OnWorkers;
 use super::logs::Logs;
 use super::planner::Input;
 use super::source::Source;
-use super::{Catalog, Exported, Kept};
+use super::{Catalog, Exported, Kept, Ready};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
 use crate::tables::{Origin, Table};
@@ -28,7 +27,7 @@ pub struct Dataset {
     /// Sources that have rows of the logs already parsed, and are preferred to reading them again.
     shortcuts: Mutex<Vec<Arc<dyn Source>>>,
     /// The tables of the diagnosis that have been computed, by their names.
-    pub diagnosed: tokio::sync::Mutex<BTreeMap<String, Vec<RecordBatch>>>,
+    pub diagnosed: tokio::sync::Mutex<BTreeMap<String, Arc<dyn TableProvider>>>,
 }
 
 impl Dataset {
@@ -49,6 +48,14 @@ impl Dataset {
     /// Makes a dataset of the same snapshot, which has none of the shortcuts of this one, and keeps its rows in `kept`.
     pub async fn fork(&self, kept: Option<Arc<Kept>>) -> Result<Arc<Self>> {
         Ok(Self::of_snapshot(Arc::new(Catalog { kept, ..Catalog::clone(&self.catalog) }), self.snapshot().await?))
+    }
+
+    /// Makes a dataset of the same snapshot and with the same shortcuts, which keeps no rows.
+    #[cfg(feature = "cli")]
+    pub async fn keeping_nothing(&self) -> Result<Arc<Self>> {
+        let fork = self.fork(None).await?;
+        fork.shortcuts.lock().clone_from(&self.shortcuts.lock());
+        Ok(fork)
     }
 
     /// Makes a dataset that has at least the rows of these runs.
@@ -80,6 +87,11 @@ impl Dataset {
     /// Lets `source` answer in place of the logs, for any scan that its contents cover.
     pub fn add_shortcut(&self, source: impl Source + 'static) {
         self.shortcuts.lock().push(Arc::new(source));
+    }
+
+    /// Notes that the logs have no row of `table` within `--since` and `--until`.
+    pub fn note_empty(&self, table: &'static Table) {
+        self.add_shortcut(Ready { is_original: self.catalog.window.is_unbounded(), ..Ready::new(table, Vec::new()) });
     }
 
     /// Where the rows of `table` come from: each export, and all the logs together, in the order of their first files.

@@ -41,7 +41,8 @@ impl<T: Send> Merge<T> for mpsc::Sender<T> {
 
 enum Folded<T> {
     Tallies(Ready),
-    Other(T),
+    /// With the index of its want.
+    Other(usize, T),
 }
 
 impl Dataset {
@@ -49,6 +50,7 @@ impl Dataset {
     /// gets the results in file order. A batch may have rows that fail its want's filter.
     ///
     /// One want may be for all of `files`. Its rows go to neither. They answer the later scans of that table.
+    /// Nor are the logs read again for a table that has turned out to be empty.
     pub async fn fold<T: Send + 'static>(
         self: &Arc<Self>,
         state: &SessionState,
@@ -74,21 +76,28 @@ impl Dataset {
                 }
             }
         }
+        let is_whole =
+            |want: &Want| matches!(want.table.origin, Origin::Records(_)) && want.filter == catalog.window.sieve();
+        let mut empty: Vec<_> = wants.all.iter().map(|want| is_whole(want).then_some(want.table)).collect();
         let pass = Pass::keeping(wants.all, wants.first_kept, catalog);
         let sort_out = move |index: usize, batch| match tables[index] {
             table if matches!(table.origin, Origin::Tallies(_)) => Ok(Folded::Tallies(Ready::new(table, vec![batch]))),
-            _ => fold(index, batch).map(Folded::Other),
+            _ => fold(index, batch).map(|result| Folded::Other(index, result)),
         };
         let mut results = folded_in_order(snapshot.logs.clone(), pass, Arc::new(sort_out));
         let mut tallies: Option<Ready> = None;
         while let Some(result) = results.try_next().await? {
             match (result, &mut tallies) {
-                (Folded::Other(result), _) => merge.merge(result).await?,
+                (Folded::Other(index, result), _) => {
+                    empty[index] = None;
+                    merge.merge(result).await?;
+                }
                 (Folded::Tallies(more), Some(earlier)) => earlier.rows.extend(more.rows),
                 (Folded::Tallies(first), None) => tallies = Some(first),
             }
         }
         tallies.into_iter().for_each(|tallies| self.add_shortcut(tallies));
+        empty.into_iter().flatten().for_each(|table| self.note_empty(table));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Int64Type, SchemaRef};
 use arrow::error::ArrowError;
 
+use super::api_calls::AuditedFiles;
 use super::audit_events::AuditEvents;
 use super::record_table::{self, COMMON_COUNT};
 use super::spelling::Spelling;
@@ -20,7 +21,7 @@ use crate::klog::json::Members;
 const SUBJECT: [&str; 7] = ["username", "agent", "api_verb", "api_group", "resource", "subresource", "namespace"];
 const DETAILS: [&str; 5] = ["verb", "impersonated_user", "client_ip", "status", "start_ts"];
 /// The columns that say whether a request is a change.
-const DECIDING: [&str; 5] = ["run", "verb", "resource", "status", "is_dry_run"];
+const DECIDING: [&str; 6] = ["record_id", "run", "verb", "resource", "status", "is_dry_run"];
 
 pub(super) fn table() -> Table {
     let of_calls = record_table::infos::<AuditEvents>();
@@ -71,18 +72,23 @@ fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
 }
 
 fn start(table: &'static Table, projection: &[usize]) -> Box<dyn Deriver> {
-    Box::new(Changes { schema: table.projected_schema(projection), audited_runs: HashSet::new() })
+    let schema = table.projected_schema(projection);
+    Box::new(Changes { schema, audited_runs: HashSet::new(), audited_files: AuditedFiles::default() })
 }
 
 struct Changes {
     schema: SchemaRef,
     audited_runs: HashSet<String>,
+    audited_files: AuditedFiles,
 }
 
 impl Deriver for Changes {
     fn push(&mut self, input: usize, calls: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
         let [runs, verbs, resources] = ["run", "verb", "resource"].map(|name| calls[name].as_string_view());
         let is_audit = input == 0;
+        if is_audit {
+            self.audited_files.add(calls);
+        }
         for run in runs.iter().flatten().filter(|_| is_audit) {
             if !self.audited_runs.contains(run) {
                 self.audited_runs.insert(run.to_owned());
@@ -104,6 +110,10 @@ impl Deriver for Changes {
 
     fn end(&mut self, _: usize) -> Batches {
         Box::new(std::iter::empty())
+    }
+
+    fn can_skip(&self, file_number: i64) -> bool {
+        self.audited_files.has(file_number)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use super::summary::WELL;
-use crate::diagnosis::finding::{Finding, Role, Verdict};
+use crate::diagnosis::finding::{Finding, Verdict};
 use crate::diagnosis::interval::Interval;
 use crate::diagnosis::known::Run;
 use crate::diagnosis::sheet::{Time, sheet};
@@ -67,8 +67,7 @@ struct Sight<'a> {
 
 impl Sight<'_> {
     fn judge(&self, name: &Arc<str>, period: Option<i64>, findings: &[&Finding]) -> Judgement {
-        let problems: Vec<_> =
-            findings.iter().copied().filter(|it| it.role != Role::Note && it.explained_by.is_none()).collect();
+        let problems: Vec<_> = findings.iter().copied().filter(|it| it.is_root()).collect();
         let sum = |count: fn(&Finding) -> Option<i64>| {
             problems.iter().filter_map(|it| count(it)).reduce(|sum, count| sum + count)
         };

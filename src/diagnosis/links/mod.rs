@@ -13,6 +13,8 @@ mod occurrence;
 mod recoveries;
 mod roles;
 
+use std::sync::Arc;
+
 pub use self::link::{Link, links};
 pub use self::occurrence::{Explanation, Occurrence, Reason};
 pub use self::roles::{pasted_cause, runs_throughout};
@@ -39,9 +41,8 @@ pub fn settle(occurrences: &mut [Occurrence<'_>], periods: &[Period]) {
 
 /// Any cause replaces an effect, and a check replaces those that it lists under `@replaces`.
 fn set_replaced_aside(rows: &mut [Observation]) {
-    rows.sort_unstable_by(|left, right| {
-        (left.record_id, &left.source, left.cause.number).cmp(&(right.record_id, &right.source, right.cause.number))
-    });
+    // A row is large, so the keys are sorted by themselves and each row is moved once.
+    rows.sort_by_cached_key(|row| (row.record_id, Arc::clone(&row.source), row.cause.number));
     let is_same_record = |left: &Observation, right: &Observation| {
         left.record_id.is_some() && left.record_id == right.record_id && left.source == right.source
     };

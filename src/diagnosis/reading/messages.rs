@@ -17,6 +17,7 @@ use crate::diagnosis::thresholds::{MESSAGE_ROW_MS, SLOW_MS_MIN, ms};
 use crate::error::Result;
 use crate::klog::duration::Duration;
 use crate::klog::header::Severity;
+use crate::klog::text::digits;
 use crate::klog::time::Micros;
 use crate::read::{Sieve, Texts};
 
@@ -31,7 +32,8 @@ pub fn sieve(texts: &[&str]) -> Sieve {
     // A quote may be escaped in the record, so the search is for the longest part without one.
     let parts: Vec<_> = texts.iter().filter_map(|text| text.split('"').max_by_key(|part| part.len())).collect();
     let messages = Sieve::Any(vec![Sieve::containing_any(&parts), Sieve::Severity(vec![Severity::Fatal])]);
-    Sieve::Any(vec![Sieve::All(vec![Sieve::NoAuditEvent, messages]), Sieve::containing_any(&[MUTATION_LATENCY])])
+    let mutations = Sieve::All(vec![Sieve::Foreign, Sieve::containing_any(&[MUTATION_LATENCY])]);
+    Sieve::Any(vec![Sieve::All(vec![Sieve::NoAuditEvent, messages]), mutations])
 }
 
 #[derive(Debug)]
@@ -141,13 +143,14 @@ fn slow_mutation(event: &str) -> Option<String> {
 /// `webhook-2` are different culprits.
 fn without_numbers(text: &str) -> Vec<u8> {
     let bytes = text.as_bytes();
-    let mut key = Vec::with_capacity(bytes.len());
-    for run in bytes.chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
+    let (mut key, mut at) = (bytes.to_vec(), 0);
+    while let Some(start) = bytes[at..].iter().position(u8::is_ascii_digit).map(|found| at + found) {
+        at = start + digits(&bytes[start..]);
         // Letters that are not all hexadecimal tell a name from an id.
         let is_word = |end: &[u8; 3]| end.iter().all(u8::is_ascii_lowercase) && !end.iter().all(u8::is_ascii_hexdigit);
-        let name = bytes[..key.len()].strip_suffix(b"-").and_then(<[u8]>::last_chunk::<3>);
-        let is_kept = !run[0].is_ascii_digit() || name.is_some_and(is_word);
-        key.extend(run.iter().map(|&byte| if is_kept { byte } else { b'0' }));
+        if !bytes[..start].strip_suffix(b"-").and_then(<[u8]>::last_chunk).is_some_and(is_word) {
+            key[start..at].fill(b'0');
+        }
     }
     key
 }

@@ -112,13 +112,20 @@ pub async fn read(
         }
     }
     let mut events = BTreeMap::new();
+    let mut has_events = false;
     for batch in merger.events.end(1) {
-        events::add(&batch.map_err(arrow_failed)?, &mut events)?;
+        let batch = batch.map_err(arrow_failed)?;
+        has_events |= batch.num_rows() > 0;
+        events::add(&batch, &mut events)?;
     }
     events.into_iter().for_each(|(stream, events)| merger.by_stream.entry(stream).or_default().events = events);
     // The episodes of an export could not be told from those of the logs.
     if engine.dataset.snapshot().await?.exports.is_empty() {
         engine.dataset.add_shortcut(Ready::new(Table::episodes(), episodes));
+        // An Event from before `--since` may tell of repeats after it.
+        if !has_events && engine.catalog().window.is_unbounded() {
+            engine.dataset.note_empty(Table::known("events"));
+        }
     }
     Ok(merger.by_stream)
 }

@@ -1,11 +1,9 @@
 //! Warnings, errors and other alarming lines, added up by their template and their innermost error.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
-use foldhash::quality::FixedState;
 use regex::Regex;
 
 use crate::diagnosis::columns::{Columns, text_at, value_at};
@@ -15,6 +13,7 @@ use crate::diagnosis::terms::{Phase, is_node_program};
 use crate::diagnosis::thresholds::{BURSTS_MAX, HARM_GAP_MS_MAX, ms};
 use crate::error::Result;
 use crate::klog::header::Severity;
+use crate::klog::identity::key_of;
 use crate::klog::time::Micros;
 use crate::read::{Sieve, Texts};
 
@@ -119,6 +118,7 @@ impl Bursts {
 #[derive(Default)]
 pub struct Templates {
     /// By a hash of their severity, template and ending, which takes less room than those texts again.
+    /// Its seed is random, so that no error can be made to pass for another.
     groups: HashMap<u64, Kept>,
     /// The fatal records and the panics.
     pub crashes: i64,
@@ -169,7 +169,7 @@ impl Templates {
             let record_id = record_ids.value(row);
             let burst =
                 |text| Burst { time, records: 1, record_id, text, subject: subject_of(raw), phase: Phase::Steady };
-            let hash = FixedState::default().hash_one(&key);
+            let hash = key_of(&key);
             if let Some(group) = all.groups.get_mut(&hash) {
                 group.add(&text, time, 1);
                 group.bursts.add(time, 1, || burst((*text).into()));

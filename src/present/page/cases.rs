@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::explain;
 use crate::output::grid::{count, grouped};
 use crate::present::runner::{Answer, saved};
@@ -13,7 +13,7 @@ use crate::present::section::Cell::{Number, Text};
 use crate::present::section::Section;
 use crate::present::sections::RunScope;
 use crate::present::words::{first_line, joined, text};
-use crate::report::{Finding, Role};
+use crate::report::Finding;
 
 const ROWS_MAX: usize = 10;
 /// Each comparison reads the requests again, so only the first causes of a run get one.
@@ -57,7 +57,7 @@ struct Pattern {
 
 /// The sections of each finding that no other explains, by its rank.
 pub async fn of(scope: &RunScope<'_>) -> Result<BTreeMap<i64, Vec<Section>>> {
-    let roots = scope.run.findings.iter().filter(|it| it.role != Role::Note && it.explained_by.is_none());
+    let roots = scope.run.findings.iter().filter(|it| it.is_root());
     let roots: Vec<_> = roots.take(CASES_MAX).collect();
     let mut cases = BTreeMap::new();
     if roots.is_empty() {
@@ -130,10 +130,8 @@ fn errors(answer: &Answer<Logged>) -> Option<Section> {
 
 /// It is `None` where the logs have no requests, or no time to compare with.
 async fn difference(scope: &RunScope<'_>, root: &Finding) -> Result<Option<Section>> {
-    let (patterns, compared, during) = match explain::of_finding(scope.runner.engine, root).await {
-        Ok(Some(found)) => found,
-        Err(error) if error.kind() != ErrorKind::Query => return Err(error),
-        Ok(None) | Err(_) => return Ok(None),
+    let Some((patterns, compared, during)) = explain::of_finding(scope.runner.engine, root).await? else {
+        return Ok(None);
     };
     let mut answer = Answer::<Pattern> {
         command: format!("klogq explain --during {during} {}", scope.inputs()),

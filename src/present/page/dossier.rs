@@ -33,12 +33,12 @@ impl Dossier {
         let share = |(all, least): (usize, usize)| (all / runs).max(least);
         let sources = Sources::of(scope).await?;
         let marks = Marks::of(scope, &sources, share(MARKS)).await?;
-        let mut waterfalls = Vec::new();
-        if let Some(stream) = scope.main_stream().filter(|stream| stream.traces > 0) {
-            for trace in scope.stream(stream).slowest_traces().await?.rows.iter().take(share(WATERFALLS)) {
-                waterfalls.push(Waterfall::of(scope.runner.engine, trace).await?);
-            }
-        }
+        let mut slowest = match scope.main_stream().filter(|stream| stream.traces > 0) {
+            Some(stream) => scope.stream(stream).slowest_traces().await?.rows,
+            None => Vec::new(),
+        };
+        slowest.truncate(share(WATERFALLS));
+        let waterfalls = Waterfall::of_each(scope.runner.engine, &slowest).await?;
         let set_aside = why::set_aside(why::reasons(scope.runner, scope.run).await?, scope.run);
         Ok(Self {
             timeline: Timeline::of(scope, findings, (&sources, &marks), share(INTERVALS)).await?,

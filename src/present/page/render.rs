@@ -12,7 +12,7 @@ use crate::present::presentation::{Presentation, RunView};
 use crate::present::section::Section;
 use crate::present::sections::tally;
 use crate::present::words::{formatted, millis, shown, unless_zero};
-use crate::report::{Role, Run};
+use crate::report::Run;
 
 /// A user agent or a URL can be as long as its sender likes.
 const CELL_WIDTH_MAX: usize = 600;
@@ -85,7 +85,7 @@ fn run_of(run: &Run, view: &RunView, number: usize) -> Value {
 
 /// The run in the table of runs.
 fn row_of(run: &Run) -> Value {
-    let roots = || run.findings.iter().filter(|it| it.role != Role::Note && it.explained_by.is_none());
+    let roots = || run.findings.iter().filter(|it| it.is_root());
     let mut seen = BTreeSet::new();
     let causes: Vec<_> = roots().map(|it| it.cause.as_str()).filter(|cause| seen.insert(*cause)).collect();
     context! {

@@ -12,7 +12,7 @@ pub type Span = [Millis; 2];
 
 /// The lengths that an interval can have, in seconds. Each is a multiple of the one before, and an hour is among them.
 const STEPS: [i64; 11] = [1, 2, 10, 30, 60, 120, 600, 1800, 3600, 21_600, 86_400];
-const LABEL_WIDTH: usize = 160;
+pub const LABEL_WIDTH: usize = 160;
 
 pub fn span(start: Option<Time>, end: Option<Time>) -> Option<Span> {
     Some([start?.timestamp_millis(), end?.timestamp_millis()])

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::lanes::Places;
 use super::marks::Marks;
 use super::requests::Requests;
-use super::series::{Grid, Group, Lane, Layer, Millis, Span, Tone, span};
+use super::series::{Grid, Group, LABEL_WIDTH, Lane, Layer, Millis, Span, Tone, span};
 use super::sources::Sources;
 use super::traces::Traces;
 use crate::diagnosis::BASELINE_MIN;
@@ -31,7 +31,6 @@ const VICTIMS: &str = "
 const LINKS_MAX: usize = 30;
 /// Any further clients of a finding share a lane.
 const CLIENTS_MAX: usize = 8;
-const LABEL_WIDTH: usize = 160;
 
 #[derive(Serialize)]
 pub struct Timeline {

@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::series::Span;
+use super::series::{LABEL_WIDTH, Span};
 use super::sources::Sources;
 use crate::error::Result;
 use crate::present::sections::RunScope;
 use crate::present::words::{Time, joined, shown, text, took};
 
 const LANES_MAX: usize = 16;
-const LABEL_WIDTH: usize = 160;
 
 /// A row of `marks`.
 #[derive(Deserialize)]

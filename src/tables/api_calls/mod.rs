@@ -62,22 +62,35 @@ fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
 
 fn start(table: &'static Table, projection: &[usize]) -> Box<dyn Deriver> {
     let schema = table.projected_schema(projection);
-    Box::new(Calls { schema, in_flight: InFlight::default(), audited_files: HashSet::new() })
+    Box::new(Calls { schema, in_flight: InFlight::default(), audited_files: AuditedFiles::default() })
 }
 
 struct Calls {
     schema: SchemaRef,
     in_flight: InFlight,
-    /// The numbers of the files in which an audit event was seen.
-    audited_files: HashSet<i64>,
+    audited_files: AuditedFiles,
+}
+
+/// The files in which an audit event was seen. Each belongs to an audited run, so none of its request lines are wanted.
+#[derive(Default)]
+pub(super) struct AuditedFiles(HashSet<i64>);
+
+impl AuditedFiles {
+    pub fn add(&mut self, events: &RecordBatch) {
+        let ids = events["record_id"].as_primitive::<Int64Type>().values();
+        let files = ids.chunk_by(|left, right| left >> OFFSET_BITS == right >> OFFSET_BITS);
+        self.0.extend(files.map(|ids| ids[0] >> OFFSET_BITS));
+    }
+
+    pub fn has(&self, file_number: i64) -> bool {
+        self.0.contains(&file_number)
+    }
 }
 
 impl Deriver for Calls {
     fn push(&mut self, input: usize, batch: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
         let (is_kept, source) = if input == 0 {
-            let ids = batch["record_id"].as_primitive::<Int64Type>().values();
-            let files = ids.chunk_by(|left, right| left >> OFFSET_BITS == right >> OFFSET_BITS);
-            self.audited_files.extend(files.map(|ids| ids[0] >> OFFSET_BITS));
+            self.audited_files.add(batch);
             (self.in_flight.add(batch)?, AUDIT)
         } else {
             (BooleanArray::from_unary(batch["run"].as_string_view(), |run| !self.in_flight.has_seen(run)), REQUEST_LOG)
@@ -90,9 +103,8 @@ impl Deriver for Calls {
         Box::new(self.in_flight.drain().map(move |events| as_calls(&events?, &schema, AUDIT, false)))
     }
 
-    /// A log with an audit event belongs to an audited run, so none of its request lines are wanted.
     fn can_skip(&self, file_number: i64) -> bool {
-        self.audited_files.contains(&file_number)
+        self.audited_files.has(file_number)
     }
 }
 
