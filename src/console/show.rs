@@ -88,7 +88,8 @@ async fn look_up(engine: &Engine, target: &str, neighbours: u32) -> Result<(Targ
         .bind("id", id)?
         .bind("stream", record.stream.as_str())?
         .bind("count", i64::from(neighbours))?;
-    let around = rows(engine, around).await?;
+    // A shell would otherwise keep the text of the whole log.
+    let around = rows(&engine.keeping_nothing().await?, around).await?;
     let waterfall = match rows::<Trace>(engine, Query::new(TRACE)?.bind("id", id)?).await?.first() {
         Some(trace) => Waterfall::of_each(engine, std::slice::from_ref(trace)).await?.pop(),
         None => None,
