@@ -27,8 +27,10 @@ KLOG_SCAN = "SELECT severity, count(*) FROM lines GROUP BY 1"
 AUDIT_SCAN = "SELECT username, count(*) FROM audit_events GROUP BY 1"
 OBJECT = "namespaces/kube-system"
 PARAMETERS = {
+    "changes-before": "at=2026-01-05T00:05:00Z",
     "episode": "episode=7",
     "ip-owner": "ip=10.96.0.10",
+    "rbac-rules": "user=system:apiserver",
     "request-story": "audit_id=none",
     "trace": "record_id=0",
 }
