@@ -7,16 +7,13 @@ own. Needs Linux, boto3 and zstandard.
 """
 
 import argparse
-import csv
 import io
 import json
 import os
 import subprocess
 import sys
 import tarfile
-import tempfile
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boto3
+import harness
 import zstandard
 
 INCIDENTS = Path(__file__).parent.parent / "fixtures/incidents"
@@ -118,23 +116,18 @@ def ask(klogq: str, count: int, planted: Counter[str], cores: int, kill_at: floa
     """Asks the question with a worker on each of `cores`, and returns the seconds that it took."""
     with ExitStack() as stack:
         workers = [stack.enter_context(worker(klogq, core)) for core in range(cores)]
-        rows, said = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2))
         command = [klogq, "query", QUESTION, f"s3://logs/{count}/", "--format=csv"]
         command += [f"--workers={each.address}" for each in workers]
         if kill_at:
             threading.Timer(kill_at, workers.pop().process.kill).start()
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=rows, stderr=said).pid, 0)
-        seconds = time.perf_counter() - start
-        rows.seek(0)
-        said.seek(0)
-        found, notices = {cause: int(runs) for cause, runs in [*csv.reader(rows)][1:]}, said.read()
-        if status or found != planted or bool(kill_at) != ("it is lost" in notices):
-            sys.exit(f"planted {dict(planted)}\nfound {found}\n{notices}")
+        done = harness.run(command, statuses=[0])
+        found = {cause: int(runs) for cause, runs in done.rows(has_header=True)}
+        if found != planted or bool(kill_at) != ("it is lost" in done.errors):
+            sys.exit(f"planted {dict(planted)}\nfound {found}\n{done.errors}")
         name = f"{cores} workers{', one killed' if kill_at else ''}" if cores else "one process"
         peaks = "".join(f", worker {each.peak_megabytes():.0f} MB" for each in workers)
-        print(f"  {name:22}{seconds:6.1f} s {usage.ru_maxrss / 1024:5.0f} MB{peaks}", flush=True)
-        return seconds
+        print(f"  {name:22}{done}{peaks}", flush=True)
+        return done.seconds
 
 
 def main() -> None:
