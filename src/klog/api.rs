@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use super::text::{find_near, non_empty};
+use super::text::{find_either_near, find_near, non_empty, split_near};
 
 /// The values of `verb`, which are those of the API server's request log and metrics.
 pub const VERBS: &[&str] =
@@ -39,7 +39,7 @@ impl<'a> Target<'a> {
     /// Reads `/apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE` as the API
     /// server does. For any other path, every field is `None`.
     pub fn of_path(path: &'a str) -> Self {
-        let mut parts = segments(path).peekable();
+        let mut parts = segments(path, b'/').peekable();
         let api_group = match parts.next() {
             Some("api") => None,
             Some("apis") => parts.next(),
@@ -93,15 +93,15 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The parts of a path that are not empty. They are too short for `str::split` to be as fast.
+/// The parts of a path or a query that are not empty. They are too short for `str::split` to be as fast.
 #[inline]
-fn segments(mut path: &str) -> impl Iterator<Item = &str> {
+fn segments(mut text: &str, separator: u8) -> impl Iterator<Item = &str> {
     std::iter::from_fn(
         #[inline(always)]
         move || {
-            path = &path[path.bytes().position(|byte| byte != b'/')?..];
-            let (segment, rest) = path.split_at(find_near(b'/', path.as_bytes()).unwrap_or(path.len()));
-            path = rest;
+            text = &text[text.bytes().position(|byte| byte != separator)?..];
+            let segment;
+            (segment, text) = split_near(text, separator).unwrap_or((text, ""));
             Some(segment)
         },
     )
@@ -115,10 +115,10 @@ pub fn decode(text: &str) -> Cow<'_, str> {
 /// The decoded values that a query string gives for `name`, in order.
 pub fn parameters<'q>(query: Option<&'q str>, name: &str) -> impl Iterator<Item = Cow<'q, str>> {
     let may_be_wanted = move |pair: &&str| {
-        let key = &pair[..find_near(b'=', pair.as_bytes()).unwrap_or(pair.len())];
-        key == name || key.contains(['%', '+'])
+        let key = split_near(pair, b'=').map_or(*pair, |(key, _)| key);
+        key == name || find_either_near(b'%', b'+', key.as_bytes()).is_some()
     };
-    let pairs = query.unwrap_or_default().split('&').filter(may_be_wanted);
+    let pairs = segments(query.unwrap_or_default(), b'&').filter(may_be_wanted);
     let decoded = pairs.flat_map(|pair| form_urlencoded::parse(pair.as_bytes()));
     decoded.filter(move |(key, _)| key == name).map(|(_, value)| value)
 }
@@ -154,12 +154,12 @@ pub fn common_verb(logged: &str) -> Cow<'_, str> {
 
 /// The path and the query of a request URI.
 pub fn split_uri(uri: &str) -> (&str, Option<&str>) {
-    uri.split_once('?').map_or((uri, None), |(path, query)| (path, non_empty(query)))
+    split_near(uri, b'?').map_or((uri, None), |(path, query)| (path, non_empty(query)))
 }
 
 /// A user agent up to its first `/`.
 pub fn agent(user_agent: &str) -> Option<&str> {
-    user_agent.split('/').next().and_then(non_empty)
+    non_empty(split_near(user_agent, b'/').map_or(user_agent, |(agent, _)| agent))
 }
 
 /// The host and the port of `192.0.2.7:443` or `[::1]:443`.

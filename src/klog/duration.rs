@@ -42,6 +42,7 @@ impl Duration {
 }
 
 /// Parses one number with its unit. Returns the nanoseconds and the rest of the text.
+#[inline]
 fn term(bytes: &[u8]) -> Option<(i64, &[u8])> {
     let (whole, rest) = bytes.split_at(digits(bytes));
     let (fraction, rest) = match rest.strip_prefix(b".") {

@@ -118,7 +118,7 @@ fn is_rule_or_prompt(line: &[u8]) -> bool {
 }
 
 /// Splits `Trace[4242]: rest`.
-#[inline]
+#[inline(always)]
 pub fn split_trace_id(line: &[u8]) -> Option<(i64, &[u8])> {
     let rest = line.strip_prefix(b"Trace[")?;
     let (id, rest) = rest.split_at(digits(rest));
@@ -145,10 +145,11 @@ pub enum Tail {
 }
 
 impl Tail {
-    #[inline]
+    #[inline(always)]
     pub fn after(head: Head, line: &[u8]) -> Self {
         let trace_at = |at: usize| Some(Self::Trace(split_trace_id(line.get(at..)?)?.0));
         match head {
+            Head::Klog(header) if line.get(header.body_start()) != Some(&b'T') => Self::Lines,
             Head::Klog(header) => trace_at(header.body_start()).unwrap_or(Self::Lines),
             Head::Trace | Head::GoLog | Head::Capnslog | Head::Bare(_) => {
                 find_trace_header(line).and_then(trace_at).unwrap_or(Self::Nothing)

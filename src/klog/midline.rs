@@ -1,7 +1,8 @@
 //! Finds records that start in the middle of a line: because newlines were lost (a flattened
 //! log), two writes ran together, or something put a prefix before each line.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 use super::frame::{Head, split_trace_id};
 use super::header::Header;
@@ -19,24 +20,26 @@ pub const PREFIX_BYTES_MAX: usize = 400;
 /// Every byte of a plain log passes through here, so the search is compiled for the widest vectors
 /// that the processor has.
 pub fn is_plain(text: &[u8]) -> bool {
-    dispatch!(Level::new(), _simd => has_only_plain_strides(text))
+    dispatch!(Level::new(), simd => has_only_plain_strides(simd, text))
 }
 
-/// Looks closely only at the strides that a loop with no branch, which vectorises, finds suspect.
+/// Looks closely only at the strides that a loop with no branch finds suspect.
 #[inline(always)]
-fn has_only_plain_strides(text: &[u8]) -> bool {
+fn has_only_plain_strides(simd: impl Simd, text: &[u8]) -> bool {
     const STRIDE: usize = 256;
     const REACH: usize = DOT + 9;
     let mut rest = text;
     while let Some(window) = rest.first_chunk::<{ STRIDE + REACH }>() {
-        let mut suspect = false;
-        for at in 0..STRIDE {
-            // For a header that starts at `at + 1`: a colon of its clock, and the space after it.
-            let is_clock = (window[at + 9] == b':') & (window[at + DOT + 1] == b'.') & (window[at + DOT + 8] == b' ');
-            suspect |= is_clock & (window[at] != b'\n');
-            suspect |= (window[at] == 0) | (window[at] == b'\r') | (window[at] == NO_BREAK_SPACE[0]);
+        // A byte of this becomes zero where the text is suspect.
+        let mut least = u8x64::splat(simd, u8::MAX);
+        for at in (0..STRIDE).step_by(64) {
+            let from = |offset: usize| u8x64::from_slice(simd, &window[at + offset..][..64]);
+            // For a header that starts at `at + 1`: a colon of its clock, its dot, and the space after it.
+            let clock = (from(9) ^ b':') | (from(DOT + 1) ^ b'.') | (from(DOT + 8) ^ b' ');
+            let clock = from(0).simd_eq(b'\n').select(from(0), clock);
+            least = least.min(clock.min(from(0))).min((from(0) ^ b'\r').min(from(0) ^ NO_BREAK_SPACE[0]));
         }
-        if suspect && !is_plain_up_to(&rest[..rest.len().min(STRIDE + 256)], STRIDE) {
+        if least.simd_eq(0).any_true() && !is_plain_up_to(&rest[..rest.len().min(STRIDE + 256)], STRIDE) {
             return false;
         }
         rest = &rest[STRIDE..];

@@ -13,25 +13,31 @@ pub fn all(text: &[u8]) -> Vec<u32> {
 
 #[inline(always)]
 fn find(simd: impl Simd, text: &[u8]) -> Vec<u32> {
-    let (chunks, rest) = text.as_chunks::<64>();
-    let mut found = Vec::with_capacity(chunks.len());
-    for (start, chunk) in (0..).step_by(64).zip(chunks) {
-        let mut bits = u8x64::from_slice(simd, chunk).simd_eq(b'\n').to_bitmask();
-        let count = found.len() + bits.count_ones() as usize;
-        let mut take_lowest = || {
-            let offset = u32::wrapping_add(start, bits.trailing_zeros());
-            bits &= bits.wrapping_sub(1);
-            offset
-        };
-        // A chunk seldom has more than two, so two are taken unseen and the false ones are dropped.
-        found.extend([take_lowest(), take_lowest()]);
-        while found.len() < count {
-            found.push(take_lowest());
+    let (pages, rest) = text.as_chunks::<{ 64 * 64 }>();
+    let mut found = Vec::with_capacity(text.len() / 64);
+    for (page_start, page) in (0_u32..).step_by(64 * 64).zip(pages) {
+        // There is a bit for each newline of a chunk, and a bit for each chunk that has any.
+        let (mut newlines, mut chunks) = ([0; 64], 0_u64);
+        for (index, (bits, chunk)) in newlines.iter_mut().zip(page.as_chunks::<64>().0).enumerate() {
+            *bits = u8x64::from_slice(simd, chunk).simd_eq(b'\n').to_bitmask();
+            chunks |= u64::from(*bits != 0) << index;
         }
-        found.truncate(count);
+        for chunk in ones(chunks) {
+            ones(newlines[chunk as usize]).for_each(|at| found.push(page_start + 64 * chunk + at));
+        }
     }
     found.extend(memchr::memchr_iter(b'\n', rest).map(|at| (text.len() - rest.len() + at) as u32));
     found
+}
+
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
 }
 
 #[cfg(test)]
@@ -41,7 +47,7 @@ mod tests {
     #[test]
     fn every_newline_is_found_however_short_the_lines_are() {
         for width in 1..200 {
-            for length in [0, 1, 63, 64, 65, 640, 1000] {
+            for length in [0, 1, 63, 64, 4095, 4096, 4097, 10_000] {
                 let expected: Vec<u32> = (width - 1..length).step_by(width as usize).collect();
                 let text: Vec<_> = (1..=length).map(|at| if at % width == 0 { b'\n' } else { b'x' }).collect();
                 assert_eq!(all(&text), expected);

@@ -1,7 +1,8 @@
 //! Go's string quoting. It differs from JSON's, since it also has `\a`, `\v`, `\xHH` and `\UHHHHHHHH`.
 
-use super::text::find_near;
 use std::borrow::Cow;
+
+use super::text::{find_either_near, find_near, split_near};
 
 /// Splits `"a \"b\"" rest` into what is between the quotes, still escaped, and the rest.
 #[inline]
@@ -10,7 +11,7 @@ pub fn split_quoted(text: &str) -> Option<(&str, &str)> {
     let bytes = inner.as_bytes();
     let mut at = 0;
     loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        at += find_either_near(b'"', b'\\', bytes.get(at..)?)?;
         if bytes[at] == b'"' {
             return Some((&inner[..at], &inner[at + 1..]));
         }
@@ -21,12 +22,13 @@ pub fn split_quoted(text: &str) -> Option<(&str, &str)> {
 /// Resolves escapes. An escape that Go would not write stays as it is.
 #[inline]
 pub fn unescape(text: &str) -> Cow<'_, str> {
-    if memchr::memchr(b'\\', text.as_bytes()).is_none() {
-        return Cow::Borrowed(text);
-    }
+    if find_near(b'\\', text.as_bytes()).is_none() { Cow::Borrowed(text) } else { Cow::Owned(unescaped(text)) }
+}
+
+fn unescaped(text: &str) -> String {
     let mut bytes = Vec::with_capacity(text.len());
     let mut rest = text;
-    while let Some((plain, escaped)) = rest.split_once('\\') {
+    while let Some((plain, escaped)) = split_near(rest, b'\\') {
         bytes.extend_from_slice(plain.as_bytes());
         let length = push_escape(escaped, &mut bytes).unwrap_or_else(|| {
             bytes.push(b'\\');
@@ -36,7 +38,7 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
     }
     bytes.extend_from_slice(rest.as_bytes());
     let repaired = |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
-    Cow::Owned(String::from_utf8(bytes).unwrap_or_else(repaired))
+    String::from_utf8(bytes).unwrap_or_else(repaired)
 }
 
 /// Appends what the escape at the start of `text` stands for, and returns the escape's length.

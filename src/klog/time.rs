@@ -138,7 +138,7 @@ impl Dated {
 }
 
 /// Parses `14:02:07` with any fraction. Returns the time since midnight and the length.
-#[inline]
+#[inline(always)]
 pub fn time_of_day(bytes: &[u8]) -> Option<(Micros, usize)> {
     if !has_shape(bytes, b"99:99:99") {
         return None;
@@ -155,9 +155,12 @@ pub fn time_of_day(bytes: &[u8]) -> Option<(Micros, usize)> {
     if places == 0 {
         return Some((whole, 8));
     }
-    let fraction = &bytes[9..9 + places];
-    let micros =
-        (0..6).fold(0, |micros, place| micros * 10 + fraction.get(place).map_or(0, |digit| i64::from(digit - b'0')));
+    let micros = match &bytes[9..9 + places] {
+        all if places >= 6 => (two_digits(all, 0) * 100 + two_digits(all, 2)) * 100 + two_digits(all, 4),
+        few => {
+            few.iter().zip([100_000, 10_000, 1000, 100, 10]).map(|(digit, unit)| i64::from(digit & 0xf) * unit).sum()
+        }
+    };
     Some((whole + micros, 9 + places))
 }
 
