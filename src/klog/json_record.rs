@@ -68,15 +68,19 @@ pub fn audit_time(fields: &Fields<'_>) -> Option<Reading> {
     parse_time(&TIMES.into_iter().find_map(|field| fields.get(field))?.text())
 }
 
-/// The time is nearly always the last text in the event that ends in `Z`, and finding that is much quicker than passing
-/// over all the fields before it.
+/// The time of an event as the API server writes it. That is nearly always the last text in it that ends in `Z`, and
+/// finding that is much quicker than passing over all the fields before it.
 #[inline]
 pub fn usual_stage_time(event: &str) -> Option<Reading> {
-    const KEY: &[u8] = b",\"stageTimestamp\":\"";
     const TIME_BYTES: usize = "2031-03-09T14:02:07.004512Z".len();
-    let (before, time) =
-        event.as_bytes()[..=memchr::memrchr(b'Z', event.as_bytes())?].split_last_chunk::<TIME_BYTES>()?;
-    before.ends_with(KEY).then(|| Some(Dated::parse(time)?.0.into()))?
+    let end = memchr::memrchr(b'Z', event.as_bytes())? + 1;
+    let (before, time) = event.as_bytes()[..end].split_last_chunk::<TIME_BYTES>()?;
+    let (before, _) = before.strip_suffix(br#"","stageTimestamp":""#)?.split_last_chunk::<TIME_BYTES>()?;
+    let after = event[end..].strip_prefix('"').filter(|_| before.ends_with(br#","requestReceivedTimestamp":""#))?;
+    // A body may have these keys too, and in an event that was cut they may be the last.
+    let has_no_body = event.strip_prefix(USUAL_START)?.starts_with(r#""level":"Metadata""#);
+    let is_own = has_no_body || Members::from_member(after.strip_prefix(',').unwrap_or(after)).end_the_text();
+    is_own.then(|| Some(Dated::parse(time)?.0.into()))?
 }
 
 /// The first value of each key that a logger writes itself.
@@ -141,4 +145,28 @@ fn logged(raw: &str) -> Option<Parsed<'_>> {
     };
     let says_nothing = parsed.time.is_none() && parsed.message.is_empty();
     (!(is_truncated && says_nothing)).then_some(parsed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_that_was_cut_does_not_take_the_time_of_its_body() {
+        let times = |year| {
+            format!(
+                r#""requestReceivedTimestamp":"{year}-03-09T14:02:07.004512Z","stageTimestamp":"{year}-03-09T14:02:08.000000Z""#
+            )
+        };
+        let alone = r#""stageTimestamp":"1999-03-09T14:02:08.000000Z""#;
+        let body = format!(r#"{{"first":{{"a":1,{alone}}},"last":{{"a":1,{},"b":{{}}}}}}"#, times(1999));
+        let event = format!(r#"{USUAL_START}"level":"Request","requestObject":{body},{}}}"#, times(2031));
+        let own = Dated::parse(b"2031-03-09T14:02:08Z").map(|(time, _)| time.into());
+        assert_eq!(usual_stage_time(&event), own);
+        // Only a cut just after the object that has both times looks like the end of an event.
+        let ambiguous = event.find(r#""b":{}}"#).unwrap() + r#""b":{}}"#.len();
+        for length in (0..event.len()).filter(|&length| length != ambiguous) {
+            assert_eq!(usual_stage_time(&event[..length]), None, "{}", &event[..length]);
+        }
+    }
 }

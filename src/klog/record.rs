@@ -177,9 +177,7 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn time_and_evidence(&self) -> (Option<Reading>, Option<Evidence>) {
         if let Some(raw) = self.json() {
-            // A body may have the key too, and in an event that was cut that may be the last one.
-            let is_usual = self.is_usual_audit_event() && raw.ends_with('}');
-            if let Some(time) = is_usual.then(|| json_record::usual_stage_time(raw)).flatten() {
+            if let Some(time) = json_record::usual_stage_time(raw) {
                 return (Some(time), None);
             }
             let fields = Fields::of(raw);

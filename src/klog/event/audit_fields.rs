@@ -185,9 +185,7 @@ impl<'a> Fields<'a> {
         let starts = memchr::memrchr_iter(b'R', unread.as_bytes()).filter_map(|at| at.checked_sub(CAPITAL_R));
         let is_key = |&at: &usize| unread.as_bytes()[at..].starts_with(KEY.as_bytes()) && unread[..at].ends_with(',');
         let (before, tail) = unread.split_at(starts.into_iter().find(is_key)?);
-        let mut end = Members::from_member(tail);
-        end.by_ref().for_each(drop);
-        if end.rest().trim_ascii_end() != "}" {
+        if !Members::from_member(tail).end_the_text() {
             return None;
         }
         let expected = self.expected.replace(Field::RequestReceivedTimestamp as usize);
@@ -201,3 +199,4 @@ impl<'a> Fields<'a> {
 }
 
 pub const MARKERS: &[&str] = &["\"auditID\""];
+pub const BODY_MARKERS: &[&str] = &["\"requestObject\"", "\"responseObject\""];

@@ -43,6 +43,12 @@ impl<'a> Members<'a> {
         self.rest
     }
 
+    /// Whether nothing follows the brace that closes these members, which are then those of the outermost object.
+    pub fn end_the_text(mut self) -> bool {
+        self.by_ref().for_each(drop);
+        self.rest.trim_ascii_end() == "}"
+    }
+
     /// The value of the first member with this key.
     #[inline(always)]
     pub fn get(mut self, key: &str) -> Option<Value<'a>> {
@@ -65,6 +71,17 @@ impl<'a> Members<'a> {
     /// The key of the next member, and the length of that key with its colon.
     #[inline(always)]
     pub fn peek_key(self) -> Option<(Cow<'a, str>, usize)> {
+        if let Some(inside) = self.rest.strip_prefix('"')
+            && let Some(end) = find_either_near(b'"', b'\\', inside.as_bytes())
+            && inside.as_bytes()[end..].starts_with(b"\":")
+        {
+            return Some((inside[..end].into(), end + "\"\":".len()));
+        }
+        self.peek_unusual_key()
+    }
+
+    /// The same for a key that has an escape in it, or white space around it.
+    fn peek_unusual_key(self) -> Option<(Cow<'a, str>, usize)> {
         let text = self.rest.trim_ascii_start();
         let (key, rest) = text.split_at_checked(string_length(text.strip_prefix('"')?.as_bytes())?)?;
         let value = rest.trim_ascii_start().strip_prefix(':')?;
@@ -141,7 +158,7 @@ fn nested_length(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
     let mut depth = 1_usize;
     let mut at = 1;
     loop {
-        at += memchr::memchr2(open, close, &bytes[at..])?;
+        at += find_either_near(open, close, &bytes[at..])?;
         let mut end = None;
         while let Some(&byte @ (b'{' | b'}' | b'[' | b']' | b',' | b' ')) = bytes.get(at) {
             at += 1;
