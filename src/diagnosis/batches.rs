@@ -95,8 +95,10 @@ pub async fn table(
 }
 
 fn empty(name: &str) -> Sheet {
-    let sheet = EMPTY_SHEETS.iter().find(|(known, _)| *known == name).map(|(_, sheet)| sheet.clone());
-    sheet.unwrap_or_else(|| Sheet::of_batch(RecordBatch::new_empty(Arc::clone(&Table::findings().schema))))
+    match EMPTY_SHEETS.iter().find(|(known, _)| *known == name) {
+        Some((_, sheet)) => sheet.clone(),
+        None => Sheet::of_batch(RecordBatch::new_empty(Arc::clone(&Table::known(name).schema))),
+    }
 }
 
 async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> Result<Tables> {

@@ -19,7 +19,6 @@ use crate::read::Texts;
 
 sheet! {
     /// The messages that some check asks for, and the replies to failed requests. A check's `matches` has those with its texts.
-    #[derive(Clone)]
     pub struct Clue {
         pub origin: Origin,
         /// This and the next two are those of its stream in `sources`.
@@ -87,7 +86,7 @@ pub fn of_run(
     logs: &[Log],
     counts: &[Count],
     Setting { phases, activity, stalls, harm, wanted }: Setting<'_>,
-) -> Vec<Clue> {
+) -> Vec<Arc<Clue>> {
     let mut by_status = BTreeMap::<_, Vec<_>>::new();
     for (number, harm) in harm.iter().enumerate().filter(|(_, harm)| harm.status.is_some()) {
         by_status.entry(harm.status).or_default().push((harm.time, number));
@@ -158,7 +157,7 @@ pub fn of_run(
             ..clue(count.origin.clone(), count.record_id, count.time, count.requests, text, kind.status)
         }
     });
-    messages.chain(replies).collect()
+    messages.chain(replies).map(Arc::new).collect()
 }
 
 fn is_of_failed_request(text: &str) -> bool {

@@ -12,7 +12,7 @@ use super::counts::waits::{self, ListBurst, WebhookWait};
 use super::counts::writes::{self, Creation, Rewrite};
 use super::counts::{Count, Edit, Template, by_instance};
 use super::harm::{self, Harm, Traffic};
-use super::known::{Known, Run};
+use super::known::{Known, Run, Runs};
 use super::reading::marks::Mark;
 use super::reading::objects::Visits;
 use super::reading::requests::Bin;
@@ -24,9 +24,9 @@ use crate::read::Texts;
 
 #[derive(Default)]
 pub struct Facts {
-    pub runs: BTreeMap<Arc<str>, Run>,
+    pub runs: Arc<Runs>,
     /// These four are in the order of their runs.
-    pub clues: Arc<Vec<Clue>>,
+    pub clues: Arc<Vec<Arc<Clue>>>,
     counts: Arc<Vec<Count>>,
     templates: Arc<Vec<Template>>,
     edits: Arc<Vec<Edit>>,
@@ -52,7 +52,7 @@ struct Rows {
     harm: Vec<Harm>,
     traffic: Vec<Traffic>,
     signs: Vec<Sign>,
-    clues: Vec<Clue>,
+    clues: Vec<Arc<Clue>>,
 }
 
 impl Facts {
@@ -64,7 +64,7 @@ impl Facts {
             let run = rows.add_run(&name, logs, wanted);
             (name, run)
         };
-        let runs = logs_by_run.into_iter().map(add_run).collect();
+        let runs = Arc::new(logs_by_run.into_iter().map(add_run).collect());
         let (clues, counts) = (Arc::new(rows.clues), Arc::new(rows.counts));
         let (templates, edits) = (Arc::new(rows.templates), Arc::new(rows.edits));
         let sheets = vec![
@@ -83,7 +83,7 @@ impl Facts {
             ("harm", Sheet::of(rows.harm)),
             ("traffic", Sheet::of(rows.traffic)),
             ("signs", Sheet::of(rows.signs)),
-            ("clues", Sheet::of::<Clue>(Arc::clone(&clues))),
+            ("clues", Sheet::of_held::<Clue, _>(Arc::clone(&clues))),
             ("thresholds", Sheet::of(thresholds::rows())),
         ];
         Self { runs, clues, counts, templates, edits, sheets }

@@ -9,6 +9,9 @@ use super::counts::{Count, Edit, Template};
 use super::reading::kind::Kind;
 use super::sources::{Hosts, Instance, Period, Source};
 
+/// By their names.
+pub type Runs = BTreeMap<Arc<str>, Run>;
+
 /// What the later steps need to know of one run.
 #[derive(Default)]
 pub struct Run {
@@ -34,7 +37,7 @@ pub struct Known<'a> {
     pub templates: &'a [Template],
     /// In order of time.
     pub edits: &'a [Edit],
-    pub clues: &'a [Clue],
+    pub clues: &'a [Arc<Clue>],
     /// The kinds of request that were served.
     served: OnceCell<Served<'a>>,
 }
@@ -53,7 +56,7 @@ impl<'a> Known<'a> {
         counts: &'a [Count],
         templates: &'a [Template],
         edits: &'a [Edit],
-        clues: &'a [Clue],
+        clues: &'a [Arc<Clue>],
     ) -> Self {
         Self { run, counts, templates, edits, clues, served: OnceCell::new() }
     }

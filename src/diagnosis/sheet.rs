@@ -2,6 +2,7 @@
 //!
 //! The rows stay as they are, and a column is built only when a query reads it.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -175,9 +176,14 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn of<R: Row>(rows: impl Into<Arc<Vec<R>>>) -> Self {
+        Self::of_held::<R, R>(rows)
+    }
+
+    /// The same for rows that are each behind a pointer.
+    pub fn of_held<R: Row, H: Borrow<R> + Send + Sync + 'static>(rows: impl Into<Arc<Vec<H>>>) -> Self {
         let (rows, mut columns) = (rows.into(), Vec::new());
-        R::declare(("", ""), Arc::new(|row: &R| Some(row)), &mut columns);
-        let field = |column: &Column<R>| Field::new(column.heading.0, (column.build)(&[]).data_type().clone(), true);
+        R::declare(("", ""), Arc::new(|row: &H| Some(row.borrow())), &mut columns);
+        let field = |column: &Column<H>| Field::new(column.heading.0, (column.build)(&[]).data_type().clone(), true);
         Self {
             #[cfg(all(test, feature = "cli"))]
             descriptions: (R::DESCRIPTION, columns.iter().map(|column| column.heading).collect()),

@@ -7,7 +7,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::ReaderBuilder;
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider};
 
-use super::checks::{self, Check, Observation};
+use super::checks::{self, Check, Observation, Observed};
 use super::columns::arrow_failed;
 use super::facts::Facts;
 use super::finding::Finding;
@@ -43,11 +43,11 @@ pub static EMPTY_SHEETS: LazyLock<Vec<(&str, Sheet)>> = LazyLock::new(|| {
 });
 
 fn from_checks(
-    observations: Vec<Observation>,
+    observations: Vec<Observed>,
     links: Vec<Link>,
     victims: Vec<Victim>,
 ) -> impl Iterator<Item = (&'static str, Sheet)> {
-    FROM_CHECKS.into_iter().zip([Sheet::of(observations), Sheet::of(links), Sheet::of(victims)])
+    FROM_CHECKS.into_iter().zip([Sheet::of_held::<Observation, _>(observations), Sheet::of(links), Sheet::of(victims)])
 }
 
 /// The texts that the built-in checks and the steps look for in messages.
@@ -90,7 +90,7 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
     let by_run: BTreeMap<_, _> =
         findings.chunk_by(|left, right| left.run == right.run).map(|it| (&*it[0].run, it)).collect();
     let mut verdicts = Vec::new();
-    for (name, run) in &facts.runs {
+    for (name, run) in facts.runs.iter() {
         let findings = by_run.get(&**name).copied().unwrap_or_default();
         let unexplained_errors = facts.known(name).map_or(0, |known| accounts::settle(findings, &known));
         verdicts.extend(findings::judge(name, run, findings, unexplained_errors, &asked.skipped_checks));
@@ -113,13 +113,16 @@ async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_wh
         schema.register_table((*name).to_owned(), Arc::new(sheet.clone()))?;
     }
     engine::add_schema(&engine.context, SCHEMA, schema)?;
-    let mut observations = checks::observe(engine, checks, facts).await?;
-    observations.sort_unstable_by(|left, right| left.run.cmp(&right.run));
+    let mut by_run = BTreeMap::<_, Vec<_>>::new();
+    checks::observe(engine, checks, facts)
+        .await?
+        .into_iter()
+        .for_each(|row| by_run.entry(Arc::clone(&row.run)).or_default().push(row));
     // A user's check may return a run that no log belongs to.
     let no_periods = Period::all(&[], BTreeMap::new());
     let (mut all_findings, mut all_links, mut victims) = (Vec::new(), Vec::new(), Vec::new());
-    for rows in observations.chunk_by_mut(|left, right| left.run == right.run) {
-        let known = facts.known(&rows[0].run);
+    for (run, rows) in &mut by_run {
+        let known = facts.known(run);
         let periods = known.as_ref().map_or(&no_periods, |known| &known.run.periods);
         let mut occurrences = links::of_run(rows, periods);
         known.iter().for_each(|known| methods::explain(&mut occurrences, known));
@@ -137,7 +140,7 @@ async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_wh
         all_findings.extend(findings);
     }
     triggers::quote_fields(engine, &mut all_findings, facts).await?;
-    facts.sheets.extend(from_checks(observations, all_links, victims));
+    facts.sheets.extend(from_checks(by_run.into_values().flatten().collect(), all_links, victims));
     Ok(all_findings)
 }
 

@@ -13,7 +13,7 @@ mod sentence;
 pub use self::case::Case;
 pub use self::check::Check;
 pub use self::library::{load, read_own};
-pub use self::observation::Observation;
+pub use self::observation::{Observation, Observed};
 #[cfg(all(test, feature = "cli"))]
 pub use self::parts::PARTS;
 pub use self::parts::Part;

@@ -6,10 +6,9 @@ use datafusion::arrow::array::{RecordBatch, StringViewArray};
 
 use super::check::Check;
 use crate::diagnosis::columns::{Columns, is_true_at, text_at, value_at};
-use crate::diagnosis::facts::Facts;
 use crate::diagnosis::interner::Interner;
 use crate::diagnosis::interval::Interval;
-use crate::diagnosis::known::Run;
+use crate::diagnosis::known::{Run, Runs};
 use crate::diagnosis::sheet::sheet;
 use crate::diagnosis::sources::{Host, Instance};
 use crate::diagnosis::terms::{Basis, CulpritKind, Impact, Logs, Phase, Scope, Term, Writer};
@@ -65,6 +64,9 @@ sheet! {
     }
 }
 
+/// There may be very many, and they are sorted several times. In a box, none is copied for that.
+pub type Observed = Box<Observation>;
+
 impl Observation {
     pub fn is_refusal(&self) -> bool {
         self.status.is_some_and(|status| (400..500).contains(&status))
@@ -80,7 +82,7 @@ impl Observation {
     }
 }
 
-pub fn of_batch(check: &Arc<Check>, batch: &RecordBatch, facts: &Facts) -> Result<Vec<Observation>> {
+pub fn of_batch(check: &Arc<Check>, batch: &RecordBatch, known: &Runs) -> Result<Vec<Observed>> {
     if let Some(missing) = REQUIRED_COLUMNS.iter().find(|name| batch.column_by_name(name).is_none()) {
         let required = REQUIRED_COLUMNS.join(", ");
         return Err(Error::new(format!("its result has no column `{missing}`; a check must return {required}")));
@@ -98,11 +100,11 @@ pub fn of_batch(check: &Arc<Check>, batch: &RecordBatch, facts: &Facts) -> Resul
     let (are_faint, are_decisive) = (columns.flag("is_faint")?, columns.flag("is_decisive")?);
     let (streams, are_new, mut texts) = (text("stream")?, columns.flag("is_new")?, Interner::default());
     let are_of_node = columns.flag("is_of_node")?;
-    let observation = |row| {
+    let mut observation = |row| {
         let mut text = |column| text_at(column, row).filter(|text| !text.is_empty()).map(|text| texts.get(text));
         let count = |column| value_at(column, row).map(|count: i64| count.clamp(0, COUNT_MAX));
         let name = text(&runs).ok_or_else(|| Error::new("it returned a row whose `run` is NULL"))?;
-        let run = facts.runs.get(&name);
+        let run = known.get(&name);
         let start = value_at(&starts, row).or(value_at(&ends, row));
         let lead = (value_at(&leads, row).unwrap_or(0.0).max(0.0) * MILLISECOND as f64) as i64;
         let time =
@@ -159,7 +161,7 @@ pub fn of_batch(check: &Arc<Check>, batch: &RecordBatch, facts: &Facts) -> Resul
             set_aside: set_aside.map(|reason| texts.get(reason)),
         })
     };
-    (0..batch.num_rows()).map(observation).collect()
+    (0..batch.num_rows()).map(|row| observation(row).map(Box::new)).collect()
 }
 
 fn term_at<T: Term>(name: &str, column: &StringViewArray, row: usize) -> Result<Option<T>> {

@@ -8,9 +8,10 @@ use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt};
 
 use super::check::Check;
-use super::observation::{self, Observation};
+use super::observation::{self, Observed};
 use crate::diagnosis::clues::Clue;
 use crate::diagnosis::facts::Facts;
+use crate::diagnosis::known::Runs;
 use crate::diagnosis::sheet::Sheet;
 use crate::engine::Engine;
 use crate::error::{Error, Result, task_failed};
@@ -22,50 +23,41 @@ pub fn finder(checks: &[Arc<Check>]) -> Texts {
 }
 
 /// The rows of all the checks. `engine` must have the tables of `facts`.
-pub async fn observe(engine: &Engine, checks: &[Arc<Check>], facts: &Facts) -> Result<Vec<Observation>> {
+pub async fn observe(engine: &Engine, checks: &[Arc<Check>], facts: &Facts) -> Result<Vec<Observed>> {
     let has_rows = |name: &String| !facts.sheets.iter().any(|(known, sheet)| known == name && sheet.row_count == 0);
     let mut due = Vec::new();
     for (check, matches) in checks.iter().zip(matches(checks, &facts.clues)?) {
         // Planning takes longer than running, so a built-in check that can have no rows is not planned.
         if !check.is_skipped && (!check.is_built_in || !matches.is_empty() || check.also_from.iter().any(has_rows)) {
-            due.push(run(engine.clone(), Arc::clone(check), matches));
+            due.push(run(engine.clone(), Arc::clone(check), matches, Arc::clone(&facts.runs)));
         }
     }
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
-    let mut results = futures::stream::iter(due).map(spawn).buffered(2 * threads).boxed();
-    let mut parts = Vec::new();
-    while let Some((check, batches)) = results.try_next().await? {
-        for batch in batches {
-            parts.push(observation::of_batch(&check, &batch, facts).map_err(|error| check.error(error))?);
-        }
-    }
-    let mut observations = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|part| observations.extend(part));
-    Ok(observations)
+    futures::stream::iter(due).map(spawn).buffered(2 * threads).boxed().try_concat().await
 }
 
 async fn spawn<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
     SpawnedTask::spawn(work).join().await.map_err(task_failed)?
 }
 
-/// The result has at least one batch, so that its columns are known.
-async fn run(engine: Engine, check: Arc<Check>, matches: Vec<Clue>) -> Result<(Arc<Check>, Vec<RecordBatch>)> {
+async fn run(engine: Engine, check: Arc<Check>, matches: Vec<Arc<Clue>>, runs: Arc<Runs>) -> Result<Vec<Observed>> {
     let statement = check.statement()?;
     let query = async {
-        let engine = engine
-            .with_tables(&format!("check_{}", check.number), vec![("matches", Arc::new(Sheet::of(matches)))])
-            .await?;
-        let rows = engine.execute(&statement).await?;
-        let mut batches = vec![RecordBatch::new_empty(rows.schema())];
-        batches.extend(rows.try_collect::<Vec<_>>().await.map_err(|error| statement.explain(&error))?);
-        Ok(batches)
+        let matches = Arc::new(Sheet::of_held::<Clue, _>(matches));
+        let engine = engine.with_tables(&format!("check_{}", check.number), vec![("matches", matches)]).await?;
+        let mut batches = engine.execute(&statement).await?;
+        // A result with no rows must have the right columns too.
+        let mut rows = observation::of_batch(&check, &RecordBatch::new_empty(batches.schema()), &runs)?;
+        while let Some(batch) = batches.try_next().await.map_err(|error| statement.explain(&error))? {
+            rows.extend(observation::of_batch(&check, &batch, &runs)?);
+        }
+        Ok(rows)
     };
-    let batches = query.await.map_err(|error: Error| check.error(error))?;
-    Ok((check, batches))
+    query.await.map_err(|error: Error| check.error(error))
 }
 
 /// For each check, the clues that contain one of its texts.
-fn matches(checks: &[Arc<Check>], clues: &[Clue]) -> Result<Vec<Vec<Clue>>> {
+fn matches(checks: &[Arc<Check>], clues: &[Arc<Clue>]) -> Result<Vec<Vec<Arc<Clue>>>> {
     let (owners, texts): (Vec<_>, Vec<_>) =
         checks.iter().flat_map(|check| check.texts.iter().map(|text| (check.number, text))).unzip();
     let finder = AhoCorasick::new(texts).map_err(|error| Error::new(error.to_string()))?;
@@ -80,7 +72,7 @@ fn matches(checks: &[Arc<Check>], clues: &[Clue]) -> Result<Vec<Vec<Clue>>> {
             numbers
         });
         let readers = numbers.iter().filter(|&&number| clue.is_among(checks[number].logs));
-        readers.for_each(|&number| matches[number].push(clue.clone()));
+        readers.for_each(|&number| matches[number].push(Arc::clone(clue)));
     }
     Ok(matches)
 }

@@ -16,7 +16,7 @@ pub use self::toll::Toll;
 pub use self::verdict::{Judgement, judge};
 use self::victims::Troubled;
 pub use self::victims::Victim;
-use super::checks::{Check, Observation};
+use super::checks::{Check, Observed};
 use super::counts::Count;
 use super::finding::{Finding, Role};
 use super::interval::Interval;
@@ -136,7 +136,7 @@ impl<'a> Members<'a> {
         let mut rows: Vec<_> = self.own.iter().flat_map(|it| it.rows).collect();
         rows.sort_by_key(|row| (row.time, row.record_id));
         let culprits = explanation.map_or_else(|| self.culprits(check), |it| vec![&*it.culprit.1]);
-        let is_about_first = |row: &Observation| row.culprit.as_deref() == culprits.first().copied();
+        let is_about_first = |row: &Observed| row.culprit.as_deref() == culprits.first().copied();
         let heaviest = rows.iter().rev().filter(|row| row.detail.is_some()).max_by(|left, right| {
             (is_about_first(left).cmp(&is_about_first(right))).then(left.weight.total_cmp(&right.weight))
         });
@@ -209,7 +209,7 @@ impl<'a> Members<'a> {
 }
 
 /// The records in `first`, and then those at even steps through `rows`, which are in order of time.
-fn evidence(first: &[i64], rows: &[&Observation]) -> Vec<i64> {
+fn evidence(first: &[i64], rows: &[&Observed]) -> Vec<i64> {
     let step = rows.len().div_ceil(EVIDENCE_MAX - first.len()).max(1);
     let record_ids = first.iter().copied().chain(rows.iter().step_by(step).filter_map(|row| row.record_id));
     let mut seen = BTreeSet::new();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnosis::checks::Observation;
+use crate::diagnosis::checks::Observed;
 use crate::diagnosis::interval::Interval;
 use crate::diagnosis::links::Occurrence;
 use crate::diagnosis::sources::Period;
@@ -43,7 +43,7 @@ fn foremost(records: BTreeMap<&str, i64>) -> Vec<&str> {
 }
 
 /// The nodes that `rows` are about, and whether they are all that the logs have.
-pub fn nodes(rows: &[&Observation], period: &Period) -> Option<(String, bool)> {
+pub fn nodes(rows: &[&Observed], period: &Period) -> Option<(String, bool)> {
     let sick: BTreeSet<_> = rows.iter().filter_map(|row| row.node.as_deref()).collect();
     let are_all = period.sources.iter().filter_map(|source| source.node.as_deref()).all(|node| sick.contains(node));
     Some((list(&Vec::from_iter(sick), NAMED_MAX)?, are_all))
@@ -58,12 +58,7 @@ pub struct Instances<'a> {
 
 impl<'a> Instances<'a> {
     /// `rows` are of one finding, which covers `time`, and `occurrences` are all those of its run.
-    pub fn of(
-        rows: &[&'a Observation],
-        time: Interval,
-        period: &Period,
-        occurrences: &[Occurrence<'a>],
-    ) -> Option<Self> {
+    pub fn of(rows: &[&'a Observed], time: Interval, period: &Period, occurrences: &[Occurrence<'a>]) -> Option<Self> {
         let (mut records, mut all) = (BTreeMap::<&str, i64>::new(), BTreeSet::new());
         for (row, instance) in rows.iter().filter_map(|row| Some((row, row.instance.as_ref()?))) {
             *records.entry(&instance.name).or_default() += row.records;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::victims;
-use crate::diagnosis::checks::Observation;
+use crate::diagnosis::checks::Observed;
 use crate::diagnosis::counts::Count;
 
 /// A count is `None` where no log counts it.
@@ -19,7 +19,7 @@ pub struct Toll {
 impl Toll {
     /// The audit log, traces and messages may each count the same request. So each source is added
     /// up by itself, and the largest total is taken.
-    pub fn of<'a>(rows: impl Iterator<Item = &'a Observation>) -> Self {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Observed>) -> Self {
         let mut by_source = HashMap::<&str, (Self, HashSet<&str>)>::new();
         for row in rows.filter(|row| row.failed_requests.is_some() || row.slow_requests.is_some()) {
             let (total, clients) = by_source.entry(&row.source).or_default();

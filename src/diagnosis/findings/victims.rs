@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::diagnosis::checks::Observation;
+use crate::diagnosis::checks::Observed;
 use crate::diagnosis::counts::Count;
 use crate::diagnosis::finding::Finding;
 use crate::diagnosis::interval::Interval;
@@ -63,7 +63,7 @@ impl<'a> Troubled<'a> {
     }
 
     /// A row of failed requests stands for one count. A row of slow ones stands for those of its time and its server.
-    pub fn counted_by<'o>(&self, rows: impl Iterator<Item = &'o Observation>) -> Vec<&'a Count> {
+    pub fn counted_by<'o>(&self, rows: impl Iterator<Item = &'o Observed>) -> Vec<&'a Count> {
         let mut found = BTreeMap::new();
         for row in rows {
             let failed = row.record_id.and_then(|id| self.failed.get(&id));

@@ -13,18 +13,18 @@ mod occurrence;
 mod recoveries;
 mod roles;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::link::{Link, links};
 pub use self::occurrence::{Explanation, Occurrence, Reason};
 pub use self::roles::{pasted_cause, runs_throughout};
-use super::checks::Observation;
-use super::interner::Interner;
+use super::checks::Observed;
 use super::sources::Period;
 
 /// The occurrences among the rows of one run, each with the one that explains it. The rows are reordered, and
 /// those that are replaced are set aside.
-pub fn of_run<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occurrence<'a>> {
+pub fn of_run<'a>(rows: &'a mut Vec<Observed>, periods: &'a [Period]) -> Vec<Occurrence<'a>> {
     recoveries::mark(rows, periods.iter().any(Period::is_excerpt));
     set_replaced_aside(rows);
     let mut occurrences = occurrence::all(rows, periods);
@@ -40,23 +40,27 @@ pub fn settle(occurrences: &mut [Occurrence<'_>], periods: &[Period]) {
 }
 
 /// Any cause replaces an effect, and a check replaces those that it lists under `@replaces`.
-fn set_replaced_aside(rows: &mut [Observation]) {
-    // A row is large, so the keys are sorted by themselves and each row is moved once.
-    rows.sort_by_cached_key(|row| (row.record_id, Arc::clone(&row.source), row.cause.number));
-    let is_same_record = |left: &Observation, right: &Observation| {
-        left.record_id.is_some() && left.record_id == right.record_id && left.source == right.source
-    };
-    let mut reasons = Interner::default();
-    for same in rows.chunk_by_mut(is_same_record).filter(|same| same.len() > 1) {
-        let mut citing: Vec<_> =
-            same.iter().filter(|row| row.set_aside.is_none()).map(|row| row.cause.clone()).collect();
-        citing.dedup_by_key(|check| check.number);
-        let is_new = same.iter().any(|row| row.is_new);
-        for row in same.iter_mut().filter(|row| row.set_aside.is_none()) {
-            row.is_new = is_new;
-            let winner =
-                citing.iter().find(|it| row.cause.is_effect && !it.is_effect || it.replaces.contains(&row.cause.id));
-            row.set_aside = winner.map(|it| reasons.get(&format!("{} says more about the same records.", it.id)));
+fn set_replaced_aside(rows: &mut [Observed]) {
+    let mut cited: Vec<_> = rows.iter_mut().filter_map(|row| Some(((row.record_id?, row.cause.number), row))).collect();
+    cited.sort_by_key(|(key, _)| *key);
+    let mut reasons = BTreeMap::new();
+    for of_record in cited.chunk_by_mut(|left, right| left.0.0 == right.0.0).filter(|same| same.len() > 1) {
+        of_record.sort_by(|(_, left), (_, right)| left.source.cmp(&right.source));
+        for same in of_record.chunk_by_mut(|(_, left), (_, right)| left.source == right.source) {
+            let mut citing: Vec<_> =
+                same.iter().filter(|(_, row)| row.set_aside.is_none()).map(|(_, row)| row.cause.clone()).collect();
+            citing.dedup_by_key(|check| check.number);
+            let is_new = same.iter().any(|(_, row)| row.is_new);
+            for (_, row) in same.iter_mut().filter(|(_, row)| row.set_aside.is_none()) {
+                row.is_new = is_new;
+                let winner = citing
+                    .iter()
+                    .find(|it| row.cause.is_effect && !it.is_effect || it.replaces.contains(&row.cause.id));
+                row.set_aside = winner.map(|it| {
+                    let reason = || format!("{} says more about the same records.", it.id).into();
+                    Arc::clone(reasons.entry(it.number).or_insert_with(reason))
+                });
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::diagnosis::checks::{Check, Observation, Part};
+use crate::diagnosis::checks::{Check, Observation, Observed, Part};
 use crate::diagnosis::finding::Role;
 use crate::diagnosis::interval::{Interval, stretches};
 use crate::diagnosis::sources::Period;
@@ -19,7 +19,7 @@ pub struct Occurrence<'a> {
     pub kind: usize,
     /// What a general method has to say, if that is more than the check of its rows does.
     pub explanation: Option<Arc<Explanation>>,
-    pub rows: &'a [Observation],
+    pub rows: &'a [Observed],
     pub period: &'a Period,
     /// The API server that it is about, if its part is one of which each has its own.
     pub server: Option<&'a str>,
@@ -67,13 +67,10 @@ pub enum Reason {
 }
 
 /// The occurrences among the rows that are not set aside.
-pub fn all<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occurrence<'a>> {
-    rows.sort_unstable_by(|left, right| {
-        let by_time = || (left.time, left.record_id, &left.detail).cmp(&(right.time, right.record_id, &right.detail));
-        subject(left).cmp(&subject(right)).then_with(by_time)
-    });
+pub fn all<'a>(rows: &'a mut Vec<Observed>, periods: &'a [Period]) -> Vec<Occurrence<'a>> {
+    sort(rows);
     let counted = &rows[..rows.partition_point(|row| row.set_aside.is_none())];
-    let of_subject = |rows: &'a [Observation]| {
+    let of_subject = |rows: &'a [Observed]| {
         let gap_max = match (rows[0].cause.basis, rows[0].cause.is_effect) {
             _ if rows[0].is_of_node() => BACK_OFF_MS_MAX,
             (Basis::Stated, false) => STATED_GAP_MS_MAX,
@@ -84,6 +81,18 @@ pub fn all<'a>(rows: &'a mut [Observation], periods: &'a [Period]) -> Vec<Occurr
         stretches(rows, ms(gap_max), |row| row.time).map(|(time, rows)| Occurrence::of(time, rows, periods))
     };
     counted.chunk_by(|left, right| subject(left) == subject(right)).flat_map(of_subject).collect()
+}
+
+/// Sorts by subject and then by time. There are few subjects, so the rows are first dealt out among them.
+fn sort(rows: &mut Vec<Observed>) {
+    let mut by_subject = BTreeMap::<_, Vec<_>>::new();
+    for (index, row) in rows.iter().enumerate() {
+        by_subject.entry(subject(row)).or_default().push((row.time, row.record_id, &row.detail, index));
+    }
+    by_subject.values_mut().for_each(|rows| rows.sort());
+    let order: Vec<_> = by_subject.into_values().flatten().map(|(.., index)| index).collect();
+    let mut unsorted: Vec<_> = rows.drain(..).map(Some).collect();
+    rows.extend(order.into_iter().filter_map(|index| unsorted[index].take()));
 }
 
 fn subject(row: &Observation) -> (Option<&str>, usize, [Option<&str>; 3], bool) {
@@ -146,7 +155,7 @@ impl<'a> Occurrence<'a> {
         (self.check, self.kind, self.explanation) = (check, kind, explanation);
     }
 
-    fn of(time: Interval, rows: &'a [Observation], periods: &'a [Period]) -> Self {
+    fn of(time: Interval, rows: &'a [Observed], periods: &'a [Period]) -> Self {
         let check = &rows[0].cause;
         // One event may be in several kinds of log, and is no graver for that.
         let mut by_source = BTreeMap::<&str, i64>::new();
@@ -157,7 +166,7 @@ impl<'a> Occurrence<'a> {
         // A sign has weighed its own refusals, since those of a request that was never served are less grave.
         let is_weighed = |row: &Observation| check.is_effect && row.is_refusal() && row.impact > Impact::None;
         let impact_of =
-            |row: &Observation| if row.has_failures() && !is_weighed(row) { Impact::Failing } else { row.impact };
+            |row: &Observed| if row.has_failures() && !is_weighed(row) { Impact::Failing } else { row.impact };
         Self {
             check,
             kind: check.number,

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::diagnosis::checks::{Observation, Part};
+use crate::diagnosis::checks::{Observed, Part};
 use crate::diagnosis::interval::{Interval, stretches};
 use crate::diagnosis::sources::Host;
 use crate::diagnosis::terms::{Impact, Scope};
@@ -23,8 +23,8 @@ enum Course {
 }
 
 /// Takes the impact from the rows of trouble that has passed, and sets aside those of a start.
-pub fn mark(rows: &mut [Observation], is_paste: bool) {
-    let subject = |row: &Observation| {
+pub fn mark(rows: &mut [Observed], is_paste: bool) {
+    let subject = |row: &Observed| {
         let host = row.host.as_ref().filter(|_| row.set_aside.is_none())?;
         Some((Arc::as_ptr(host), row.cause.number, row.culprit.clone()))
     };
@@ -50,7 +50,7 @@ pub fn mark(rows: &mut [Observation], is_paste: bool) {
     }
 }
 
-fn course(host: &Host, time: Interval, rows: &[Observation], is_paste: bool) -> Course {
+fn course(host: &Host, time: Interval, rows: &[Observed], is_paste: bool) -> Course {
     let check = &rows[0].cause;
     if rows.iter().any(|row| row.is_decisive || row.has_failures()) {
         return Course::Harmful;
@@ -81,7 +81,7 @@ fn course(host: &Host, time: Interval, rows: &[Observation], is_paste: bool) -> 
 }
 
 /// Whether the node came up afterwards, or its logs go on for several times as long as the trouble ever paused.
-fn is_over(host: &Host, time: Interval, rows: &[Observation], is_paste: bool) -> bool {
+fn is_over(host: &Host, time: Interval, rows: &[Observed], is_paste: bool) -> bool {
     let between = rows.windows(2).map(|pair| pair[1].time.end - pair[0].time.end);
     // The row of a sign holds all its records.
     let within = rows.iter().filter(|row| row.cause.is_effect).map(|row| row.time.length() / (row.records - 1).max(1));

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::occurrence::{Occurrence, Reason};
-use crate::diagnosis::checks::Observation;
 use crate::diagnosis::finding::Role;
 use crate::diagnosis::interval::IntervalIndex;
 use crate::diagnosis::sources::Period;
@@ -42,7 +41,7 @@ fn set_standing_aside(occurrences: &mut [Occurrence<'_>]) {
     for it in occurrences.iter_mut().filter(|it| it.role == Role::Cause && runs_throughout(it)) {
         let is_trickle = 100 * it.records < TRICKLE_PERCENT_MAX * it.period.sum(|source| source.figures.requests)
             && it.check.impact < Impact::Failing
-            && it.rows.iter().all(Observation::is_refusal);
+            && it.rows.iter().all(|row| row.is_refusal());
         if has_incident || is_trickle {
             (it.role, it.reason, it.impact) = (Role::Note, Reason::Standing, Impact::None);
         }
@@ -83,7 +82,7 @@ fn promote_in_paste(occurrences: &mut [Occurrence<'_>], periods: &[Period]) {
     let has_cause = occurrences.iter().any(|it| it.role == Role::Cause);
     let Some(most) = pasted_cause(occurrences, periods).filter(|_| !has_cause) else { return };
     for it in occurrences.iter_mut().filter(|it| is_candidate(it) && it.check.number == most) {
-        let impact = if it.rows.iter().any(Observation::has_failures) { Impact::Failing } else { Impact::Degraded };
+        let impact = if it.rows.iter().any(|row| row.has_failures()) { Impact::Failing } else { Impact::Degraded };
         (it.role, it.reason, it.impact) = (Role::Cause, Reason::Pasted, impact);
     }
 }

@@ -17,7 +17,7 @@ use crate::diagnosis::thresholds::{MESSAGE_ROW_MS, SLOW_MS_MIN, ms};
 use crate::error::Result;
 use crate::klog::duration::Duration;
 use crate::klog::header::Severity;
-use crate::klog::text::digits;
+use crate::klog::text::{digits, find_near};
 use crate::klog::time::Micros;
 use crate::read::{Sieve, Texts};
 
@@ -158,9 +158,9 @@ fn without_numbers(text: &str) -> Vec<u8> {
 /// The record as checks see it: from the source file on if it has a klog header, with its quotes
 /// unescaped, and after the word `FATAL` if that is its severity.
 fn text_of<'a>(raw: &'a str, format: &str, severity: Option<&str>) -> Cow<'a, str> {
-    let source_file = || Some(raw[..raw.find(']')?].rfind(' ')? + 1);
+    let source_file = || Some(memchr::memrchr(b' ', &raw.as_bytes()[..find_near(b']', raw.as_bytes())?])? + 1);
     let mut text = Cow::Borrowed(if format == "klog" { &raw[source_file().unwrap_or(0)..] } else { raw });
-    if text.contains("\\\"") {
+    if memchr::memchr(b'\\', text.as_bytes()).is_some() {
         let mut parts: Vec<_> = text.split('"').collect();
         parts.iter_mut().rev().skip(1).for_each(|part| *part = part.trim_end_matches('\\'));
         text = parts.join("\"").into();

@@ -252,7 +252,8 @@ pub fn states_a_failure(text: &str) -> bool {
 
 /// Appends the words of the innermost error that do not vary within one kind of error. A single word is mostly a value.
 fn write_ending(text: &str, out: &mut String) {
-    let ending = text.rsplit_once(": ").map_or("", |(_, ending)| ending);
+    let ending =
+        memchr::memrchr_iter(b':', text.as_bytes()).find_map(|at| text[at..].strip_prefix(": ")).unwrap_or_default();
     let ending = &ending[..ending.floor_char_boundary(ENDING_BYTES_MAX)];
     if ending.contains(' ') || matches!(ending, "EOF" | "Unauthorized") {
         let varies = |word: &&str| word.bytes().any(|byte| matches!(byte, b'0'..=b'9' | b'/' | b'.' | b'=' | b'-'));
