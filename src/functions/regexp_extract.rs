@@ -1,11 +1,11 @@
 //! `regexp_extract(message, 'took (\d+)', 1)`, as DuckDB has it.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{ArrayRef, AsArray, Int64Array, StringViewBuilder};
+use datafusion::arrow::array::{ArrayBuilder, ArrayRef, AsArray, Int64Array, StringViewBuilder, UInt32Builder};
+use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, exec_datafusion_err};
-use regex::Regex;
+use foldhash::HashMap;
+use regex::{CaptureLocations, Regex};
 
 use super::Function;
 
@@ -24,21 +24,33 @@ fn call(arguments: &[ArrayRef]) -> Result<ArrayRef> {
     let patterns = arguments[1].as_string_view();
     let whole_match = Int64Array::from_value(0, arguments[0].len());
     let groups = arguments.get(2).map_or(&whole_match, |groups| groups.as_primitive());
-    let mut found = StringViewBuilder::with_capacity(arguments[0].len());
-    let mut last = None::<Regex>;
-    for row in texts.iter().zip(patterns).zip(groups) {
-        let ((Some(text), Some(pattern)), Some(group)) = row else {
-            found.append_null();
+    let (mut found, mut places) = (StringViewBuilder::new(), UInt32Builder::with_capacity(arguments[0].len()));
+    let mut last = None::<(Regex, CaptureLocations)>;
+    // Equal texts often share their view, and are searched once.
+    let mut known = HashMap::default();
+    for (row, values) in texts.iter().zip(patterns).zip(groups).enumerate() {
+        let ((Some(text), Some(pattern)), Some(group)) = values else {
+            places.append_null();
             continue;
         };
-        let regex = match last.take().filter(|regex| regex.as_str() == pattern) {
-            Some(regex) => regex,
-            None => Regex::new(pattern).map_err(|_| exec_datafusion_err!("`{pattern}` is not a regular expression"))?,
+        last.take_if(|(regex, _)| regex.as_str() != pattern);
+        let (regex, locations) = match &mut last {
+            Some(last) => last,
+            other => {
+                let regex =
+                    Regex::new(pattern).map_err(|_| exec_datafusion_err!("`{pattern}` is not a regular expression"))?;
+                let locations = regex.capture_locations();
+                known.clear();
+                other.insert((regex, locations))
+            }
         };
         let index = usize::try_from(group).ok().filter(|&index| index < regex.captures_len());
         let index = index.ok_or_else(|| exec_datafusion_err!("`{pattern}` has no group {group}"))?;
-        found.append_value(regex.captures(text).and_then(|groups| groups.get(index)).map_or("", |part| part.as_str()));
-        last = Some(regex);
+        places.append_value(*known.entry((texts.views()[row], index)).or_insert_with(|| {
+            let part = regex.captures_read(locations, text).and_then(|_| locations.get(index));
+            found.append_value(part.map_or("", |(start, end)| &text[start..end]));
+            found.len() as u32 - 1
+        }));
     }
-    Ok(Arc::new(found.finish()))
+    Ok(take(&found.finish(), &places.finish(), None)?)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringViewBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewBuilder};
 use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::arrow::error::ArrowError;
@@ -11,6 +11,7 @@ use crate::input::Log;
 use crate::read::Bookmark;
 use crate::scan::Want;
 use crate::tables::Origin;
+use crate::tables::table::batch_of;
 
 /// Roughly what an entry or a chunk takes apart from its rows.
 const OVERHEAD_BYTES: usize = 2 << 10;
@@ -100,18 +101,22 @@ impl Chunk {
 fn compact(arrays: &[&dyn Array], rows: usize) -> Result<ArrayRef, ArrowError> {
     let mut joined = if *arrays[0].data_type() == DataType::Utf8View {
         let mut texts = StringViewBuilder::with_capacity(rows).with_deduplicate_strings();
-        texts.extend(arrays.iter().flat_map(|array| array.as_string_view()));
+        for array in arrays.iter().map(|array| array.as_string_view()) {
+            // Neighbours with the same view have the same text, which is then looked up once.
+            let value = |row| array.is_valid(row).then(|| array.views()[row]);
+            let mut first = 0;
+            for end in (1..=array.len()).filter(|&end| end == array.len() || value(end) != value(end - 1)) {
+                match value(first) {
+                    Some(_) => texts.try_append_value_n(array.value(first), end - first)?,
+                    None => (first..end).for_each(|_| texts.append_null()),
+                }
+                first = end;
+            }
+        }
         Arc::new(texts.finish())
     } else {
         concat(arrays)?
     };
     joined.shrink_to_fit();
     Ok(joined)
-}
-
-/// The row count is explicit, since `count(*)` asks for no column.
-fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> RecordBatch {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)
-        .expect("the columns come from batches of the same table")
 }
