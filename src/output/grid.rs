@@ -47,8 +47,20 @@ pub fn head(text: &str, width: usize) -> &str {
 }
 
 pub fn pad(text: &str, width: usize, to_right: bool) -> String {
-    let spaces = " ".repeat(width.saturating_sub(text.width()));
-    if to_right { spaces + text } else { format!("{text}{spaces}") }
+    let spaces = width.saturating_sub(width_of(text));
+    let mut padded = String::with_capacity(text.len() + spaces);
+    padded.push_str(if to_right { "" } else { text });
+    padded.extend(std::iter::repeat_n(' ', spaces));
+    padded + if to_right { text } else { "" }
+}
+
+/// Most text is printable ASCII, for which Unicode's tables need not be asked.
+fn width_of(text: &str) -> usize {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
+        text.len()
+    } else {
+        text.width()
+    }
 }
 
 /// Breaks `text` into lines of at most `width`, at spaces where it has any.
