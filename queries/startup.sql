@@ -12,8 +12,9 @@ WITH events AS (
                ELSE 'priorities'
            END AS what
     FROM lines
-    WHERE message LIKE 'Version: v%' OR message LIKE 'Serving securely%' OR message LIKE 'Caches are synced%'
-       OR message LIKE 'all system priority classes%'
+    WHERE format <> 'audit'
+      AND (message LIKE 'Version: v%' OR message LIKE 'Serving securely%' OR message LIKE 'Caches are synced%'
+           OR message LIKE 'all system priority classes%')
     UNION ALL
     SELECT record_id, stream, ts, service
     FROM allocations

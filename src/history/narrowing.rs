@@ -39,9 +39,10 @@ pub async fn narrowed(engine: &Engine, names: &BTreeSet<String>) -> Result<Engin
         let each = names.iter().map(|name| spelling.prefilter(name).unwrap_or_default());
         Sieve::any(each.chain([Sieve::containing_any(&[other])]))
     };
-    let shows_object = ["field_changes", "events"].map(|table| Table::known(table).input_scans().remove(0).1);
+    let shows_object = ["field_changes", "events"].into_iter().flat_map(|table| Table::known(table).input_scans());
+    let shows_object = shows_object.filter_map(|((table, _), sieve)| (table == Table::audit_events()).then_some(sieve));
     let of_collection = "\"deletecollection\"";
-    let shows_object = Sieve::any(shows_object.into_iter().chain([Sieve::containing_any(&[of_collection])]));
+    let shows_object = Sieve::any(shows_object.chain([Sieve::containing_any(&[of_collection])]));
     let named_line = Sieve::any(names.iter().map(|name| Spelling::Verbatim.prefilter(name).unwrap_or_default()));
     let wants = [
         (Table::audit_events(), Sieve::all([has_name(Spelling::Encoded, of_collection), shows_object])),

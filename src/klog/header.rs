@@ -21,9 +21,10 @@ pub enum Severity {
 
 impl Severity {
     pub const ALL: [Self; 5] = [Self::Debug, Self::Info, Self::Warning, Self::Error, Self::Fatal];
+    pub const NAMES: &[&str] = &["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"];
 
     pub fn name(self) -> &'static str {
-        ["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"][self as usize]
+        Self::NAMES[self as usize]
     }
 
     /// The level words of zap, logrus, slog and gRPC.
@@ -61,7 +62,7 @@ impl Header {
             b'F' => Severity::Fatal,
             _ => return None,
         };
-        if !has_shape(&line[1..], b"9999 99:99:99.99") || !has_shape(&line[6..], b"99:99:99.999999 ") {
+        if !has_shape(&line[1..], b"9999 99:99:99.999999 ") {
             return None;
         }
         let line = &line[..line.len().min(HEADER_BYTES_MAX)];
@@ -133,7 +134,7 @@ fn printable_length(bytes: &[u8]) -> usize {
 }
 
 /// The start and end of the process id, if a space follows it.
-#[inline]
+#[inline(always)]
 fn pid_range(line: &[u8]) -> Option<(usize, usize)> {
     // Nearly every containerised component is process 1.
     if line[CLOCK_END..].starts_with(b"       1 ") {

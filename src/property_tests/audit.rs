@@ -46,7 +46,7 @@ fn body() -> impl Strategy<Value = Value> {
 
 fn event() -> impl Strategy<Value = Value> {
     let texts = prop::array::uniform8(text());
-    let whole = (texts, body(), body(), 100..600).prop_map(|([a, b, c, d, e, f, g, h], request, response, code)| {
+    let whole = (texts, body(), body(), select(vec![200, 201, 403, 429, 500, 503])).prop_map(|([a, b, c, d, e, f, g, h], request, response, code)| {
         json!({
             "kind": "Event", "apiVersion": "audit.k8s.io/v1", "level": "RequestResponse", "auditID": a,
             "stage": "ResponseComplete", "requestURI": "/api/v1/pods?a=1&b=2", "verb": "create",
@@ -74,7 +74,12 @@ fn spell(event: &Value, style: usize) -> String {
     match style {
         0 => event.to_string().replace('&', "\\u0026"),
         1 => serde_json::to_string_pretty(event).unwrap().lines().map(str::trim).collect::<Vec<_>>().join(" "),
-        _ => event.to_string().replace("van", "v\\u0061n").replace("\"user", "\"\\u0075ser").replace('/', "\\/"),
+        _ => event
+            .to_string()
+            .replace("van", "v\\u0061n")
+            .replace("\"user", "\"\\u0075ser")
+            .replace("\"code", "\"c\\u006fde")
+            .replace('/', "\\/"),
     }
 }
 
@@ -101,6 +106,22 @@ proptest! {
             prop_assert_eq!(rows, events.iter().map(row).collect::<Vec<_>>());
         }
     }
+
+    #[test]
+    fn a_filter_on_the_status_finds_it_however_it_is_spelt(events in prop::collection::vec((event(), 0..3_usize), 40)) {
+        let line = |((event, style), number): (&(Value, usize), usize)| {
+            let mut event = event.clone();
+            event["auditID"] = number.to_string().into();
+            spell(&event, *style) + "\n"
+        };
+        let log: String = events.iter().zip(0..).map(line).collect();
+        for (filter, codes) in [("= 429", 429..430), (">= 500", 500..600), ("> 403", 404..600), ("BETWEEN 400 AND 499", 400..500)] {
+            let statuses = events.iter().filter_map(|(event, _)| event.pointer("/responseStatus/code")?.as_i64());
+            let count = format!("SELECT count(*) FROM audit_events WHERE status {filter}");
+            let expected = format!("[{}]", statuses.filter(|status| codes.contains(status)).count());
+            prop_assert_eq!(of_bytes(log.as_bytes(), 1000, &[count]), [[expected]]);
+        }
+    }
 }
 
 #[test]
@@ -111,4 +132,39 @@ fn a_search_finds_a_name_behind_any_escape() {
     let log: String = names.iter().map(|name| event("cart").repeat(50) + &event(name)).collect();
     let count = "SELECT count(*) FROM audit_events WHERE object_name = 'van-2'".to_owned();
     assert_eq!(of_bytes(log.as_bytes(), 1000, &[count]), [["[7]"]]);
+}
+
+/// An event of a request for a ConfigMap, with `more` among its members.
+fn request(number: usize, verb: &str, name: &str, more: &str) -> String {
+    let uri = format!("/api/v1/namespaces/shop/configmaps/{name}");
+    let time = format!("2031-03-09T14:02:07.{number:06}Z");
+    format!(
+        r#"{{"auditID":"{number}","requestURI":"{uri}","verb":"{verb}","responseStatus":{{"code":200}},{more}"stageTimestamp":"{time}"}}"#
+    ) + "\n"
+}
+
+#[test]
+fn an_audit_log_takes_the_place_of_the_request_log_even_if_no_event_passes_the_filter() {
+    let write = r#"I0309 14:02:07.004512       1 httplog.go:1] "HTTP" verb="PUT" URI="/api/v1/nodes/van" resp=200"#;
+    let writes = format!("{write}\n").repeat(40);
+    let statements = ["true", "name = 'van'"].map(|filter| format!("SELECT count(*) FROM changes WHERE {filter}"));
+    assert_eq!(of_bytes(writes.as_bytes(), 1000, &statements), [["[40]"], ["[40]"]]);
+    for (verb, changes) in [("get", "[0]"), ("update", "[1]")] {
+        let log = writes.clone() + &request(1, verb, "cart", "");
+        assert_eq!(of_bytes(log.as_bytes(), 1000, &statements), [[changes], ["[0]"]]);
+    }
+}
+
+#[test]
+fn fields_are_compared_however_late_the_first_body_comes() {
+    let body = |colour: &str| {
+        format!(
+            r#""responseObject":{{"kind":"ConfigMap","metadata":{{"name":"cart"}},"data":{{"colour":"{colour}"}}}},"#
+        )
+    };
+    let mut log: String = (0..50).map(|number| request(number, "update", "cart", "")).collect();
+    let statement = ["SELECT old_value, new_value FROM field_changes WHERE is_old_known".to_owned()];
+    assert_eq!(of_bytes(log.as_bytes(), 1000, &statement), [[""; 0]]);
+    log.extend([request(50, "update", "cart", &body("red")), request(51, "update", "cart", &body("blue"))]);
+    assert_eq!(of_bytes(log.as_bytes(), 1000, &statement), [[r#"["red","blue"]"#]]);
 }

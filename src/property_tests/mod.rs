@@ -258,6 +258,7 @@ proptest! {
             "message LIKE '%AB%'", "error LIKE '%\"blue\" pool A_'", "error = 'no \"blue\" pool AB'", "raw LIKE '%inside%'", "severity = 'ERROR'",
             "severity <> 'INFO' AND message LIKE '%webhook%'", "severity IN ('WARNING') OR contains(message, 'running')",
             "ts >= '2024-01-01' AND ts < '2024-01-01 00:03:00'", "source_file = 'file1.go'", "message LIKE '%boom\ngoroutine%'", "file LIKE '%tmp%'",
+            "record_id > 900", "record_id <= 700 OR record_id BETWEEN 2000 AND 4000", "ts > '2024-01-01 00:01:00' OR record_id < 500",
         ];
         // A CASE hides the filter from the scan.
         let statements = |pattern: &str| filters.map(|filter| format!("SELECT record_id, line, raw FROM lines WHERE {}", pattern.replace('?', filter)));

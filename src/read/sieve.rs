@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::texts::Texts;
+use crate::klog::format::Format;
 use crate::klog::frame::Head;
 use crate::klog::header::Severity;
 use crate::klog::time::Micros;
@@ -28,10 +29,15 @@ pub enum Sieve {
     Foreign,
     /// The record is not an audit event in the API server's own spelling.
     NoAuditEvent,
+    /// Of the records that get this far, the first audit event of each stream in each block. Beside a narrower
+    /// sieve, it shows that a stream has audit events at all.
+    FirstAuditEvent,
     /// The time is at or after the first moment and before the second.
     Between(Micros, Micros),
     /// The record has one of these ids.
     Ids(BTreeSet<i64>),
+    /// The record's id is in this range.
+    IdsIn(Range<i64>),
     All(Vec<Sieve>),
     Any(Vec<Sieve>),
 }
@@ -87,7 +93,9 @@ impl Sieve {
     pub fn may_pass(&self, range: &Range<i64>) -> bool {
         match self {
             Self::Ids(ids) => ids.range(range.clone()).next().is_some(),
+            Self::IdsIn(ids) => ids.start.max(range.start) < ids.end.min(range.end),
             Self::All(sieves) => sieves.iter().all(|sieve| sieve.may_pass(range)),
+            Self::Any(sieves) => sieves.iter().any(|sieve| sieve.may_pass(range)),
             _ => true,
         }
     }
@@ -97,12 +105,7 @@ impl Sieve {
         match self {
             Self::Contains(_) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().all(Self::is_search),
-            Self::Everything
-            | Self::Severity(_)
-            | Self::Foreign
-            | Self::NoAuditEvent
-            | Self::Between(..)
-            | Self::Ids(_) => false,
+            _ => false,
         }
     }
 
@@ -110,12 +113,7 @@ impl Sieve {
         match self {
             Self::Between(..) => true,
             Self::All(sieves) | Self::Any(sieves) => sieves.iter().any(Self::needs_times),
-            Self::Everything
-            | Self::Contains(_)
-            | Self::Severity(_)
-            | Self::Foreign
-            | Self::NoAuditEvent
-            | Self::Ids(_) => false,
+            _ => false,
         }
     }
 
@@ -136,12 +134,7 @@ impl Sieve {
                 }
                 vec![Cow::Owned(Texts::new(union))]
             }
-            Self::Everything
-            | Self::Severity(_)
-            | Self::Foreign
-            | Self::NoAuditEvent
-            | Self::Between(..)
-            | Self::Ids(_) => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -156,6 +149,16 @@ impl Sieve {
             Self::Everything => indexes.to_vec(),
             Self::Contains(texts) => containing(block, indexes, texts),
             Self::Ids(ids) => passing(indexes, |index| ids.contains(&block.frames[index].id)),
+            Self::IdsIn(ids) => passing(indexes, |index| ids.contains(&block.frames[index].id)),
+            Self::FirstAuditEvent => {
+                let mut streams = BTreeSet::new();
+                passing(indexes, |index| {
+                    let frame = &block.frames[index];
+                    !streams.contains(&frame.stream)
+                        && block.record(frame).format() == Format::Audit
+                        && streams.insert(frame.stream)
+                })
+            }
             Self::Foreign => passing(indexes, |index| !matches!(block.frames[index].head, Head::Klog(_))),
             Self::NoAuditEvent if block.frames.iter().all(|frame| frame.head != Head::Json) => indexes.to_vec(),
             Self::NoAuditEvent => passing(indexes, |index| !block.record(&block.frames[index]).is_usual_audit_event()),
@@ -171,7 +174,7 @@ impl Sieve {
     }
 }
 
-fn passing(indexes: &[usize], passes: impl Fn(usize) -> bool) -> Vec<usize> {
+fn passing(indexes: &[usize], mut passes: impl FnMut(usize) -> bool) -> Vec<usize> {
     indexes.iter().copied().filter(|&index| passes(index)).collect()
 }
 

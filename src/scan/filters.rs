@@ -1,6 +1,7 @@
 //! Pushing a query's filters down into a scan, as prefilters on bytes and as a choice of files.
 //! DataFusion still applies each filter itself, so a prefilter may let extra rows through.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch, StringViewArray};
@@ -13,9 +14,8 @@ use crate::functions::text;
 use crate::input::Log;
 use crate::klog::format::Format;
 use crate::klog::header::Severity;
-use crate::klog::time::Micros;
 use crate::read::Sieve;
-use crate::tables::Table;
+use crate::tables::{Table, status_prefilter};
 
 /// Returns a prefilter that passes every record whose row `filter` keeps.
 pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
@@ -26,12 +26,9 @@ pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
             Some(Sieve::any([sieve(table, left), sieve(table, right)]))
         }
-        Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
-            let by_id = || record_id(left, right).filter(|_| *op == Operator::Eq);
-            time(left, *op, right).or_else(by_id).or_else(|| comparison(table, left, *op, right))
-        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => comparison(table, left, *op, right),
         Expr::InList(InList { expr, list, negated: false }) => {
-            let equal = |item| record_id(expr, item).or_else(|| comparison(table, expr, Operator::Eq, item));
+            let equal = |item| comparison(table, expr, Operator::Eq, item);
             list.iter().map(equal).collect::<Option<Vec<_>>>().map(Sieve::any)
         }
         Expr::Like(Like { negated: false, expr, pattern, escape_char: None, case_insensitive: false }) => {
@@ -48,24 +45,35 @@ pub fn sieve(table: &Table, filter: &Expr) -> Sieve {
     found.unwrap_or_default()
 }
 
-fn time(left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
-    let ("ts", Expr::Literal(ScalarValue::TimestampMicrosecond(Some(moment), _), _)) = (column(left)?, right) else {
-        return None;
+fn comparison(table: &Table, left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
+    let Expr::Literal(ScalarValue::Int64(Some(number)) | ScalarValue::TimestampMicrosecond(Some(number), _), _) = right
+    else {
+        return text_comparison(table, left, op, text(right)?);
     };
-    match op {
-        Operator::Gt | Operator::GtEq => Some(Sieve::Between(*moment, Micros::MAX)),
-        Operator::Lt | Operator::LtEq => Some(Sieve::Between(Micros::MIN, moment.saturating_add(1))),
+    let passing = range(op, *number)?;
+    match column(left)? {
+        "ts" => Some(Sieve::Between(passing.start, passing.end)),
+        "record_id" if op == Operator::Eq => Some(Sieve::Ids([*number].into())),
+        "record_id" => Some(Sieve::IdsIn(passing)),
+        "status" if table == Table::audit_events() => status_prefilter(passing),
         _ => None,
     }
 }
 
-fn record_id(left: &Expr, right: &Expr) -> Option<Sieve> {
-    let ("record_id", Expr::Literal(ScalarValue::Int64(Some(id)), _)) = (column(left)?, right) else { return None };
-    Some(Sieve::Ids([*id].into()))
+/// The numbers that stand to `number` as `op` says.
+fn range(op: Operator, number: i64) -> Option<Range<i64>> {
+    let next = number.saturating_add(1);
+    match op {
+        Operator::Eq => Some(number..next),
+        Operator::Gt => Some(next..i64::MAX),
+        Operator::GtEq => Some(number..i64::MAX),
+        Operator::Lt => Some(i64::MIN..number),
+        Operator::LtEq => Some(i64::MIN..next),
+        _ => None,
+    }
 }
 
-fn comparison(table: &Table, left: &Expr, op: Operator, right: &Expr) -> Option<Sieve> {
-    let value = text(right)?;
+fn text_comparison(table: &Table, left: &Expr, op: Operator, value: &str) -> Option<Sieve> {
     let severities = |equal| {
         Sieve::Severity(Severity::ALL.into_iter().filter(|severity| (severity.name() == value) == equal).collect())
     };

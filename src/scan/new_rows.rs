@@ -57,12 +57,14 @@ impl Source for NewRows {
     }
 
     fn scan(&self, _: &dyn Session, request: &Request<'_>) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
-        let Request { table, projection, sieve, .. } = request.clone();
-        let bases = match table.origin {
-            Origin::Derived(derivation) => (derivation.inputs)(table, &projection),
-            _ => vec![(table, projection.clone())],
+        let Request { table, projection, sieve, window, .. } = request.clone();
+        let of_input = |(index, (table, projection))| {
+            Want::new(table, projection, Sieve::all([window.sieve(), request.input_sieve(index)]))
         };
-        let wants = bases.into_iter().map(|(table, projection)| Want::new(table, projection, sieve.clone())).collect();
+        let wants = match table.derivation() {
+            Some(derivation) => (derivation.inputs)(table, &projection).into_iter().enumerate().map(of_input).collect(),
+            None => vec![Want::new(table, projection.clone(), sieve)],
+        };
         let schema = table.projected_schema(&projection);
         let scan = Scan { rows: self.clone(), table, projection, wants, schema: Arc::clone(&schema) };
         Ok(Arc::new(StreamingTableExec::try_new(schema, vec![Arc::new(scan)], None, None, false, None)?))

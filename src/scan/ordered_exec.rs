@@ -144,11 +144,11 @@ impl ExecutionPlan for OrderedExec {
             held_back: Box::new(std::iter::empty()),
         };
         let next = |mut run: Run| async move { Ok(run.next().await?.map(|batch| (batch, run))) };
-        let mut batches =
-            stream::try_unfold(run, next).try_filter(|batch| std::future::ready(batch.num_rows() > 0)).boxed();
+        let mut batches = stream::try_unfold(run, next).boxed();
         if let Some(monitor) = &self.monitor {
             batches = hint_if_empty(batches, self.table, Arc::clone(monitor));
         }
+        let batches = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }
@@ -186,13 +186,20 @@ impl Run {
                 return Ok(Some(batch?));
             }
             let Some(input) = self.inputs.get(self.index) else { return Ok(None) };
-            let mut rows = self.reading.take().map_or_else(|| self.open(input), Ok)?;
-            let Some(batch) = rows.try_next().await? else {
+            let is_needed = self.deriver.needs(self.index);
+            if is_needed && self.reading.is_none() {
+                self.reading = Some(self.open(input)?);
+            }
+            let batch = match &mut self.reading {
+                Some(rows) if is_needed => rows.try_next().await?,
+                _ => None,
+            };
+            let Some(batch) = batch else {
+                self.reading = None;
                 self.held_back = self.deriver.end(self.index);
                 self.index += 1;
                 continue;
             };
-            self.reading = Some(rows);
             if let Some(derived) = self.deriver.push(self.index, &batch)? {
                 return Ok(Some(derived));
             }

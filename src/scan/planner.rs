@@ -14,8 +14,8 @@ use super::ordered_exec::{OrderedExec, Step};
 use super::source::{Request, Source};
 use super::{Catalog, Window, filters};
 use crate::read::Sieve;
+use crate::tables::Origin;
 use crate::tables::table::{ByObject, Columns};
-use crate::tables::{Origin, Table};
 
 /// One export, or all the logs together.
 #[derive(Debug)]
@@ -79,10 +79,15 @@ impl Planner<'_> {
     }
 
     fn derive(&self, input: &Input, request: &Request<'_>, bases: Vec<Columns>) -> Result<Arc<dyn ExecutionPlan>> {
-        let plan_base = |(table, projection): (&'static Table, _)| {
-            self.plan_input(input, &Request { table, projection, in_order: true, is_whole: false, ..request.clone() })
+        let filters = &Vec::from_iter(request.filters.iter().filter(|filter| filters::is_on_file(filter)).cloned());
+        let plan_base = |(index, (table, projection)): (usize, Columns)| {
+            let sieve = Sieve::all([request.window.sieve(), request.input_sieve(index)]);
+            self.plan_input(
+                input,
+                &Request { table, projection, filters, sieve, in_order: true, is_whole: false, ..*request },
+            )
         };
-        let bases = bases.into_iter().map(plan_base).collect::<Result<_>>()?;
+        let bases = bases.into_iter().enumerate().map(plan_base).collect::<Result<_>>()?;
         let monitor = request.is_whole.then(|| Arc::clone(&self.catalog.monitor));
         OrderedExec::plan(Step::derive(request.table, &request.projection), bases, monitor)
     }
@@ -97,14 +102,13 @@ impl Planner<'_> {
         };
         let shortcuts = input.shortcuts.iter().filter(|shortcut| shortcut.is_original()).cloned().collect();
         let input = Input { name: input.name.clone(), source: Arc::clone(&input.source), shortcuts };
-        let names_object = Sieve::all(request.filters.iter().map(|filter| filters::sieve(table, filter)));
         let plan_base = |(index, (table, projection)): (usize, Columns)| {
             let base = Request {
                 table,
                 projection,
                 filters: &[],
                 window: Window::default(),
-                sieve: (by.sieve)(index, names_object.clone()),
+                sieve: request.input_sieve(index),
                 needs_secrets: by.compares_secrets,
                 in_order: true,
                 is_whole: false,

@@ -59,7 +59,8 @@ impl TableProvider for Provider {
             let is_on_object =
                 |by: ByObject| filter.column_refs().iter().all(|column| by.keys.contains(&column.name()));
             filters::is_on_file(filter) && self.table.has_file_order()
-                || self.table.by_object().is_some_and(is_on_object) && filters::sieve(self.table, filter).is_search()
+                || self.table.derivation().is_some_and(|it| it.sieve.is_some() && it.by_object.is_none_or(is_on_object))
+                    && filters::sieve(self.table, filter).is_search()
                 || self.table.is_scanned()
                     && (filters::is_on_file(filter) || filters::sieve(self.table, filter) != Sieve::Everything)
         };
@@ -90,7 +91,7 @@ impl TableProvider for Provider {
             window,
             needs_secrets: false,
             in_order,
-            is_whole: filters.iter().all(|filter| is_search(filter) && self.table.is_scanned())
+            is_whole: filters.iter().all(|filter| is_search(filter) && self.table.by_object().is_none())
                 && window.is_unbounded()
                 && inputs.len() == 1,
         };

@@ -8,7 +8,7 @@ use datafusion::common::Result;
 use datafusion::logical_expr::Expr;
 use datafusion::physical_plan::ExecutionPlan;
 
-use super::Window;
+use super::{Window, filters};
 use crate::read::Sieve;
 use crate::tables::Table;
 use datafusion::arrow::datatypes::Schema;
@@ -55,6 +55,14 @@ pub struct Request<'a> {
     pub in_order: bool,
     /// Whether finding no rows proves that the table is empty, which is worth a hint to the user.
     pub is_whole: bool,
+}
+
+impl Request<'_> {
+    /// The prefilter for the input at this index, if the table is a derived one. It leaves the window aside.
+    pub fn input_sieve(&self, input: usize) -> Sieve {
+        let has_texts = Sieve::all(self.filters.iter().map(|filter| filters::sieve(self.table, filter)));
+        self.table.derivation().map_or(Sieve::Everything, |derivation| derivation.input_sieve(input, has_texts))
+    }
 }
 
 impl Contents {

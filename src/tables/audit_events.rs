@@ -16,7 +16,7 @@ use crate::read::Entry;
 const SEARCHED: &[&str] = &[
     "username", "url", "query", "resource", "subresource", "namespace", "object_name", "client_ip", "user_agent",
     "agent", "audit_id", "api_group", "impersonated_user", "reason", "message", "decision", "decision_reason",
-    "request_object", "response_object",
+    "request_object", "response_object", "api_verb",
 ];
 
 pub struct AuditEvents;
@@ -56,7 +56,7 @@ impl RecordTable for AuditEvents {
         columns.extend(outcome_columns());
         columns.extend([
             column("attrs", "The annotations",
-                Of::Map(|event, put| event.annotations().for_each(|(key, value)| put(&key, &value.text())))),
+                Of::Map(|event, put| event.all_annotations().for_each(|(key, value)| put(&key, &value.text())))),
             column("api_verb", API_VERB, Of::Text(|event| event.logged_verb())).one_of(api::API_VERBS),
         ]);
         columns.extend(api_columns());
@@ -90,25 +90,25 @@ fn detail_columns() -> Vec<Column<AuditEvents>> {
         column("message", "The message in the response's status; logged from 1.24",
             Of::Decoded(|event| event.response_status("message"))),
         column("decision", "The authoriser's decision",
-            Of::Decoded(|event| event.annotation("authorization.k8s.io/decision"))).one_of(&["allow", "forbid"]),
+            Of::Decoded(|event| audit::text(event.annotations().decision))).one_of(&["allow", "forbid"]),
         column("decision_reason", "The authoriser's reason, such as the binding that allowed the request",
-            Of::Decoded(|event| event.annotation("authorization.k8s.io/reason"))),
+            Of::Decoded(|event| audit::text(event.annotations().decision_reason))),
         column("is_dry_run", IS_DRY_RUN,
             Of::Flag(|event| event.changed_nothing())),
         column("is_deprecated", "Whether the API is deprecated",
-            Of::Flag(|event| event.annotation("k8s.io/deprecated").as_deref() == Some("true"))),
+            Of::Flag(|event| audit::text(event.annotations().deprecated).as_deref() == Some("true"))),
         column("removed_release", "The release that removes the deprecated API, such as `1.32`",
-            Of::Decoded(|event| event.annotation("k8s.io/removed-release"))),
+            Of::Decoded(|event| audit::text(event.annotations().removed_release))),
         column("storage_ms", "Time spent in etcd, which the server counts mostly for reads. This and the next four are logged from 1.24, for requests of over 500 ms",
-            Of::Millis(|event| event.latency(&["etcd"]))),
+            Of::Millis(|event| event.annotations().storage)),
         column("webhook_ms", "Time spent in mutating and validating webhooks",
-            Of::Millis(|event| event.latency(&["mutating-webhook", "validating-webhook"]))),
+            Of::Millis(|event| event.annotations().webhooks)),
         column("response_ms", "Time spent converting, serialising and writing the response",
-            Of::Millis(|event| event.response_latency())),
+            Of::Millis(|event| event.annotations().response())),
         column("queue_ms", "Time spent in a queue of API Priority and Fairness",
-            Of::Millis(|event| event.latency(&["apf-queue-wait"]))),
+            Of::Millis(|event| event.annotations().queue)),
         column("auth_ms", "Time spent on authentication and authorisation",
-            Of::Millis(|event| event.latency(&["authentication", "authorization"]))),
+            Of::Millis(|event| event.annotations().auth)),
         column("mutating_webhook", "The last mutating webhook that changed the object, or else the last that was called",
             Of::Decoded(|event| event.mutating_webhook().map(Into::into))),
         column("request_object", "The body of the request as JSON text, from the level `request`",

@@ -1,27 +1,31 @@
 //! `changes`: one row per write that succeeded, from the audit log or else from the request log.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, new_null_array};
-use arrow::compute::filter_record_batch;
+use arrow::compute::{and, filter_record_batch};
 use arrow::datatypes::{DataType, Int64Type, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::api_calls::AuditedFiles;
 use super::audit_events::AuditEvents;
+use super::audited::Audited;
 use super::record_table::{self, COMMON_COUNT};
 use super::spelling::Spelling;
 use super::table::{Batches, Columns, Derivation, Deriver};
 use super::{ColumnInfo, Origin, Table, batch_of};
 use crate::klog::api;
 use crate::klog::json::Members;
+use crate::read::Sieve;
 
 /// These are as in `api_calls`. The first come before `name`, and the others after `is_routine`.
 const SUBJECT: [&str; 7] = ["username", "agent", "api_verb", "api_group", "resource", "subresource", "namespace"];
 const DETAILS: [&str; 5] = ["verb", "impersonated_user", "client_ip", "status", "start_ts"];
 /// The columns that say whether a request is a change.
 const DECIDING: [&str; 6] = ["record_id", "run", "verb", "resource", "status", "is_dry_run"];
+
+/// Every audit event of a write has one of these. The last two are letters that JSON has escaped.
+const WRITE_MARKERS: [&str; 8] =
+    ["\"create\"", "\"update\"", "\"patch\"", "\"delete", "\"post\"", "\"put\"", "\\u006", "\\u007"];
 
 pub(super) fn table() -> Table {
     let of_calls = record_table::infos::<AuditEvents>();
@@ -52,7 +56,7 @@ pub(super) fn table() -> Table {
             "changes",
             description,
             columns,
-            Origin::Derived(Derivation { inputs, start, keeps_file_order: false, by_object: None }),
+            Origin::Derived(Derivation { sieve: Some(sieve), ..Derivation::new(inputs, start) }),
         )
     }
 }
@@ -71,39 +75,37 @@ fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
     vec![Table::audit_events().select(wanted()), Table::requests().select(wanted())]
 }
 
+fn sieve(input: usize, has_texts: Sieve) -> Sieve {
+    let is_wanted = Sieve::all([has_texts, Sieve::containing_any(&WRITE_MARKERS)]);
+    if input == 0 { Sieve::any([is_wanted, Sieve::FirstAuditEvent]) } else { Sieve::Everything }
+}
+
 fn start(table: &'static Table, projection: &[usize]) -> Box<dyn Deriver> {
     let schema = table.projected_schema(projection);
-    Box::new(Changes { schema, audited_runs: HashSet::new(), audited_files: AuditedFiles::default() })
+    Box::new(Changes { schema, audited: Audited::default() })
 }
 
 struct Changes {
     schema: SchemaRef,
-    audited_runs: HashSet<String>,
-    audited_files: AuditedFiles,
+    audited: Audited,
 }
 
 impl Deriver for Changes {
     fn push(&mut self, input: usize, calls: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
-        let [runs, verbs, resources] = ["run", "verb", "resource"].map(|name| calls[name].as_string_view());
-        let is_audit = input == 0;
-        if is_audit {
-            self.audited_files.add(calls);
-        }
-        for run in runs.iter().flatten().filter(|_| is_audit) {
-            if !self.audited_runs.contains(run) {
-                self.audited_runs.insert(run.to_owned());
-            }
+        let [verbs, resources] = ["verb", "resource"].map(|name| calls[name].as_string_view());
+        if input == 0 {
+            self.audited.add(calls);
         }
         let are_writes = verbs
             .iter()
             .zip(resources)
             .map(|(verb, resource)| resource.and(verb).is_some_and(|it| api::WRITE_VERBS.contains(&it)));
-        let are_counted = runs.iter().map(|run| is_audit || run.is_none_or(|run| !self.audited_runs.contains(run)));
-        let is_kept = succeeded(calls)
-            .zip(are_writes)
-            .zip(are_counted)
-            .map(|((first, second), third)| Some(first && second && third));
-        let writes = filter_record_batch(calls, &is_kept.collect())?;
+        let mut is_kept =
+            succeeded(calls).zip(are_writes).map(|(succeeded, is_write)| Some(succeeded && is_write)).collect();
+        if input != 0 {
+            is_kept = and(&is_kept, &self.audited.lacks(calls))?;
+        }
+        let writes = filter_record_batch(calls, &is_kept)?;
         let columns = self.schema.fields().iter().map(|field| column(&writes, field.name(), field.data_type()));
         Ok(Some(batch_of(&self.schema, columns.collect(), writes.num_rows())))
     }
@@ -113,7 +115,7 @@ impl Deriver for Changes {
     }
 
     fn can_skip(&self, file_number: i64) -> bool {
-        self.audited_files.has(file_number)
+        self.audited.has_file(file_number)
     }
 }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, ListBuilder, MapBuilder, MapFieldNames, StringBuilder,
-    StringViewBuilder, TimestampMicrosecondBuilder,
+    StringViewArray, StringViewBuilder, TimestampMicrosecondBuilder, UInt8Builder,
 };
+use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 
 use super::spelling::Spelling;
@@ -107,6 +108,8 @@ pub type Put<'p> = &'p mut dyn FnMut(&str, &str);
 /// A column's type, with the function that gives its value in a row.
 pub enum Get<S: Shape> {
     Text(for<'r> fn(&'r S::Row<'_>) -> Option<&'r str>),
+    /// One of the column's words, by its place among them.
+    Word(fn(&S::Row<'_>) -> Option<usize>),
     /// Text that may have to be decoded or composed.
     Decoded(for<'r> fn(&'r S::Row<'_>) -> Option<Cow<'r, str>>),
     /// Text that is written into a buffer which all rows share.
@@ -156,7 +159,7 @@ impl<S: Shape> Column<S> {
 
     pub fn info(&self) -> ColumnInfo {
         let data_type = match self.get {
-            Get::Text(_) | Get::Decoded(_) | Get::Written(_) => DataType::Utf8View,
+            Get::Text(_) | Get::Word(_) | Get::Decoded(_) | Get::Written(_) => DataType::Utf8View,
             Get::Integer(_) => DataType::Int64,
             Get::Millis(_) => DataType::Float64,
             Get::Time(_) => time_type(),
@@ -184,6 +187,7 @@ impl<S: Shape> Column<S> {
         let text = || StringViewBuilder::with_capacity(rows);
         match self.get {
             Get::Text(get) => Builder::Text(get, text()),
+            Get::Word(get) => Builder::Word(get, UInt8Builder::with_capacity(rows), self.words),
             Get::Decoded(get) => Builder::Decoded(get, text()),
             Get::Written(get) => Builder::Written(get, text(), String::new()),
             Get::Integer(get) => Builder::Integer(get, Int64Builder::with_capacity(rows)),
@@ -206,6 +210,7 @@ impl<S: Shape> Column<S> {
 
 pub enum Builder<S: Shape> {
     Text(for<'r> fn(&'r S::Row<'_>) -> Option<&'r str>, StringViewBuilder),
+    Word(fn(&S::Row<'_>) -> Option<usize>, UInt8Builder, &'static [&'static str]),
     Decoded(for<'r> fn(&'r S::Row<'_>) -> Option<Cow<'r, str>>, StringViewBuilder),
     Written(fn(&S::Row<'_>, &mut String), StringViewBuilder, String),
     Integer(fn(&S::Row<'_>) -> Option<i64>, Int64Builder),
@@ -218,10 +223,11 @@ pub enum Builder<S: Shape> {
 
 impl<S: Shape> Builder<S> {
     /// Appends the value of `row`. Returns false if the row has more pairs than a map may hold.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: &S::Row<'_>) -> bool {
         match self {
             Self::Text(get, builder) => builder.append_option(get(row)),
+            Self::Word(get, places, _) => places.append_option(get(row).map(|place| place as u8)),
             Self::Decoded(get, builder) => builder.append_option(get(row)),
             Self::Written(write, builder, buffer) => {
                 buffer.clear();
@@ -248,6 +254,9 @@ impl<S: Shape> Builder<S> {
         match self {
             Self::Text(_, builder) | Self::Decoded(_, builder) | Self::Written(_, builder, _) => {
                 Arc::new(builder.finish())
+            }
+            Self::Word(_, places, words) => {
+                take(&StringViewArray::from_iter_values(*words), &places.finish(), None).expect("each place has a word")
             }
             Self::Integer(_, builder) => Arc::new(builder.finish()),
             Self::Millis(_, builder) => Arc::new(builder.finish()),

@@ -13,6 +13,7 @@ use super::by_object::{ObjectSorter, Objects};
 use super::changes::{self, succeeded};
 use super::table::{Batches, ByObject, Columns, Derivation, Deriver};
 use super::{ColumnInfo, Origin, Table, batch_of};
+use crate::klog::event::audit_fields::BODY_MARKERS;
 use crate::klog::json::Members;
 use crate::klog::resources::is_built_in_group;
 use crate::klog::time::{MINUTE, Micros};
@@ -28,7 +29,11 @@ const NEEDED: [&str; 17] = [
     "stream", "mutating_webhook", "status", "is_dry_run", "request_object", "response_object",
 ];
 /// Every audit event of a write has one of these, and so has that of a read which shows its object.
-const MARKERS: [&str; 5] = ["\"create\"", "\"update\"", "\"patch\"", "\"delete\"", "\"responseObject\""];
+const MARKERS: &[&str] = &["\"create\"", "\"update\"", "\"patch\"", "\"delete\"", "\"responseObject\""];
+/// The first input is read only until it shows a body. Many logs have none, and their writes then need no sorting.
+const ANY_BODY: usize = 0;
+const BODIES: [&str; 2] = ["request_object", "response_object"];
+
 /// How many places a write is moved, at most, to put it in the order of the versions.
 const OVERTAKEN_MAX: usize = 32;
 /// How far the clocks of two API servers may differ.
@@ -51,8 +56,8 @@ pub(super) fn table() -> Table {
             DataType::Boolean,
         ),
     ]);
-    let by_object = ByObject { keys: &["resource", "namespace", "name"], sieve, compares_secrets: true };
-    let derivation = Derivation { inputs, start, keeps_file_order: false, by_object: Some(by_object) };
+    let by_object = ByObject { keys: &["resource", "namespace", "name"], compares_secrets: true };
+    let derivation = Derivation { sieve: Some(sieve), by_object: Some(by_object), ..Derivation::new(inputs, start) };
     let description = "One row per field that an update or a patch changed, where the audit log has bodies";
     Table {
         hint_if_empty: Some("it needs an audit log whose policy has the level Request or RequestResponse for writes"),
@@ -62,11 +67,13 @@ pub(super) fn table() -> Table {
 }
 
 fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
-    vec![Table::audit_events().select(table.names(projection).flat_map(changes::sources).chain(NEEDED))]
+    let events = Table::audit_events();
+    let needed = table.names(projection).flat_map(changes::sources).chain(NEEDED);
+    vec![events.select(BODIES.into_iter().chain(["record_id"])), events.select(needed)]
 }
 
-fn sieve(_: usize, names_object: Sieve) -> Sieve {
-    Sieve::all([names_object, Sieve::containing_any(&MARKERS)])
+fn sieve(input: usize, names_object: Sieve) -> Sieve {
+    Sieve::all([names_object, Sieve::containing_any(if input == ANY_BODY { BODY_MARKERS } else { MARKERS })])
 }
 
 fn start(table: &'static Table, projection: &[usize]) -> Box<dyn Deriver> {
@@ -86,7 +93,11 @@ struct FieldChanges {
 }
 
 impl Deriver for FieldChanges {
-    fn push(&mut self, _: usize, events: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
+    fn push(&mut self, input: usize, events: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
+        if input == ANY_BODY {
+            self.has_bodies |= BODIES.into_iter().any(|name| events[name].null_count() < events.num_rows());
+            return Ok(None);
+        }
         let names = changes::column(events, "name", &DataType::Utf8View);
         let requests = Requests::of(events);
         let is_kept = succeeded(events).zip(names.as_string_view()).enumerate().map(|(row, (succeeded, name))| {
@@ -96,7 +107,6 @@ impl Deriver for FieldChanges {
         let is_kept: BooleanArray = is_kept.collect();
         let (events, names) = (filter_record_batch(events, &is_kept)?, arrow::compute::filter(&names, &is_kept)?);
         let requests = Requests::of(&events);
-        self.has_bodies |= requests.bodies.iter().any(|bodies| bodies.iter().any(|body| body.is_some()));
         let (runs, namespaces) = (events["run"].as_string_view(), events["namespace"].as_string_view());
         let object = |row| {
             let part = |column| text_at(column, row).unwrap_or_default();
@@ -113,8 +123,12 @@ impl Deriver for FieldChanges {
 
     fn end(&mut self, _: usize) -> Batches {
         let (schema, masks_secrets, mut carried) = (Arc::clone(&self.schema), self.masks_secrets, None);
-        let sorted = self.sorter.take().filter(|_| self.has_bodies).into_iter().flat_map(|sorter| sorter.finish(true));
+        let sorted = self.sorter.take().into_iter().flat_map(|sorter| sorter.finish(true));
         Box::new(sorted.map(move |objects| rows_of(&objects?, &mut carried, &schema, masks_secrets)))
+    }
+
+    fn needs(&self, input: usize) -> bool {
+        if input == ANY_BODY { !self.has_bodies } else { self.has_bodies }
     }
 
     fn mask_secrets(&mut self) {

@@ -25,8 +25,7 @@ impl RecordTable for Lines {
     fn columns() -> Vec<Column<Self>> {
         vec![
             column("severity", "How serious the record is. Kubernetes' JSON format writes warnings as `INFO`",
-                Get::<Self>::Text(|entry| entry.record.severity().map(Severity::name)))
-                .ranging_over(&["DEBUG", "INFO", "WARNING", "ERROR", "FATAL"]),
+                Get::<Self>::Word(|entry| Some(entry.record.severity()? as usize))).ranging_over(Severity::NAMES),
             column("pid", "The process id in a klog header",
                 Get::<Self>::Integer(|entry| entry.record.pid())),
             column("source_file", "The source file that logged it",
@@ -44,7 +43,7 @@ impl RecordTable for Lines {
             column("line_count", "The physical lines that it takes",
                 Get::<Self>::Integer(|entry| Some(entry.frame.line_count.into()))),
             column("format", "The record's format. `json` includes zap's console format, `capnslog` is etcd's text up to 3.4, `golog` is Go's own log and crashes, `event` is a Kubernetes Event, and `text` was not understood",
-                Get::<Self>::Text(|entry| Some(entry.record.format().name()))).one_of(Format::NAMES),
+                Get::<Self>::Word(|entry| Some(entry.record.format() as usize))).one_of(Format::NAMES),
             column("template", "The first line of the message, with numbers, addresses, paths and quoted text masked as `<*>`",
                 Get::<Self>::Written(|entry, out| template::write(&entry.record, out))),
         ]

@@ -6,6 +6,7 @@
 mod allocations;
 mod api_calls;
 mod audit_events;
+mod audited;
 mod by_object;
 mod changes;
 mod column;
@@ -28,7 +29,7 @@ use std::sync::LazyLock;
 
 pub use self::column::{ColumnInfo, type_name};
 pub use self::files::FILES_VIEW;
-pub use self::spelling::Spelling;
+pub use self::spelling::{Spelling, status_prefilter};
 use self::table::batch_of;
 pub use self::table::{Origin, Table};
 

@@ -1,7 +1,9 @@
 //! How a column's text stands in its record, which decides the prefilter for a search in that column.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
+use crate::klog::event::audit::STATUS_MAX;
 use crate::read::Sieve;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,8 @@ pub enum Spelling {
     Encoded,
 }
 
+/// How JSON may spell the letters from `a` to `o`.
+const ESCAPED_LETTER: &str = "\\u006";
 /// A shorter text than this rules out too few records to be worth a search.
 const SEARCHED_BYTES_MIN: usize = 3;
 
@@ -35,6 +39,19 @@ impl Spelling {
     }
 }
 
+/// A prefilter that passes every audit event whose status is in `range`. Most requests succeed, so a range that
+/// includes those rules out too little.
+pub fn status_prefilter(range: Range<i64>) -> Option<Sieve> {
+    const FAILURE_MIN: i64 = 300;
+    /// What may follow the key in an event that another program has written again.
+    const UNUSUAL: [&str; 10] = [" ", "\t", "\r", "\n", ": ", ":\t", ":\r", ":\n", ":\"", ":0"];
+    let codes = Some(range.start..range.end.min(STATUS_MAX + 1)).filter(|codes| codes.start >= FAILURE_MIN)?;
+    let is_one = codes.end == codes.start.saturating_add(1);
+    let starts: BTreeSet<_> = codes.map(|code| format!(":{}", if is_one { code } else { code / 100 })).collect();
+    let members = starts.iter().map(String::as_str).chain(UNUSUAL).map(|rest| format!("\"code\"{rest}"));
+    Some(Sieve::containing_any(&Vec::from_iter(members.chain([ESCAPED_LETTER.to_owned()]))))
+}
+
 /// Returns `word` and the percent escapes of its characters.
 fn in_a_uri(word: &str) -> impl Iterator<Item = String> {
     word.bytes().flat_map(|byte| [format!("%{byte:02x}"), format!("%{byte:02X}")]).chain([word.to_owned()])
@@ -49,7 +66,7 @@ fn with_its_escapes(word: &str) -> Vec<String> {
     let mut texts: BTreeSet<_> = in_a_uri(word).collect();
     for byte in word.bytes().chain(in_percent_escapes) {
         // The escapes of letters are so rare that one text can stand for sixteen of them.
-        let length = if byte >= b'@' { "\\u006".len() } else { "\\u002d".len() };
+        let length = if byte >= b'@' { ESCAPED_LETTER.len() } else { "\\u002d".len() };
         texts.extend([format!("\\u{byte:04x}"), format!("\\u{byte:04X}")].map(|escape| escape[..length].to_owned()));
     }
     texts.into_iter().collect()

@@ -75,8 +75,12 @@ impl Table {
         }
     }
 
+    pub fn derivation(&self) -> Option<Derivation> {
+        if let Origin::Derived(derivation) = self.origin { Some(derivation) } else { None }
+    }
+
     pub fn by_object(&self) -> Option<ByObject> {
-        if let Origin::Derived(derivation) = self.origin { derivation.by_object } else { None }
+        self.derivation()?.by_object
     }
 
     /// Starts computing every column of a table, which must be a derived one.
@@ -85,11 +89,11 @@ impl Table {
         (derivation.start)(self, &self.every_column())
     }
 
-    /// What [`Self::deriver`] takes, if the table is derived by object: each input with its prefilter.
+    /// What [`Self::deriver`] takes: each input with its prefilter.
     pub fn input_scans(&'static self) -> Vec<(Columns, Sieve)> {
-        let Origin::Derived(Derivation { inputs, by_object: Some(by), .. }) = self.origin else { return Vec::new() };
-        let inputs = inputs(self, &self.every_column()).into_iter().enumerate();
-        inputs.map(|(index, columns)| (columns, (by.sieve)(index, Sieve::Everything))).collect()
+        let Some(derivation) = self.derivation() else { return Vec::new() };
+        let inputs = (derivation.inputs)(self, &self.every_column()).into_iter().enumerate();
+        inputs.map(|(index, columns)| (columns, derivation.input_sieve(index, Sieve::Everything))).collect()
     }
 
     /// The columns that SQL sees. The view over tallies adds one after `first_record_id`.
@@ -181,15 +185,31 @@ pub type Columns = (&'static Table, Vec<usize>);
 
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
+type Inputs = fn(&'static Table, &[usize]) -> Vec<Columns>;
+type Start = fn(&'static Table, &[usize]) -> Box<dyn Deriver>;
+
 /// The recipe for a derived table. Both functions take the table and the columns that are wanted of it.
 #[derive(Clone, Copy)]
 pub struct Derivation {
     /// The inputs that are needed. They are read one after another, each in file order.
-    pub inputs: fn(&'static Table, &[usize]) -> Vec<Columns>,
-    pub start: fn(&'static Table, &[usize]) -> Box<dyn Deriver>,
+    pub inputs: Inputs,
+    pub start: Start,
     /// Whether the rows come out in the order of `record_id`.
     pub keeps_file_order: bool,
+    /// The prefilter for the input at this index, given one that passes the records with the texts that a query asks for.
+    /// Without this, no filter is pushed down to the inputs.
+    pub sieve: Option<fn(usize, Sieve) -> Sieve>,
     pub by_object: Option<ByObject>,
+}
+
+impl Derivation {
+    pub const fn new(inputs: Inputs, start: Start) -> Self {
+        Self { inputs, start, keeps_file_order: false, sieve: None, by_object: None }
+    }
+
+    pub fn input_sieve(&self, input: usize, has_texts: Sieve) -> Sieve {
+        self.sieve.map_or(Sieve::Everything, |sieve| sieve(input, has_texts))
+    }
 }
 
 /// How a table is derived whose rows depend on all the records of one object, and on no others.
@@ -198,8 +218,6 @@ pub struct Derivation {
 pub struct ByObject {
     /// The columns that say which object a row is of.
     pub keys: &'static [&'static str],
-    /// The prefilter for the input at this index, given one that passes the records which name the wanted objects.
-    pub sieve: fn(usize, Sieve) -> Sieve,
     /// Whether it needs the secret values of its inputs. It then masks its own rows.
     pub compares_secrets: bool,
 }
@@ -207,6 +225,7 @@ pub struct ByObject {
 /// The state of one computation of a derived table.
 pub trait Deriver: Send {
     /// Takes the next batch of the input at index `input`, and returns any rows that are now final.
+    /// Even an empty batch shows that the logs are of a kind that gives this table rows.
     fn push(&mut self, input: usize, batch: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError>;
 
     /// Returns the rows that were held back until the input at index `input` ended.
@@ -214,6 +233,11 @@ pub trait Deriver: Send {
 
     /// Asks a deriver that compares secret values to mask those in its rows.
     fn mask_secrets(&mut self) {}
+
+    /// Whether it has any use for more rows of the input at this index.
+    fn needs(&self, _input: usize) -> bool {
+        true
+    }
 
     /// Whether the next input may leave out the log that contains the file of this number.
     fn can_skip(&self, _file_number: i64) -> bool {

@@ -95,8 +95,7 @@ impl RecordTable for Traces {
             column("name", "As logged",
                 Get::<Self>::Decoded(|row| Some(row.trace.name()))),
             column("kind", "What was traced. Before 1.26 one request logs several traces, so sum over one kind",
-                Get::<Self>::Text(|row| Some(Kind::of(&row.trace.name()).name())))
-                .one_of(&["request", "storage", "webhook", "other"]),
+                Get::<Self>::Word(|row| Some(Kind::of(&row.trace.name()) as usize))).one_of(Kind::NAMES),
             column("start_ts", "When it started",
                 Get::<Self>::Time(|row| row.start())),
             column("end_ts", "When it ended",
@@ -218,8 +217,7 @@ impl RecordTable for TraceSteps {
             column("depth", "1 directly under the trace",
                 Get::<Self>::Integer(|row| Some(row.step.depth as i64))),
             column("kind", "Whether it is a step or a nested trace",
-                Get::<Self>::Text(|row| Some(if row.step.is_span { "span" } else { "step" })))
-                .one_of(&["step", "span"]),
+                Get::<Self>::Word(|row| Some(row.step.is_span.into()))).one_of(&["step", "span"]),
             column("name", "As logged. A step is named for what was reached when it ended",
                 Get::<Self>::Text(|row| Some(&row.step.name))),
             column("start_ts", "When it started",
@@ -233,8 +231,7 @@ impl RecordTable for TraceSteps {
             column("attrs", "Its fields",
                 Get::<Self>::Map(|row, put| row.step.fields().for_each(|(key, value)| put(key, value)))),
             column("cause", "Where its time went; NULL where another row counts this time",
-                Get::<Self>::Text(|row| Some(row.of.counted(row.index)?.0.name())))
-                .one_of(&["storage", "webhook", "response", "other"]),
+                Get::<Self>::Word(|row| Some(row.of.counted(row.index)?.0 as usize))).one_of(Cause::NAMES),
             column("counted_ms", "The part of its duration that no other row counts",
                 Get::<Self>::Millis(|row| Some(row.of.counted(row.index)?.1))),
         ]

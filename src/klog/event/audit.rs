@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use super::annotations::Annotations;
 use super::audit_fields::{Field, Fields};
 use super::request::Call;
 use crate::klog::api::{Target, split_address, split_uri};
@@ -17,7 +18,8 @@ use crate::klog::time::{Dated, Micros};
 pub const STAGES: &[&str] = &["request_received", "response_started", "response_complete", "panic"];
 pub const LEVELS: &[&str] = &["metadata", "request", "request_response"];
 
-const LATENCY_PREFIX: &str = "apiserver.latency.k8s.io/";
+/// Go refuses to send a status of more digits.
+pub const STATUS_MAX: i64 = 999;
 
 type Text<'a> = Option<Cow<'a, str>>;
 
@@ -31,7 +33,7 @@ pub struct AuditEvent<'a> {
     user_agent: OnceCell<Text<'a>>,
     audit_id: OnceCell<Text<'a>>,
     address: OnceCell<Text<'a>>,
-    has_latencies: OnceCell<bool>,
+    annotations: OnceCell<Annotations<'a>>,
 }
 
 impl<'a> AuditEvent<'a> {
@@ -47,7 +49,7 @@ impl<'a> AuditEvent<'a> {
             user_agent: OnceCell::new(),
             audit_id: OnceCell::new(),
             address: OnceCell::new(),
-            has_latencies: OnceCell::new(),
+            annotations: OnceCell::new(),
         };
         event.fields.is_event().then(|| visit(&event))
     }
@@ -89,7 +91,7 @@ impl<'a> AuditEvent<'a> {
     }
 
     /// A field of the response's status, such as `reason`.
-    #[inline]
+    #[inline(always)]
     pub fn response_status(&self, key: &str) -> Text<'a> {
         text(self.within(Field::ResponseStatus).get(key))
     }
@@ -106,41 +108,17 @@ impl<'a> AuditEvent<'a> {
         text(self.fields.get(field).filter(|body| self.depth_check.passes(*body)))
     }
 
-    pub fn annotations(&self) -> Members<'a> {
+    pub fn all_annotations(&self) -> Members<'a> {
         self.within(Field::Annotations)
     }
 
-    pub fn annotation(&self, key: &str) -> Text<'a> {
-        text(self.annotations().get(key))
+    pub fn annotations(&self) -> &Annotations<'a> {
+        self.annotations.get_or_init(|| Annotations::of(self.all_annotations()))
     }
 
-    /// The last mutating webhook that changed the object, or else the last that was called.
     pub fn mutating_webhook(&self) -> Option<String> {
         self.logged_verb().filter(|verb| !matches!(*verb, "get" | "list" | "watch"))?;
-        let call = |(_, call): (_, Value<'_>)| {
-            let call = call.text();
-            let member = |name| Members::of(&call).get(name).map(|value| value.text().into_owned());
-            Some((member("mutated").is_some_and(|it| it == "true"), member("webhook")?))
-        };
-        let calls = self.annotations().filter(|(key, _)| key.starts_with("mutation.webhook.admission.k8s.io/"));
-        calls.filter_map(call).max_by_key(|(has_mutated, _)| *has_mutated).map(|(_, name)| name)
-    }
-
-    /// The sum of these latency annotations, or `None` if the event has none of them.
-    pub fn latency(&self, parts: &[&str]) -> Option<Duration> {
-        if !self.has_latencies.get_or_init(|| self.annotations().any(|(key, _)| key.starts_with(LATENCY_PREFIX))) {
-            return None;
-        }
-        let is_wanted = |key: &str| key.strip_prefix(LATENCY_PREFIX).is_some_and(|part| parts.contains(&part));
-        let wanted = self.annotations().filter(|(key, _)| is_wanted(key));
-        wanted.filter_map(|(_, value)| Duration::parse(&value.text())).reduce(add)
-    }
-
-    /// The time spent on converting, serialising and writing the response. The server writes while
-    /// it serialises, so its figure for serialising already includes the one for writing.
-    pub fn response_latency(&self) -> Option<Duration> {
-        let sending = self.latency(&["serialize-response-object"]).max(self.latency(&["response-write"]));
-        sending.into_iter().chain(self.latency(&["transform-response-object"])).reduce(add)
+        self.annotations().mutating_webhook()
     }
 
     #[inline]
@@ -187,7 +165,7 @@ impl Call for AuditEvent<'_> {
     }
 
     fn status(&self) -> Option<i64> {
-        number(self.within(Field::ResponseStatus).get("code")?.text().as_bytes())
+        number(self.within(Field::ResponseStatus).get("code")?.text().as_bytes()).filter(|&code| code <= STATUS_MAX)
     }
 
     fn start(&self) -> Option<Micros> {
@@ -216,7 +194,7 @@ impl Call for AuditEvent<'_> {
 
 /// The text of a value, or `None` if it is missing, empty or `null`.
 #[inline]
-fn text(value: Option<Value<'_>>) -> Text<'_> {
+pub fn text(value: Option<Value<'_>>) -> Text<'_> {
     value.filter(|value| !matches!(value, Value::Bare("null"))).map(Value::text).and_then(non_empty)
 }
 
@@ -237,8 +215,4 @@ fn in_snake_case(word: &str, known: &'static [&'static str]) -> Cow<'static, str
     let is_spelling = |known: &&&str| known.bytes().filter(|&byte| byte != b'_').eq(letters());
     let found = known.iter().find(is_spelling);
     found.map_or_else(|| word.to_ascii_lowercase().into(), |known| Cow::Borrowed(*known))
-}
-
-fn add(left: Duration, right: Duration) -> Duration {
-    Duration(left.0.saturating_add(right.0))
 }

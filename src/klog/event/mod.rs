@@ -4,6 +4,7 @@
 //! accepts, so that a scan can skip the rest.
 
 pub mod allocation;
+mod annotations;
 pub mod audit;
 pub mod audit_fields;
 pub mod etcd;

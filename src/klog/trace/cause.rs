@@ -23,9 +23,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn name(self) -> &'static str {
-        ["storage", "webhook", "response", "other"][self as usize]
-    }
+    pub const NAMES: &[&str] = &["storage", "webhook", "response", "other"];
 }
 
 /// A test on a step and its owner, which is the span or trace around it. A span is its own owner.

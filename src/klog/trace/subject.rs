@@ -19,6 +19,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const NAMES: &[&str] = &["request", "storage", "webhook", "other"];
+
     /// The kind of a trace or a span with this name.
     pub fn of(name: &str) -> Self {
         let (first, rest) = name.split_at(find_near(b' ', name.as_bytes()).unwrap_or(name.len()));
@@ -34,10 +36,6 @@ impl Kind {
         } else {
             Self::Other
         }
-    }
-
-    pub fn name(self) -> &'static str {
-        ["request", "storage", "webhook", "other"][self as usize]
     }
 }
 

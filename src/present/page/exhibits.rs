@@ -16,6 +16,8 @@ const REQUESTS: &str = "
 /// A record's id ends in its offset, so those near it have the same leading bits.
 const NEAR: &str = "SELECT stream, record_id FROM lines WHERE file IN ($files) AND record_id // $bytes IN ($stretches)";
 const STRETCH_BYTES: i64 = 8192;
+/// The scan is also given up to this many ranges of ids, and passes over the rest of the logs.
+const RANGES_MAX: usize = 32;
 /// On each side.
 const NEIGHBOURS: usize = 2;
 const NEIGHBOUR_WIDTH: usize = 240;
@@ -70,10 +72,17 @@ async fn among_neighbours(runner: &Runner<'_>, lines: &[&Record]) -> Result<Hash
     let files: BTreeSet<_> = lines.iter().map(|line| line.file.as_str()).collect();
     let stretches: BTreeSet<_> =
         lines.iter().flat_map(|line| [-1, 0, 1].map(|step| line.record_id / STRETCH_BYTES + step)).collect();
-    let query = Query::new(NEAR)?.bind("files", Vec::from_iter(files))?.bind("stretches", Vec::from_iter(stretches))?;
+    let wanted: BTreeSet<_> = lines.iter().map(|line| line.record_id).collect();
+    let around = |ids: &[i64]| {
+        format!("record_id BETWEEN {} AND {}", ids[0] - 2 * STRETCH_BYTES, ids[ids.len() - 1] + 2 * STRETCH_BYTES)
+    };
+    let ranges: Vec<_> =
+        Vec::from_iter(wanted.iter().copied()).chunks(wanted.len().div_ceil(RANGES_MAX)).map(around).collect();
+    let query = Query::new(&format!("{NEAR} AND ({})", ranges.join(" OR ")))?
+        .bind("files", Vec::from_iter(files))?
+        .bind("stretches", Vec::from_iter(stretches))?;
     let mut near = runner.fetch::<Near>(&query.bind("bytes", STRETCH_BYTES)?, usize::MAX).await?.rows;
     near.sort_unstable();
-    let wanted: BTreeSet<_> = lines.iter().map(|line| line.record_id).collect();
     let sides = |(place, own): (usize, &Near)| {
         let is_beside =
             |it: &&Near| it.stream == own.stream && (it.record_id - own.record_id).abs() < 2 * STRETCH_BYTES;

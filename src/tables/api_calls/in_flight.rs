@@ -40,7 +40,6 @@ struct Held {
 
 #[derive(Default)]
 pub struct InFlight {
-    runs: HashMap<String, usize>,
     held: HashMap<Request, Held>,
     /// The newer and the older generation of ended requests.
     ended: [HashSet<Request>; 2],
@@ -49,11 +48,6 @@ pub struct InFlight {
 }
 
 impl InFlight {
-    /// Whether any event so far was of this run.
-    pub fn has_seen(&self, run: &str) -> bool {
-        self.runs.contains_key(run)
-    }
-
     /// Takes the next events in file order, and marks those that end their request.
     pub fn add(&mut self, events: &RecordBatch) -> Result<BooleanArray, ArrowError> {
         let [runs, audit_ids, stages] = ["run", "audit_id", "stage"].map(|name| events[name].as_string_view());
@@ -64,8 +58,7 @@ impl InFlight {
         let mut run = 0;
         for (row, ((stage, status), start)) in stages.iter().zip(statuses).zip(starts).enumerate() {
             if row == 0 || runs.views()[row] != runs.views()[row - 1] {
-                let next = self.runs.len();
-                run = *self.runs.entry(runs.value(row).to_owned()).or_insert(next);
+                run = self.hasher.hash_one(runs.value(row));
             }
             let request = Request(self.hasher.hash_one((run, start, audit_ids.value(row))));
             // A request that fails to authenticate has no later stage than `response_started`.

@@ -4,19 +4,18 @@
 
 mod in_flight;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewBuilder, new_null_array};
 use arrow::compute::filter_record_batch;
-use arrow::datatypes::{DataType, Int64Type, SchemaRef};
+use arrow::datatypes::{DataType, SchemaRef};
 use arrow::error::ArrowError;
 
 use self::in_flight::InFlight;
 use super::audit_events::AuditEvents;
+use super::audited::Audited;
 use super::table::{Batches, Columns, Derivation, Deriver};
 use super::{ColumnInfo, Origin, Table, batch_of, record_table};
-use crate::input::OFFSET_BITS;
 use crate::klog::api;
 
 const AUDIT: &str = "audit";
@@ -44,7 +43,7 @@ pub(super) fn table() -> Table {
     ]);
     let description = "One row per API request: its last audit event, or in a run with no audit log its line in the \
         request log. Requests that had not ended come after the others";
-    let derivation = Derivation { inputs, start, keeps_file_order: false, by_object: None };
+    let derivation = Derivation::new(inputs, start);
     Table {
         hint_if_empty: Some("it needs an audit log (--audit-log-path), or the API server's log at -v=3"),
         ..Table::new("api_calls", description, columns, Origin::Derived(derivation))
@@ -62,38 +61,22 @@ fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
 
 fn start(table: &'static Table, projection: &[usize]) -> Box<dyn Deriver> {
     let schema = table.projected_schema(projection);
-    Box::new(Calls { schema, in_flight: InFlight::default(), audited_files: AuditedFiles::default() })
+    Box::new(Calls { schema, in_flight: InFlight::default(), audited: Audited::default() })
 }
 
 struct Calls {
     schema: SchemaRef,
     in_flight: InFlight,
-    audited_files: AuditedFiles,
-}
-
-/// The files in which an audit event was seen. Each belongs to an audited run, so none of its request lines are wanted.
-#[derive(Default)]
-pub(super) struct AuditedFiles(HashSet<i64>);
-
-impl AuditedFiles {
-    pub fn add(&mut self, events: &RecordBatch) {
-        let ids = events["record_id"].as_primitive::<Int64Type>().values();
-        let files = ids.chunk_by(|left, right| left >> OFFSET_BITS == right >> OFFSET_BITS);
-        self.0.extend(files.map(|ids| ids[0] >> OFFSET_BITS));
-    }
-
-    pub fn has(&self, file_number: i64) -> bool {
-        self.0.contains(&file_number)
-    }
+    audited: Audited,
 }
 
 impl Deriver for Calls {
     fn push(&mut self, input: usize, batch: &RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
         let (is_kept, source) = if input == 0 {
-            self.audited_files.add(batch);
+            self.audited.add(batch);
             (self.in_flight.add(batch)?, AUDIT)
         } else {
-            (BooleanArray::from_unary(batch["run"].as_string_view(), |run| !self.in_flight.has_seen(run)), REQUEST_LOG)
+            (self.audited.lacks(batch), REQUEST_LOG)
         };
         Ok(Some(filter_record_batch(&as_calls(batch, &self.schema, source, true)?, &is_kept)?))
     }
@@ -104,7 +87,7 @@ impl Deriver for Calls {
     }
 
     fn can_skip(&self, file_number: i64) -> bool {
-        self.audited_files.has(file_number)
+        self.audited.has_file(file_number)
     }
 }
 

@@ -19,6 +19,7 @@ pub const EPISODES: Derivation = Derivation {
         Box::new(FindEpisodes { finder: Finder::default(), projection: projection.to_vec(), schema })
     },
     keeps_file_order: false,
+    sieve: None,
     by_object: None,
 };
 
@@ -33,6 +34,7 @@ pub const EPISODE_TRACES: Derivation = Derivation {
         Box::new(PlaceTraces { finder: Finder::default(), episodes: Episodes::default(), schema })
     },
     keeps_file_order: true,
+    sieve: None,
     by_object: None,
 };
 

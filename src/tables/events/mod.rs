@@ -19,6 +19,7 @@ use super::spelling::Spelling;
 use super::table::{Batches, ByObject, Columns, Derivation, Deriver};
 use super::{Origin, Table, batch_of};
 use crate::klog::duration::Duration;
+use crate::klog::event::audit_fields::BODY_MARKERS;
 use crate::klog::event::sighting::{self, Sighting};
 use crate::klog::format::Format;
 use crate::klog::frame::Head;
@@ -64,8 +65,8 @@ fn own_columns() -> Vec<Column<Seen>> {
 pub(super) fn table() -> Table {
     let mut columns = record_table::infos::<Lines>()[..COMMON_COUNT].to_vec();
     columns.extend(own_columns().iter().map(Column::info));
-    let by_object = ByObject { keys: &["namespace", "name"], sieve, compares_secrets: false };
-    let derivation = Derivation { inputs, start, keeps_file_order: false, by_object: Some(by_object) };
+    let by_object = ByObject { keys: &["namespace", "name"], compares_secrets: false };
+    let derivation = Derivation { sieve: Some(sieve), by_object: Some(by_object), ..Derivation::new(inputs, start) };
     let description = "One row per sighting of a Kubernetes Event, with `ts` as the time it was last seen. The same \
         sighting from two sources counts once";
     Table {
@@ -88,7 +89,7 @@ fn inputs(table: &'static Table, projection: &[usize]) -> Vec<Columns> {
 
 fn sieve(input: usize, names_object: Sieve) -> Sieve {
     let own = match input {
-        0 => [Sieve::containing_any(&["/events"]), Sieve::containing_any(&["\"requestObject\"", "\"responseObject\""])],
+        0 => [Sieve::containing_any(&["/events"]), Sieve::containing_any(BODY_MARKERS)],
         _ => [Sieve::NoAuditEvent, Sieve::containing_any(sighting::MARKERS)],
     };
     Sieve::all([names_object].into_iter().chain(own))
