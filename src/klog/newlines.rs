@@ -3,6 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
+use super::text::ones;
+
 /// The offset of every newline in `text`, which must be shorter than 4 GiB.
 ///
 /// A search for one newline at a time ends in a branch that the processor cannot predict, and log
@@ -28,16 +30,6 @@ fn find(simd: impl Simd, text: &[u8]) -> Vec<u32> {
     }
     found.extend(memchr::memchr_iter(b'\n', rest).map(|at| (text.len() - rest.len() + at) as u32));
     found
-}
-
-/// The positions of the bits that are set, from the lowest.
-#[inline(always)]
-fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
-        bits &= bits - 1;
-        Some(lowest)
-    })
 }
 
 #[cfg(test)]

@@ -110,6 +110,16 @@ pub fn matching_bytes(chunk: &[u8; 16], needle: u8) -> u64 {
     dispatch!(Level::baseline(), simd => u8x16::from_slice(simd, chunk).simd_eq(needle).to_bitmask())
 }
 
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+pub fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
+
 /// Like `str::split_once`, for an ASCII separator that is only a few positions away.
 #[inline]
 pub fn split_near(text: &str, separator: u8) -> Option<(&str, &str)> {

@@ -8,7 +8,9 @@ use std::borrow::Cow;
 
 use super::unquote;
 use crate::klog::pairs::Value;
-use crate::klog::text::find_either_near;
+use crate::klog::text::{find_either_near, matching_bytes, ones};
+
+const BLOCK_BYTES: usize = u64::BITS as usize;
 
 /// The members of one level of an object. They end at the closing brace, or where the text was cut.
 #[derive(Clone, Copy, Debug, Default)]
@@ -148,46 +150,57 @@ fn scalar_length(bytes: &[u8]) -> Option<usize> {
     (length > 0 && matches!(bytes[length..].trim_ascii_start().first(), Some(b',' | b'}' | b']'))).then_some(length)
 }
 
-/// The length of the object or array that starts `bytes`, found by looking only at its brackets.
-///
-/// A bracket inside a string must not count. A quote that is followed by anything but a separator
-/// opens a string, so the brackets just before such a quote are outside one. Nearly all brackets
-/// can be told that way. If one cannot, the strings are followed one by one instead.
+/// The length of the object or array that starts `bytes`. It looks only at the brackets that are outside strings, which
+/// it finds for a whole block at once.
 #[inline]
 fn nested_length(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
-    let mut depth = 1_usize;
-    let mut at = 1;
-    loop {
-        at += find_either_near(open, close, &bytes[at..])?;
-        let mut end = None;
-        while let Some(&byte @ (b'{' | b'}' | b'[' | b']' | b',' | b' ')) = bytes.get(at) {
-            at += 1;
-            if end.is_none() {
-                depth = depth + usize::from(byte == open) - usize::from(byte == close);
-                end = (depth == 0).then_some(at);
+    let (mut strings, mut depth) = (Strings::default(), 0_usize);
+    let mut padded = [0; BLOCK_BYTES];
+    for (index, chunk) in bytes.chunks(BLOCK_BYTES).enumerate() {
+        let block = chunk.try_into().unwrap_or_else(|_| {
+            padded[..chunk.len()].copy_from_slice(chunk);
+            &padded
+        });
+        let (opens, closes) = (bits_of(block, open), bits_of(block, close));
+        for at in ones((opens | closes) & !strings.within(block)) {
+            depth = if opens >> at & 1 == 1 { depth + 1 } else { depth - 1 };
+            if depth == 0 {
+                return Some(index * BLOCK_BYTES + at as usize + 1);
             }
         }
-        match bytes[at..] {
-            [b'"', next, ..] if next > b' ' && !matches!(next, b',' | b':' | b'}' | b']') => {}
-            _ => return nested_length_by_strings(bytes, open, close),
+    }
+    None
+}
+
+/// Follows the strings of a text from block to block.
+#[derive(Default)]
+struct Strings {
+    is_open: bool,
+    /// Whether the last block ended in a backslash that escapes the next byte.
+    escapes_next: bool,
+}
+
+impl Strings {
+    /// A bit for each byte of the next block that is in a string.
+    #[inline(always)]
+    fn within(&mut self, block: &[u8; BLOCK_BYTES]) -> u64 {
+        let mut escaped = u64::from(std::mem::take(&mut self.escapes_next));
+        for at in ones(bits_of(block, b'\\')) {
+            let escape = 1 << at & !escaped;
+            escaped |= escape << 1;
+            self.escapes_next = escape >> 63 == 1;
         }
-        if end.is_some() {
-            return end;
-        }
+        // Each quote flips all the bits from its own on.
+        let quotes = (bits_of(block, b'"') & !escaped) ^ u64::from(self.is_open);
+        let within = [1, 2, 4, 8, 16, 32].into_iter().fold(quotes, |bits, shift| bits ^ bits << shift);
+        self.is_open = within >> 63 == 1;
+        within
     }
 }
 
-fn nested_length_by_strings(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
-    let mut depth = 0_usize;
-    let mut at = 0;
-    loop {
-        let byte = *bytes.get(at)?;
-        at += if byte == b'"' { string_length(&bytes[at + 1..])? } else { 1 };
-        depth = depth + usize::from(byte == open) - usize::from(byte == close);
-        if depth == 0 {
-            return Some(at);
-        }
-    }
+#[inline(always)]
+fn bits_of(block: &[u8; BLOCK_BYTES], byte: u8) -> u64 {
+    block.as_chunks().0.iter().rev().fold(0, |bits, chunk| bits << 16 | matching_bytes(chunk, byte))
 }
 
 #[cfg(test)]
@@ -202,6 +215,19 @@ mod tests {
             let text = format!(r#"{{"first":{value},"last":7}}"#);
             let members: Vec<_> = Members::of(&text).map(|(_, value)| value).collect();
             assert_eq!(members, [Value::Bare(value), Value::Bare("7")]);
+        }
+    }
+
+    #[test]
+    fn an_escape_counts_at_any_place_in_a_block() {
+        for (length, ending) in
+            (0..140).flat_map(|length| [r#"\"}"#, r"}\\", r#"\\\"{"#].map(|ending| (length, ending)))
+        {
+            let value = format!(r#"{{"a":"{}{ending}","b":{{}}}}"#, "x".repeat(length));
+            assert_eq!(
+                Members::of(&format!(r#"{{"first":{value},"last":"}}"}}"#)).get("first"),
+                Some(Value::Bare(&value))
+            );
         }
     }
 

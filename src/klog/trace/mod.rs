@@ -26,17 +26,13 @@ pub mod subject;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
 
 use self::fields::Fields;
 use super::duration::Duration;
 use super::frame::split_trace_id;
 use super::quote::{split_quoted, unescape};
+use super::text::find_near;
 use super::time::{Dated, HOUR, MINUTE, Micros, SECOND, round_to};
-
-static MARKER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("Trace["));
 
 /// A trace with its header read. The body is read on demand.
 #[derive(Clone, Debug)]
@@ -139,12 +135,18 @@ impl<'a> Trace<'a> {
     }
 }
 
-/// `text` up to the next `marker`, and from there on.
+/// `text` up to the next `marker`, and from there on. Brackets are rare in a trace, so the search is for the marker's.
 #[inline]
 fn split_at_marker<'a>(text: &'a str, marker: &str) -> (&'a str, &'a str) {
-    let bytes = text.as_bytes();
-    let is_marker = |&at: &usize| at > 0 && bytes[at - 1].is_ascii_whitespace() && text[at..].starts_with(marker);
-    text.split_at(MARKER.find_iter(bytes).find(is_marker).unwrap_or(text.len()))
+    const BRACKET: usize = "Trace".len();
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    while let Some(found) = bytes.get(at + 1 + BRACKET..).and_then(|rest| find_near(b'[', rest)) {
+        at += 1 + found;
+        if bytes[at - 1].is_ascii_whitespace() && bytes[at..].starts_with(marker.as_bytes()) {
+            return text.split_at(at);
+        }
+    }
+    (text, "")
 }
 
 /// Splits `FIELDS (START) (total time: TOTAL):`, from the right, since fields can hold anything.
@@ -152,7 +154,7 @@ fn split_at_marker<'a>(text: &'a str, marker: &str) -> (&'a str, &'a str) {
 fn split_timing(text: &str) -> Option<(&str, &str, Duration)> {
     let mut brackets = memchr::memrchr_iter(b'(', text.as_bytes());
     let (at, total) = brackets.find_map(|at| Some((at, text[at..].strip_prefix("(total time: ")?)))?;
-    let total = Duration::parse(&total[..memchr::memchr(b')', total.as_bytes())?])?;
+    let total = Duration::parse(&total[..find_near(b')', total.as_bytes())?])?;
     let (fields, start) = rsplit_once(text[..at].strip_suffix(") ")?, b'(')?;
     Some((fields.strip_suffix(' ').unwrap_or(fields), start, total))
 }
