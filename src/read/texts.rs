@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::long_texts::{LongTexts, TEXT_BYTES_MIN};
 
 /// Up to this many texts are searched for one by one.
-const PASSES_MAX: usize = 4;
+const SINGLE_MAX: usize = 4;
+/// More passes than this are slower than one with an automaton.
+const PASSES_MAX: usize = 7;
 /// Vector instructions can search for up to this many texts together.
 const PACKED_MAX: usize = 64;
 
@@ -48,7 +50,7 @@ impl Texts {
     }
 
     fn plan_passes(&self) -> Vec<Pass> {
-        if self.set.len() <= PASSES_MAX {
+        if self.set.len() <= SINGLE_MAX {
             return self.set.iter().map(|text| Pass::One(Box::new(Finder::new(text).into_owned()))).collect();
         }
         let is_long = |text: &&String| self.set.len() > PACKED_MAX && text.len() >= TEXT_BYTES_MIN;
@@ -56,9 +58,9 @@ impl Texts {
         // One very short text would slow the search for all the others.
         let (tiny, short): (Vec<_>, Vec<_>) = others.into_iter().partition(|text| text.len() < 3);
         let long = (!long.is_empty()).then(|| Pass::Long(LongTexts::new(long)));
-        long.into_iter()
-            .chain([tiny, short].iter().filter(|texts| !texts.is_empty()).map(|texts| Pass::of(texts)))
-            .collect()
+        let is_divided = (PACKED_MAX + 1..=(PASSES_MAX - 2) * PACKED_MAX / 2).contains(&short.len());
+        let groups = short.chunks(if is_divided { PACKED_MAX / 2 } else { usize::MAX }).chain(tiny.chunks(usize::MAX));
+        long.into_iter().chain(groups.map(Pass::of)).collect()
     }
 }
 
@@ -116,7 +118,9 @@ mod tests {
 
     #[test]
     fn every_method_finds_a_text_wherever_it_stands() {
-        for (count, ending) in [(1, " is late"), (5, " is late"), (200, " is late"), (200, " went!"), (200, "!")] {
+        for (count, ending) in
+            [(1, " is late"), (5, " is late"), (200, " is late"), (200, " went!"), (100, "!"), (200, "!")]
+        {
             let texts = Texts::new((0..count).map(|number| format!("van {number}{ending}")).collect());
             let wanted = format!("van 0{ending}");
             for at in 0..=100 {
