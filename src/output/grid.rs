@@ -47,11 +47,14 @@ pub fn head(text: &str, width: usize) -> &str {
 }
 
 pub fn pad(text: &str, width: usize, to_right: bool) -> String {
-    let spaces = width.saturating_sub(width_of(text));
-    let mut padded = String::with_capacity(text.len() + spaces);
-    padded.push_str(if to_right { "" } else { text });
-    padded.extend(std::iter::repeat_n(' ', spaces));
-    padded + if to_right { text } else { "" }
+    let mut padded = String::new();
+    push_padded(&mut padded, text, width, to_right);
+    padded
+}
+
+pub fn push_padded(line: &mut String, text: &str, width: usize, to_right: bool) {
+    let spaces = " ".repeat(width.saturating_sub(width_of(text)));
+    line.extend(if to_right { [&spaces, text] } else { [text, &spaces] });
 }
 
 /// Most text is printable ASCII, for which Unicode's tables need not be asked.

@@ -222,7 +222,11 @@ impl TableWriter {
 
     fn write_row(&mut self, row: &Row, layout: &Layout, is_header: bool, out: &mut dyn Write) -> io::Result<()> {
         let paint = self.options.paint;
-        let cell = |(&(index, width), shortening): (&(usize, usize), &Shortening)| {
+        let bar = paint.with(DIM, "│");
+        let mut line = String::with_capacity(
+            layout.shown.iter().map(|(_, width)| width + 2 + bar.len()).sum::<usize>() + bar.len(),
+        );
+        for (&(index, width), shortening) in layout.shown.iter().zip(&layout.shortenings) {
             let is_number = self.columns[index].kind.is_number();
             let whole = row[index].as_deref().unwrap_or("NULL");
             let shown = match self.options.width {
@@ -231,20 +235,15 @@ impl TableWriter {
                 _ => whole.into(),
             };
             self.was_cut |= shown != whole;
-            let padded = pad(&shown, width, is_number);
+            line.extend([if self.is_boxed { &bar } else { " " }, " "]);
             match (is_header, &row[index]) {
-                (true, _) if self.is_boxed => paint.with(BOLD, padded),
-                (true, _) | (_, None) => paint.with(DIM, padded),
-                (false, Some(_)) => padded,
+                (true, _) if self.is_boxed => line += &paint.with(BOLD, pad(&shown, width, is_number)),
+                (true, _) | (_, None) => line += &paint.with(DIM, pad(&shown, width, is_number)),
+                (false, Some(_)) => grid::push_padded(&mut line, &shown, width, is_number),
             }
-        };
-        let cells: Vec<_> = layout.shown.iter().zip(&layout.shortenings).map(cell).collect();
-        if self.is_boxed {
-            let bar = paint.with(DIM, "│");
-            writeln!(out, "{bar} {} {bar}", cells.join(&format!(" {bar} ")))
-        } else {
-            writeln!(out, "  {}", cells.join("  ").trim_end())
+            line += if self.is_boxed { " " } else { "" };
         }
+        if self.is_boxed { writeln!(out, "{line}{bar}") } else { writeln!(out, "{}", line.trim_end()) }
     }
 
     fn write_fields(&self, row: &Row, out: &mut dyn Write) -> io::Result<()> {
