@@ -134,7 +134,7 @@ async fn in_batches(resources: &Resources, dataset: &Dataset, asked: Asked) -> R
 /// Diagnoses one of many batches, and leaves nothing in memory but the result.
 async fn of_batch(resources: Resources, dataset: Arc<Dataset>, asked: Asked) -> Result<Built> {
     let tables = diagnose(resources, dataset, asked, Riders::default()).await?;
-    let built = tables.into_iter().map(|(name, sheet)| (name, sheet.batches(None).1)).collect();
+    let built = tables.into_iter().map(|(name, sheet)| (name, sheet.batches())).collect();
     platform::release_memory();
     Ok(built)
 }

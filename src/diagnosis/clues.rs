@@ -10,7 +10,7 @@ use super::counts::stalls::Stall;
 use super::harm::Harm;
 use super::interner::Interner;
 use super::interval::{Amounts, Interval, IntervalIndex};
-use super::message_parts::{gist_of, is_of_kubelet, workload_in};
+use super::message_parts::{Gist, is_of_kubelet, workload_in};
 use super::sheet::sheet;
 use super::sources::{Log, Origin};
 use super::terms::{Evidence, Logs, Phase, Writer};
@@ -51,7 +51,7 @@ sheet! {
         /// The namespace and the workload of the pod that such a message is about, such as `shop/web`.
         pub workload: Option<Arc<str>>,
         /// A message without its header, cut to the length of a sentence. Its innermost error is kept.
-        pub gist: Option<Arc<str>>,
+        pub gist: Option<Arc<Gist>>,
     }
 }
 
@@ -132,7 +132,7 @@ pub fn of_run(
             let is_of_node = log.source.writer.is_of_node() || is_of_kubelet(&it.text);
             let workload = (is_of_node || log.source.writer.may_be_of_node()).then(|| workload_in(&it.text)).flatten();
             let is_refusal = it.text.contains("Unable to authenticate the request");
-            Some((is_refusal, !is_of_node && is_of_failed_request(&it.text), is_of_node, workload, gist_of(&it.text)))
+            Some((is_refusal, !is_of_node && is_of_failed_request(&it.text), is_of_node, workload, Gist::of(&it.text)))
         });
         let (is_refusal, is_failure, is_of_node, workload, gist) = reading.clone()?;
         Some(Clue {

@@ -15,4 +15,12 @@ impl Interner {
             shared
         })
     }
+
+    /// The same for a text that is shared already, which then need not be copied.
+    pub fn share(&mut self, text: &Arc<str>) -> Arc<str> {
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            self.0.insert(Arc::clone(text));
+            Arc::clone(text)
+        })
+    }
 }

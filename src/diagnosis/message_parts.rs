@@ -1,9 +1,10 @@
 //! What can be read off the text of a message, whichever check asks for it.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
 
+use super::sheet::{Cell, Column, Get, Heading, then};
 use super::signs::workloads::workload_of;
 use super::wording::{qualified, quoted};
 
@@ -33,8 +34,26 @@ pub fn workload_in(text: &str) -> Option<Arc<str>> {
     Some(qualified(first(&["a", "b"]), workload_of(first(&["p", "q", "r"])?)).into())
 }
 
+/// A message without its header. Few checks read it, so it is made when one does.
+pub struct Gist {
+    text: Arc<str>,
+    made: OnceLock<Box<str>>,
+}
+
+impl Gist {
+    pub fn of(text: &Arc<str>) -> Arc<Self> {
+        Arc::new(Self { text: Arc::clone(text), made: OnceLock::new() })
+    }
+}
+
+impl Cell for Gist {
+    fn declare<R: 'static>(heading: Heading, get: Get<R, Self>, columns: &mut Vec<Column<R>>) {
+        str::declare(heading, then(&get, |gist| Some(&**gist.made.get_or_init(|| gist_of(&gist.text)))), columns);
+    }
+}
+
 /// The quotes of `text` are no longer escaped, so the pairs at its end are told by their form.
-pub fn gist_of(text: &str) -> Arc<str> {
+fn gist_of(text: &str) -> Box<str> {
     static PAIRS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(?: \w+=(?:"[^ "]*"|[^ "]+))+$"#).expect("it is valid"));
     let text = text.strip_prefix("FATAL ").unwrap_or(text);

@@ -27,6 +27,7 @@ mod sheet;
 mod signs;
 mod sources;
 mod steps;
+mod streamed;
 mod terms;
 mod thresholds;
 mod triggers;

@@ -13,6 +13,7 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::error::ArrowError;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::logical_expr::{Expr, TableType};
@@ -204,16 +205,29 @@ impl Sheet {
         }
     }
 
-    /// Builds the columns with these indexes, or all of them.
-    pub fn batches(&self, projection: Option<&Vec<usize>>) -> (SchemaRef, Vec<RecordBatch>) {
-        let projection = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
-        let fields: Vec<_> = projection.iter().map(|&index| Arc::clone(&self.schema.fields()[index])).collect();
-        let schema = Arc::new(Schema::new(fields));
-        let batch = |&first: &usize| {
-            let rows = first..self.row_count.min(first + BATCH_ROWS);
-            batch_of(&schema, projection.iter().map(|&column| (self.build)(column, rows.clone())).collect(), rows.len())
-        };
-        (Arc::clone(&schema), on_threads(&Vec::from_iter((0..self.row_count).step_by(BATCH_ROWS)), 1, batch))
+    /// The same rows with only the columns at these indexes, or with all.
+    pub fn project(&self, projection: Option<&Vec<usize>>) -> Result<Self, ArrowError> {
+        let (Some(projection), build) = (projection.cloned(), Arc::clone(&self.build)) else { return Ok(self.clone()) };
+        Ok(Self {
+            schema: Arc::new(self.schema.project(&projection)?),
+            build: Arc::new(move |column, rows| build(projection[column], rows)),
+            ..self.clone()
+        })
+    }
+
+    /// The first row of each batch.
+    pub fn batch_starts(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.row_count).step_by(BATCH_ROWS)
+    }
+
+    pub fn batch(&self, first: usize) -> RecordBatch {
+        let rows = first..self.row_count.min(first + BATCH_ROWS);
+        let columns = (0..self.schema.fields().len()).map(|column| (self.build)(column, rows.clone()));
+        batch_of(&self.schema, columns.collect(), rows.len())
+    }
+
+    pub fn batches(&self) -> Vec<RecordBatch> {
+        on_threads(&Vec::from_iter(self.batch_starts()), 1, |&first| self.batch(first))
     }
 }
 
@@ -240,7 +254,7 @@ impl TableProvider for Sheet {
         _: &[Expr],
         _: Option<usize>,
     ) -> datafusion::common::Result<Arc<dyn ExecutionPlan>> {
-        let (schema, batches) = self.batches(projection);
-        Ok(MemorySourceConfig::try_new_exec(&[batches], schema, None)?)
+        let sheet = self.project(projection)?;
+        Ok(MemorySourceConfig::try_new_exec(&[sheet.batches()], sheet.schema, None)?)
     }
 }

@@ -17,6 +17,7 @@ use super::reading::marks::Mark;
 use super::reading::{self, Riders};
 use super::sheet::Sheet;
 use super::sources::{self, Period};
+use super::streamed::Streamed;
 use super::{accounts, methods, triggers};
 use crate::engine::{self, Engine, Resources, Statement};
 use crate::error::Result;
@@ -110,7 +111,7 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
 async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_why: bool) -> Result<Vec<Finding>> {
     let schema = MemorySchemaProvider::new();
     for (name, sheet) in &facts.sheets {
-        schema.register_table((*name).to_owned(), Arc::new(sheet.clone()))?;
+        schema.register_table((*name).to_owned(), Arc::new(Streamed(sheet.clone())))?;
     }
     engine::add_schema(&engine.context, SCHEMA, schema)?;
     let mut by_run = BTreeMap::<_, Vec<_>>::new();

@@ -34,7 +34,7 @@ impl Engine {
             false => self.logical_plan(statement, advised).await?,
         };
         warnings::check(&logical, advised)?;
-        self.physical_plan(logical, statement).await
+        self.physical_plan(without(logical, statement.unread)?, statement).await
     }
 
     pub(super) async fn physical_plan(
@@ -70,6 +70,15 @@ impl Engine {
         let plan = state.create_physical_plan(&logical).await.map_err(explain)?;
         Ok((notation::with_plain_names(plan, &chosen_names)?, state))
     }
+}
+
+fn without(plan: LogicalPlan, names: &[&str]) -> Result<LogicalPlan> {
+    let (left_out, kept): (Vec<_>, Vec<_>) =
+        plan.schema().columns().into_iter().partition(|column| names.contains(&column.name()));
+    if left_out.is_empty() {
+        return Ok(plan);
+    }
+    Ok(LogicalPlanBuilder::from(plan).project(kept.into_iter().map(Expr::Column))?.build()?)
 }
 
 /// `->` gives a union of types, which neither Parquet nor Polars can hold. In a result it is JSON text, as in DuckDB.

@@ -31,6 +31,8 @@ pub struct Statement {
     pub(super) author: Author,
     /// The texts among the values of its parameters.
     pub(super) given: Arc<[String]>,
+    /// Columns that are left out of its result, if it has them, so that they need not be computed.
+    pub unread: &'static [&'static str],
 }
 
 /// Whose a statement is, which decides how freely it is read.
@@ -50,8 +52,13 @@ impl Statement {
         let source: Arc<str> = sql.into();
         let given: Arc<[String]> = values.values().flat_map(Literal::texts).map(str::to_owned).collect();
         let bound = |ast| {
-            let mut statement =
-                Self { ast, source: Arc::clone(&source), author: Author::Klogq, given: Arc::clone(&given) };
+            let mut statement = Self {
+                ast,
+                source: Arc::clone(&source),
+                author: Author::Klogq,
+                given: Arc::clone(&given),
+                unread: &[],
+            };
             statement.bind(values).map(|()| statement)
         };
         parse(sql)?.into_iter().map(bound).collect()
@@ -74,7 +81,7 @@ impl Statement {
     /// A query from the same text.
     pub(super) fn with_query(&self, query: Box<ast::Query>) -> Self {
         let ast = parser::Statement::Statement(Box::new(ast::Statement::Query(query)));
-        Self { ast, source: Arc::clone(&self.source), author: self.author, given: Arc::clone(&self.given) }
+        Self { ast, source: Arc::clone(&self.source), given: Arc::clone(&self.given), ..*self }
     }
 
     fn with_all_of(&self, table: &ast::ObjectName) -> Option<Self> {

@@ -13,9 +13,15 @@ use crate::diagnosis::clues::Clue;
 use crate::diagnosis::facts::Facts;
 use crate::diagnosis::known::Runs;
 use crate::diagnosis::sheet::Sheet;
+use crate::diagnosis::streamed::Streamed;
 use crate::engine::Engine;
 use crate::error::{Error, Result, task_failed};
+use crate::platform::on_threads;
 use crate::read::Texts;
+
+const CLUES_PER_TASK: usize = 4096;
+/// Most checks select all of `matches`, but these columns of it mean nothing in a result.
+const PASSED_ALONG: &[&str] = &["text", "gist", "url", "workload", "log", "writer", "node"];
 
 /// Finds the texts that any of `checks` asks for.
 pub fn finder(checks: &[Arc<Check>]) -> Texts {
@@ -41,9 +47,10 @@ async fn spawn<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send +
 }
 
 async fn run(engine: Engine, check: Arc<Check>, matches: Vec<Arc<Clue>>, runs: Arc<Runs>) -> Result<Vec<Observed>> {
-    let statement = check.statement()?;
+    let mut statement = check.statement()?;
+    statement.unread = PASSED_ALONG;
     let query = async {
-        let matches = Arc::new(Sheet::of_held::<Clue, _>(matches));
+        let matches = Arc::new(Streamed(Sheet::of_held::<Clue, _>(matches)));
         let engine = engine.with_tables(&format!("check_{}", check.number), vec![("matches", matches)]).await?;
         let mut batches = engine.execute(&statement).await?;
         // A result with no rows must have the right columns too.
@@ -61,18 +68,25 @@ fn matches(checks: &[Arc<Check>], clues: &[Arc<Clue>]) -> Result<Vec<Vec<Arc<Clu
     let (owners, texts): (Vec<_>, Vec<_>) =
         checks.iter().flat_map(|check| check.texts.iter().map(|text| (check.number, text))).unzip();
     let finder = AhoCorasick::new(texts).map_err(|error| Error::new(error.to_string()))?;
-    let (mut matches, mut known) = (vec![Vec::new(); checks.len()], foldhash::HashMap::default());
-    for clue in clues {
-        // Equal texts mostly share their bytes, and are searched only once.
-        let numbers = known.entry(clue.text.as_ptr()).or_insert_with(|| {
-            let mut numbers: Vec<_> =
-                finder.find_overlapping_iter(&*clue.text).map(|it| owners[it.pattern()]).collect();
-            numbers.sort_unstable();
-            numbers.dedup();
-            numbers
-        });
-        let readers = numbers.iter().filter(|&&number| clue.is_among(checks[number].logs));
-        readers.for_each(|&number| matches[number].push(Arc::clone(clue)));
+    let readers = |clues: &&[Arc<Clue>]| {
+        let (mut readers, mut known) = (Vec::new(), foldhash::HashMap::default());
+        for clue in *clues {
+            // Equal texts mostly share their bytes, and are searched only once.
+            let numbers = known.entry(clue.text.as_ptr()).or_insert_with(|| {
+                let mut numbers: Vec<_> =
+                    finder.find_overlapping_iter(&*clue.text).map(|it| owners[it.pattern()]).collect();
+                numbers.sort_unstable();
+                numbers.dedup();
+                numbers
+            });
+            let numbers = numbers.iter().filter(|&&number| clue.is_among(checks[number].logs));
+            readers.extend(numbers.map(|&number| (number, Arc::clone(clue))));
+        }
+        readers
+    };
+    let mut matches = vec![Vec::new(); checks.len()];
+    for (number, clue) in on_threads(&Vec::from_iter(clues.chunks(CLUES_PER_TASK)), 1, readers).into_iter().flatten() {
+        matches[number].push(clue);
     }
     Ok(matches)
 }

@@ -1,5 +1,9 @@
 //! The messages that the steps themselves look for, whatever the checks ask for.
 
+use std::sync::LazyLock;
+
+use crate::read::Texts;
+
 /// What a message says about the life of its process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -62,6 +66,8 @@ impl Mark {
     }
 
     pub fn of(message: &str) -> Option<Self> {
+        static ANY: LazyLock<Texts> = LazyLock::new(|| Texts::new(Mark::texts().map(str::to_owned).collect()));
+        ANY.search(message.as_bytes()).next_from(0)?;
         let has = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
         match MARKS.into_iter().find(|(_, texts)| has(texts))?.0 {
             Self::Start if has(&["controllermanager.go", "APIVersion: v", "apiVersion: v"]) => None,

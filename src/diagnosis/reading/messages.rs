@@ -86,7 +86,7 @@ impl Messages {
         if !rest.is_empty() {
             let moved = |(key, index): (_, usize)| (key, index + self.rows.len() - continuing);
             (self.step, self.open_rows) = (later.step, later.open_rows.into_iter().map(moved).collect());
-            self.rows.extend(rest.iter().map(|row| Message { text: self.texts.get(&row.text), ..*row }));
+            self.rows.extend(rest.iter().map(|row| Message { text: self.texts.share(&row.text), ..*row }));
         }
     }
 
@@ -143,13 +143,13 @@ fn slow_mutation(event: &str) -> Option<String> {
 /// `webhook-2` are different culprits.
 fn without_numbers(text: &str) -> Vec<u8> {
     let bytes = text.as_bytes();
-    let (mut key, mut at) = (bytes.to_vec(), 0);
-    while let Some(start) = bytes[at..].iter().position(u8::is_ascii_digit).map(|found| at + found) {
-        at = start + digits(&bytes[start..]);
-        // Letters that are not all hexadecimal tell a name from an id.
-        let is_word = |end: &[u8; 3]| end.iter().all(u8::is_ascii_lowercase) && !end.iter().all(u8::is_ascii_hexdigit);
-        if !bytes[..start].strip_suffix(b"-").and_then(<[u8]>::last_chunk).is_some_and(is_word) {
-            key[start..at].fill(b'0');
+    let mut key: Vec<_> = bytes.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+    // Letters that are not all hexadecimal tell a name from an id.
+    let is_word = |end: &[u8; 3]| end.iter().all(u8::is_ascii_lowercase) && !end.iter().all(u8::is_ascii_hexdigit);
+    for dash in memchr::memchr_iter(b'-', bytes) {
+        let number = dash + 1..dash + 1 + digits(&bytes[dash + 1..]);
+        if !number.is_empty() && bytes[..dash].last_chunk().is_some_and(is_word) {
+            key[number.clone()].copy_from_slice(&bytes[number]);
         }
     }
     key
