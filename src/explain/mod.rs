@@ -13,7 +13,7 @@ use datafusion::arrow::array::RecordBatch;
 use self::plan::Plan;
 pub use self::question::Question;
 #[cfg(feature = "cli")]
-pub use self::scope::Scope;
+pub use self::{plan::samples, scope::Scope};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::monitor::Level;
@@ -42,12 +42,6 @@ pub async fn of_finding(
     let end = finding.end_ts.map(|end| end + chrono::TimeDelta::seconds(1));
     let [from, to] = [finding.start_ts, end].map(|time| time.unwrap_or_default().format("%FT%TZ"));
     Ok(Some((patterns, compared, format!("{from}..{to}"))))
-}
-
-/// A query that reads all the attributes by which requests are compared.
-#[cfg(feature = "cli")]
-pub fn sample() -> Result<crate::engine::Statement> {
-    Plan::default().statement()
 }
 
 async fn follow(engine: &Engine, plan: &Plan) -> Result<(RecordBatch, String)> {

@@ -217,6 +217,16 @@ impl Plan {
     }
 }
 
+/// Queries that read every column that a comparison may need, of both tables.
+#[cfg(feature = "cli")]
+pub fn samples() -> Result<Vec<Statement>> {
+    let sample = |(table, attributes, more): (&str, [&str; ATTRIBUTES], &str)| {
+        let names: Vec<_> = attributes.into_iter().filter(|name| !name.is_empty()).collect();
+        Statement::of(&format!("SELECT record_id, run, ts, duration_ms, {more}, {} FROM {table}", names.join(", ")))
+    };
+    [("api_calls", OF_CALLS, "is_long_running"), ("traces", OF_TRACES, "kind")].into_iter().map(sample).collect()
+}
+
 /// That a request succeeded is not worth saying.
 fn value_of(attribute: &str) -> &str {
     if attribute == "status" { "CASE WHEN status >= 300 THEN status END" } else { attribute }

@@ -174,7 +174,7 @@ impl Presentation {
         let engine = &if queries.is_empty() { engine.clone() } else { engine.keeping_rows().await? };
         let runner = Runner::new(engine);
         let mut samples = runner.samples(&queries)?;
-        samples.extend(extent.page.then(explain::sample).transpose()?);
+        samples.extend(if extent.page { explain::samples()? } else { Vec::new() });
         if extent.why || extent.page && !diagnosis::is_divided(&engine.dataset).await? {
             diagnose(engine, &samples, extent).await?;
         }
