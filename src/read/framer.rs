@@ -209,27 +209,32 @@ impl Framer {
                 None => demux.read(text, position, raw.ends_log && pause.is_none() || is_independent),
             });
             damage = demux.take_damage();
-            for label in &demux.labels()[state.streams.len() - 1..] {
-                let stream = Stream {
-                    name: format!("{}#{}", self.log.stream, label.name),
-                    run: Arc::clone(&state.streams[0].run),
-                    component: Some(component::of_label(label, state.streams[0].component.as_deref())),
-                    node: state.streams[0].node.clone(),
-                    wrapper: Some(label.wrapper.clone()),
-                    lacks_webhook_warnings: state.streams[0].lacks_webhook_warnings,
-                };
-                Arc::make_mut(&mut state.streams).push(stream);
-            }
-            // A section is opened before its first line names a host.
-            for (number, label) in (1..).zip(demux.labels()) {
-                if label.host.is_some() && state.streams[number].node.is_none() {
-                    Arc::make_mut(&mut state.streams)[number].node.clone_from(&label.host);
-                }
-            }
+            self.add_streams(&mut state.streams, demux);
         }
         state.demux.take_if(|_| is_independent);
         let starts_part = state.part.replace(raw.part) != Some(raw.part);
         AlignedBlock { bounds, position, records, damage, streams: Arc::clone(&state.streams), starts_part }
+    }
+
+    /// Adds to `streams` those that `demux` has found since the last block.
+    fn add_streams(&self, streams: &mut Arc<Vec<Stream>>, demux: &Demux) {
+        for label in &demux.labels()[streams.len() - 1..] {
+            let stream = Stream {
+                name: format!("{}#{}", self.log.stream, label.name),
+                run: Arc::clone(&streams[0].run),
+                component: Some(component::of_label(label, streams[0].component.as_deref())),
+                node: streams[0].node.clone(),
+                wrapper: Some(label.wrapper.clone()),
+                lacks_webhook_warnings: streams[0].lacks_webhook_warnings,
+            };
+            Arc::make_mut(streams).push(stream);
+        }
+        // A section is opened before its first line names a host.
+        for (number, label) in (1..).zip(demux.labels()) {
+            if label.host.is_some() && streams[number].node.is_none() {
+                Arc::make_mut(streams)[number].node.clone_from(&label.host);
+            }
+        }
     }
 
     fn find_records<'a>(&'a self, buffer: &'a [u8], aligned: AlignedBlock, raw: &RawBlock) -> Block<'a> {
