@@ -52,7 +52,8 @@ fn comparison(table: &Table, left: &Expr, op: Operator, right: &Expr) -> Option<
     };
     let passing = range(op, *number)?;
     match column(left)? {
-        "ts" => Some(Sieve::Between(passing.start, passing.end)),
+        // A long list of single times would cost more to test than it saves.
+        "ts" if op != Operator::Eq => Some(Sieve::Between(passing.start, passing.end)),
         "record_id" if op == Operator::Eq => Some(Sieve::Ids([*number].into())),
         "record_id" => Some(Sieve::IdsIn(passing)),
         "status" if table == Table::audit_events() => status_prefilter(passing),
