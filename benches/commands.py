@@ -5,11 +5,13 @@ The command line and the shell are timed as whole processes, and Python from `kl
 is also given in scans of the same log, which are counts by one column.
 
   klog, audit  every command on a recording and on a large log of that kind
+  sick         every command on large logs that were grown from the recorded incidents
   queries      every saved query on the large logs
   errors       `report` on 100,000 errors that all differ, and on as many of one error
   serial       the share of the work that one more thread does not shorten, by Amdahl's law
 
-The column of Python is left out unless the package is installed, from a release wheel.
+Needs zstandard from PyPI. The column of Python is left out unless the package is installed, from a
+release wheel.
 """
 
 import importlib.util
@@ -111,22 +113,33 @@ class Bench:
                 harness.show(f"{title} {name}", runs, f"| {scans:.1f} scans")
 
 
+def on_klog(bench: Bench, title: str, log: Path) -> None:
+    commands = {"traces": query("SELECT count(*) FROM traces")}
+    bench.table(f"{title} klog", log, KLOG_SCAN, commands | every_command(log, bench.out))
+
+
+def on_audit(bench: Bench, title: str, log: Path) -> None:
+    commands = {
+        "api_calls": query("SELECT username, count(*) FROM api_calls GROUP BY 1"),
+        "who-changed": saved("who-changed"),
+        "history": Command(["history", OBJECT], f".history {OBJECT}", f"history({OBJECT!r})"),
+    }
+    bench.table(f"{title} audit", log, AUDIT_SCAN, commands | every_command(log, bench.out))
+
+
 def klog(bench: Bench) -> None:
-    small = RECORDED / "v1.29-text-v0/apiserver.log"
-    for size, log in {"small": small, "large": bench.inputs.klog()}.items():
-        commands = {"traces": query("SELECT count(*) FROM traces")} | every_command(log, bench.out)
-        bench.table(f"{size} klog", log, KLOG_SCAN, commands)
+    on_klog(bench, "small", RECORDED / "v1.29-text-v0/apiserver.log")
+    on_klog(bench, "large", bench.inputs.klog())
 
 
 def audit(bench: Bench) -> None:
-    small = RECORDED / "v1.29-text-v0/audit.log"
-    for size, log in {"small": small, "large": bench.inputs.audit()}.items():
-        commands = {
-            "api_calls": query("SELECT username, count(*) FROM api_calls GROUP BY 1"),
-            "who-changed": saved("who-changed"),
-            "history": Command(["history", OBJECT], f".history {OBJECT}", f"history({OBJECT!r})"),
-        }
-        bench.table(f"{size} audit", log, AUDIT_SCAN, commands | every_command(log, bench.out))
+    on_audit(bench, "small", RECORDED / "v1.29-text-v0/audit.log")
+    on_audit(bench, "large", bench.inputs.audit())
+
+
+def sick(bench: Bench) -> None:
+    on_klog(bench, "sick", bench.inputs.sick_klog())
+    on_audit(bench, "sick", bench.inputs.sick_audit())
 
 
 def queries(bench: Bench) -> None:
@@ -163,7 +176,7 @@ def serial(bench: Bench) -> None:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (klog, audit, queries, errors, serial)
+    part.__name__: part for part in (klog, audit, sick, queries, errors, serial)
 }
 
 

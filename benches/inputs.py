@@ -3,15 +3,18 @@
 import random
 import re
 import subprocess
-import sys
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import zstandard
+from amplify import amplified
+
 HERE = Path(__file__).resolve().parent
 RECORDED = HERE.parent / "fixtures/recorded"
+INCIDENTS = HERE.parent / "fixtures/incidents"
 # The id of an audit event, and each of its times up to the minute.
 HOLE = re.compile(r'(?<="auditID":")[^"]+|(?<=Timestamp":")\d{4}-\d\d-\d\dT\d\d:\d\d(?=:\d\d\.)')
 
@@ -23,13 +26,24 @@ class Inputs:
 
     def klog(self) -> Path:
         """A log of amplify.py. `benches/run` makes this one from the samples that it is given."""
-        sample = RECORDED / "v1.29-text-v0/apiserver.log"
-        command = [sys.executable, HERE / "amplify.py", sample, f"--megabytes={self.megabytes}"]
-        return self._made("klog.log", lambda path: _write_output(command, path))
+        samples = [(RECORDED / "v1.29-text-v0/apiserver.log").read_text()]
+        return self._made("klog.log", lambda path: _write(amplified(samples, self.megabytes), path))
 
     def audit(self) -> Path:
         """The recordings' audit logs, replayed on one advancing clock with fresh ids."""
-        return self._made("audit.log", lambda path: _write(self._replayed_audit_logs(), path))
+        samples = (log.read_text() for log in sorted(RECORDED.glob("*/audit.log")))
+        return self._made("audit.log", lambda path: _write(self._replayed(samples), path))
+
+    def sick_klog(self) -> Path:
+        """The API servers' logs of the recorded incidents, but for those in JSON."""
+        samples = (text for text in _of_incidents("apiserver") if not text.startswith("{"))
+        texts = amplified(samples, self.megabytes)
+        return self._made("sick-klog.log", lambda path: _write(texts, path))
+
+    def sick_audit(self) -> Path:
+        """The audit logs of the recorded incidents."""
+        texts = self._replayed(_of_incidents("audit"))
+        return self._made("sick-audit.log", lambda path: _write(texts, path))
 
     def gzipped_audit(self) -> Path:
         command: list[str | Path] = ["gzip", "--stdout", self.audit()]
@@ -58,8 +72,8 @@ class Inputs:
             unfinished.rename(path)
         return path
 
-    def _replayed_audit_logs(self) -> Iterable[str]:
-        samples = [log.read_text() for log in sorted(RECORDED.glob("*/audit.log"))]
+    def _replayed(self, audit_logs: Iterable[str]) -> Iterable[str]:
+        samples = list(audit_logs)
         bits, clock, written = random.Random(1).getrandbits, datetime(2026, 1, 5), 0
         while written < self.megabytes * 1_000_000:
             for sample in samples:
@@ -72,6 +86,12 @@ class Inputs:
                         fresh[old] = str(uuid.UUID(int=bits(128)))
                 written += len(sample)
                 yield _filled(sample, fresh)
+
+
+def _of_incidents(name: str) -> Iterable[str]:
+    for log in sorted(INCIDENTS.glob(f"*/{name}.log.zst")):
+        with zstandard.open(log) as file:
+            yield file.read().decode()
 
 
 def _filled(sample: str, fresh: dict[str, str]) -> str:
