@@ -34,6 +34,7 @@ const KNOWN: &[Known] = &[
     ("leader-election", &[], "event, lease, error", &["acquired,depot/gate,", "lost,depot/gate,timed out waiting for the condition", "exited,,"]),
     ("lease-renewals", &[], "renewal_ms, lease", &["3300.0,gate"]),
     ("leases-at-risk", &[], "duration_ms, verb, lease", &["2600.0,GET,gate"]),
+    ("marks", &["-p", "stream=fixtures/fleet/apiserver.log", "-p", "only_traces=true"], "kind", &["trace", "trace", "trace"]),
     ("marks", &["-p", "stream=fixtures/fleet/apiserver.log"], "kind, cause", &["allocation,", "allocation,", "trace,storage", "trace,response", "trace,storage", "error,", "error,"]),
     ("out-of-order", &[], "earlier, worst_ms", &["1,1.0", "0,", "0,"]),
     ("overview", &[], "component, version, records, warnings, traces, steps, spans", &["kube-apiserver,v1.28.13,16,2,3,3,1", "kube-controller-manager,v1.28.13,8,0,0,0,0", "etcd,,9,6,0,0,0"]),

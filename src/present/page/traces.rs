@@ -16,7 +16,6 @@ const LANES_MAX: usize = 16;
 /// A row of `marks`.
 #[derive(Deserialize)]
 struct Row {
-    kind: String,
     start_ts: Time,
     duration_ms: Option<f64>,
     cause: Option<String>,
@@ -44,9 +43,8 @@ impl Traces {
     /// A trace names an agent and no account. So where an audit log names the clients, the lanes are what the requests waited for.
     pub async fn of(scope: &RunScope<'_>, sources: &Sources, traces_max: usize) -> Result<Self> {
         let Some(stream) = scope.main_stream().filter(|stream| stream.traces > 0) else { return Ok(Self::default()) };
-        let mut rows =
-            scope.stream(stream).run::<Row>("marks", &[("limit", &traces_max.to_string())], usize::MAX).await?.rows;
-        rows.retain(|row| row.kind == "trace");
+        let arguments = [("limit", &*traces_max.to_string()), ("only_traces", "true")];
+        let rows = scope.stream(stream).run::<Row>("marks", &arguments, usize::MAX).await?.rows;
         let (are_by_agent, agents) = (!sources.has("audit"), busiest_agents(&rows));
         let trace = |row: &Row| {
             let (start, cause) = (sources.on_clock(&stream.stream, row.start_ts), text(&row.cause));
