@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use regex::Regex;
 
 use crate::diagnosis::columns::{Columns, text_at, value_at};
+use crate::diagnosis::interner::Interner;
 use crate::diagnosis::interval::{Interval, stretches};
 use crate::diagnosis::sheet::{Cell, Column, Get, Heading, sheet, then};
 use crate::diagnosis::terms::{Phase, is_node_program};
@@ -130,7 +131,7 @@ impl Templates {
         let (severities, templates) = (columns.text("severity")?, columns.text("template")?);
         let (messages, errors, formats) = (columns.text("message")?, columns.text("error")?, columns.text("format")?);
         let (raws, mut all, mut key) = (columns.text("raw")?, Self::default(), String::new());
-        let components = columns.text("component")?;
+        let (components, mut shared) = (columns.text("component")?, Interner::default());
         for &row in rows {
             let (template, message, raw) = (templates.value(row), messages.value(row), raws.value(row));
             // An Event is a sign of its own, and no program's error.
@@ -177,7 +178,7 @@ impl Templates {
             }
             let text = Arc::from(text);
             let group = Group {
-                severity: severity.into(),
+                severity: shared.get(severity),
                 template: if *text == *template { Arc::clone(&text) } else { template.into() },
                 ending: Some(key[ending_start..].trim_end()).filter(|ending| !ending.is_empty()).map(Arc::from),
                 bursts: Bursts { all: vec![burst(Arc::clone(&text))], gap_max: ms(HARM_GAP_MS_MAX) },
