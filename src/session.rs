@@ -258,3 +258,31 @@ impl std::fmt::Debug for Session {
         formatter.debug_struct("Session").finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::TryStreamExt;
+
+    use super::*;
+
+    async fn bytes_read(sql: &str) -> u64 {
+        let (monitor, log) = (Arc::<Monitor>::default(), "fixtures/recorded/v1.29-text-v0/apiserver.log");
+        let options = Options { is_one_shot: true, ..Options::default() };
+        let session = Session::open_with(&[log.into()], options, Arc::clone(&monitor)).await.unwrap();
+        session.sql(sql).await.unwrap().try_collect::<Vec<_>>().await.unwrap();
+        monitor.progress().0
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn one_diagnosis_gives_all_the_tables_of_a_statement() {
+        let once = bytes_read("SELECT run FROM findings").await;
+        assert!(once > 0);
+        for sql in [
+            "SELECT run FROM findings UNION ALL SELECT run FROM diagnosis.links",
+            "SELECT run FROM diagnosis.links UNION ALL SELECT run FROM findings",
+            "SELECT run FROM diagnosis.verdicts WHERE run IN (SELECT run FROM diagnosis.stalls)",
+        ] {
+            assert_eq!(bytes_read(sql).await, once, "{sql}");
+        }
+    }
+}

@@ -18,6 +18,7 @@ use super::columns::{Columns, arrow_failed};
 use super::reading::Riders;
 use super::sheet::Sheet;
 use super::steps::{EMPTY_SHEETS, FINDINGS, FROM_CHECKS, Tables, VERDICTS, diagnose};
+use super::streamed::Streamed;
 use crate::engine::{Engine, Resources};
 use crate::error::{Result, task_failed};
 use crate::input::Snapshot;
@@ -50,20 +51,21 @@ fn batches(snapshot: &Snapshot, runs_max: usize) -> Vec<Snapshot> {
 
 /// Runs the diagnosis now. Unless it [`is_divided`], `riders` share its pass over the logs.
 pub async fn run_with(engine: &Engine, riders: Riders) -> Result<()> {
-    table(&engine.resources, &engine.dataset, VERDICTS, riders).await.map(drop)
+    table(&engine.resources, &engine.dataset, VERDICTS, &[], riders).await.map(drop)
 }
 
 /// Like [`run_with`], and it also keeps the tables that say why.
 #[cfg(feature = "cli")]
 pub async fn run_with_reasons(engine: &Engine, riders: Riders) -> Result<()> {
-    table(&engine.resources, &engine.dataset, FROM_CHECKS[0], riders).await.map(drop)
+    table(&engine.resources, &engine.dataset, FROM_CHECKS[0], &[], riders).await.map(drop)
 }
 
-/// One table, in order of its runs. The dataset keeps it, and those that are likely to be asked for next.
+/// One table, in order of its runs. The dataset keeps it, the `others`, and those that are likely to be asked for next.
 pub async fn table(
     resources: &Resources,
     dataset: &Arc<Dataset>,
     name: &str,
+    others: &[&str],
     riders: Riders,
 ) -> Result<Arc<dyn TableProvider>> {
     let mut known = dataset.diagnosed.lock().await;
@@ -72,11 +74,12 @@ pub async fn table(
         Table::all().iter().for_each(|table| dataset.catalog.monitor.table_was_read(table.name, None));
         let (is_divided, choice) = (is_divided(dataset).await?, &dataset.catalog.checks);
         let has_few_runs = !is_divided || dataset.snapshot().await?.by_run().len() <= RUNS_MAX;
-        let mut tables = [&[name][..], &OF_EVERY_RUN].concat();
+        let mut tables = [&[name][..], others, &OF_EVERY_RUN].concat();
         tables.extend(has_few_runs.then_some(OF_A_SHOWN_RUN));
-        tables.extend(FROM_CHECKS.iter().filter(|_| FROM_CHECKS.contains(&name)));
-        if !is_divided && !OF_EVERY_RUN.contains(&name) && name != OF_A_SHOWN_RUN {
+        if !is_divided && tables.iter().any(|name| !OF_EVERY_RUN.contains(name) && *name != OF_A_SHOWN_RUN) {
             tables.extend(EMPTY_SHEETS.iter().map(|(name, _)| *name));
+        } else if tables.iter().any(|name| FROM_CHECKS.contains(name)) {
+            tables.extend(FROM_CHECKS);
         }
         let asked = Asked {
             tables: tables.into_iter().map(str::to_owned).collect(),
@@ -88,7 +91,10 @@ pub async fn table(
             false => diagnose(resources.clone(), Arc::clone(dataset), asked, riders).await?,
         };
         for (name, sheet) in tables {
-            known.entry(name).or_insert_with(|| Arc::new(sheet));
+            known.entry(name).or_insert_with(|| match dataset.catalog.uses_workers() {
+                true => Arc::new(sheet),
+                false => Arc::new(Streamed(sheet)),
+            });
         }
     }
     Ok(Arc::clone(known.entry(name.to_owned()).or_insert_with(|| Arc::new(empty(name)))))

@@ -13,7 +13,7 @@ use datafusion::prelude::SessionContext;
 use super::batches;
 use super::reading::Riders;
 use super::steps::{EMPTY_SHEETS, FINDINGS, SCHEMA, has_stored_findings};
-use crate::engine::{self, Resources};
+use crate::engine::{self, NamedTables, Resources};
 use crate::scan::{CheckChoice, LatestDataset, Provider};
 use crate::tables::Table;
 
@@ -67,7 +67,9 @@ impl TableProvider for Diagnosed {
             let stored = Provider { table: Table::findings(), latest: self.latest.clone() };
             return stored.scan(state, projection, &[], limit).await;
         }
-        let table = batches::table(&self.resources, &dataset, self.name, Riders::default()).await?;
+        let named = state.config().get_extension::<NamedTables>().unwrap_or_default();
+        let others = Vec::from_iter(named.in_schema(SCHEMA));
+        let table = batches::table(&self.resources, &dataset, self.name, &others, Riders::default()).await?;
         table.scan(state, projection, &[], limit).await
     }
 }

@@ -1,6 +1,6 @@
-//! A sheet as the checks scan it: one batch at a time, so that no column of long texts is ever held whole.
+//! A sheet that is scanned one batch at a time, so that no column of long texts is ever held whole.
 //!
-//! Such a plan cannot be sent to a worker. The checks always run where the sheets are.
+//! Such a plan cannot be sent to a worker. With workers, a statement scans the [`Sheet`] itself.
 
 use std::fmt;
 use std::sync::Arc;

@@ -50,6 +50,7 @@ pub(crate) use self::guest::add_remedies;
 pub(crate) use self::hints::no_table;
 #[cfg(feature = "cli")]
 pub(crate) use self::known::PLACES;
+pub(crate) use self::plan::NamedTables;
 pub(crate) use self::saved::SavedQueries;
 pub(crate) use self::statement::{Author, Statement, is_complete};
 pub use self::value::Value;

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::common::TableReference;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::ExecutionPlan;
@@ -14,6 +16,27 @@ use super::{Engine, Statement, notation, warnings};
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::remedies;
+
+/// The tables that one statement reads. Its state carries them, so that tables which are made together are made once.
+#[derive(Default)]
+pub struct NamedTables(Vec<TableReference>);
+
+impl NamedTables {
+    fn of(plan: &LogicalPlan) -> Result<Self> {
+        let mut names = Vec::new();
+        plan.apply_with_subqueries(|node| {
+            if let LogicalPlan::TableScan(scan) = node {
+                names.push(scan.table_name.clone());
+            }
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        Ok(Self(names))
+    }
+
+    pub fn in_schema(&self, schema: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |name| name.schema() == Some(schema)).map(TableReference::table)
+    }
+}
 
 impl Engine {
     /// Returns the plan and the state to run it with. A statement that changes the context, such
@@ -50,7 +73,9 @@ impl Engine {
             cluster.check(&logical).await?;
         }
         let chosen_names = notation::chosen_names(&logical)?;
-        let (logical, state) = remedies::keep_order(with_json_as_text(logical)?, self.state()).map_err(explain)?;
+        let mut state = self.state();
+        state.config_mut().set_extension(Arc::new(NamedTables::of(&logical)?));
+        let (logical, state) = remedies::keep_order(with_json_as_text(logical)?, state).map_err(explain)?;
         let logical = remedies::run_stored_query(logical, &state).await.map_err(explain)?;
         self.yield_name(&logical).await.map_err(explain)?;
         // DataFusion copies the rows of CREATE TABLE AS at once, and only one partition keeps their order.
