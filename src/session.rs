@@ -261,8 +261,6 @@ impl std::fmt::Debug for Session {
 
 #[cfg(test)]
 mod tests {
-    use futures::TryStreamExt;
-
     use super::*;
 
     async fn bytes_read(sql: &str) -> u64 {
