@@ -217,9 +217,12 @@ impl Query {
 
 fn no_saved_query<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = did_you_mean(name, known);
-    Error::query(format!(
-        "there is no saved query `{name}`.{hint} `klogq queries` lists them; a file's name must end in .sql"
-    ))
+    let advice = if library::is_query_file(Path::new(name)) {
+        "their names have no folder and no .sql"
+    } else {
+        "a file's name must end in .sql"
+    };
+    Error::query(format!("there is no saved query `{name}`.{hint} `klogq queries` lists them; {advice}"))
 }
 
 #[cfg(test)]

@@ -104,6 +104,7 @@ fn a_circle_and_other_misuses_of_saved_are_named() {
         ("'typo'", "typo: there is no column `nope`"),
         ("'stals'", "Did you mean `stalls`?"),
         ("'../a'", "there is no saved query"),
+        ("'two.sql'", "their names have no folder and no .sql"),
         ("'stalls', steam => 'x'", "Did you mean `stream`?"),
         ("'trace'", "write saved('trace', record_id => ...)"),
         ("'trace', record_id => 1, record_id => 2", "`record_id` twice"),
