@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Query, no_saved_query};
+use super::{Query, is_query_file, no_saved_query};
 use crate::engine::{Literal, SavedQueries, Statement, Value};
 use crate::error::{Context, Error, Result};
-
-const EXTENSION: &str = ".sql";
 
 /// The saved queries that can be run by name. Each is a file `NAME.sql` in one of some directories,
 /// or comes with klogq. The first of a name hides the others.
@@ -108,8 +106,4 @@ impl SavedQueries for Library {
             _ => Err(Error::query(format!("{name} must be one query and nothing else, to be read with saved()"))),
         }
     }
-}
-
-pub(crate) fn is_query_file(name: &Path) -> bool {
-    name.to_string_lossy().to_ascii_lowercase().ends_with(EXTENSION)
 }

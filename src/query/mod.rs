@@ -8,8 +8,6 @@ use std::path::{Path, PathBuf};
 
 use self::header::{Header, Parameter};
 pub use self::library::Library;
-#[cfg(feature = "cli")]
-pub(crate) use self::library::is_query_file;
 use self::script::Entry;
 use crate::engine::{Author, Literal, Statement, Value, Values};
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -215,9 +213,13 @@ impl Query {
     }
 }
 
+pub(crate) fn is_query_file(name: &Path) -> bool {
+    name.to_string_lossy().to_ascii_lowercase().ends_with(".sql")
+}
+
 fn no_saved_query<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = did_you_mean(name, known);
-    let advice = if library::is_query_file(Path::new(name)) {
+    let advice = if is_query_file(Path::new(name)) {
         "their names have no folder and no .sql"
     } else {
         "a file's name must end in .sql"
