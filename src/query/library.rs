@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Query, is_query_file, no_saved_query};
+use super::{Query, is_query_file, no_saved_query, query_files};
 use crate::engine::{Literal, SavedQueries, Statement, Value};
 use crate::error::{Context, Error, Result};
 
@@ -82,12 +82,11 @@ impl Library {
         Query::read(path).map(|query| Query { name: name.to_owned(), ..query })
     }
 
-    /// The user's files by the names of their queries. Hidden ones are those of editors and of macOS.
+    /// The user's files by the names of their queries.
     fn files(&self) -> BTreeMap<String, PathBuf> {
-        let entries = self.directories.iter().rev().filter_map(|directory| directory.read_dir().ok()).flatten();
+        let paths = self.directories.iter().rev().flat_map(|directory| query_files(directory).unwrap_or_default());
         let named = |path: PathBuf| Some((path.file_stem()?.to_str()?.to_owned(), path));
-        let paths = entries.flatten().map(|entry| entry.path()).filter(|path| is_query_file(path) && !path.is_dir());
-        paths.filter_map(named).filter(|(name, _)| !name.starts_with('.')).collect()
+        paths.filter_map(named).collect()
     }
 }
 

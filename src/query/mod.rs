@@ -217,6 +217,15 @@ pub(crate) fn is_query_file(name: &Path) -> bool {
     name.to_string_lossy().to_ascii_lowercase().ends_with(".sql")
 }
 
+/// The files of SQL in `directory`, in order. Hidden ones are those of editors and of macOS, and are left out.
+pub(crate) fn query_files(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let mut paths = directory.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    paths.retain(|path| is_query_file(path) && !is_hidden(path) && !path.is_dir());
+    paths.sort();
+    Ok(paths)
+}
+
 fn no_saved_query<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = did_you_mean(name, known);
     let advice = if is_query_file(Path::new(name)) {

@@ -210,6 +210,10 @@ fn a_users_check_is_ranked_with_the_others() {
         "checks/late-van.sql",
         format!("{LATE_VAN}SELECT *, regexp_extract(text, 'id=(.*)', 1) AS culprit FROM matches"),
     );
+    // What macOS, an editor or a draft leaves beside a check is no check.
+    for other in ["checks/._late-van.sql", "checks/.#late-van.sql", "checks/drafts.sql/notes.txt"] {
+        scratch.write(other, "\0\x05\x16\x07");
+    }
     scratch.write("apiserver.log", log_of(&["van is late id=v7", "van is on time id=v8"]));
     let sql = "SELECT rank, role, cause, summary, advice FROM findings";
     assert_eq!(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::check::Check;
 use crate::error::{Context, Error, Result};
+use crate::query::query_files;
 
 /// The name and text of each check in `queries/checks` and `queries/effects`, listed by `build.rs`.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/checks.rs"));
@@ -16,7 +17,11 @@ const ALL: &str = "all";
 pub fn read_own(directories: &[PathBuf]) -> Result<Vec<(String, String)>> {
     let mut checks = Vec::new();
     for directory in directories {
-        for path in sql_files(directory)? {
+        let paths = query_files(directory).about(directory.display())?;
+        if paths.is_empty() {
+            return Err(Error::new(format!("{}: the directory of checks holds no .sql file", directory.display())));
+        }
+        for path in paths {
             checks.push((path.to_string_lossy().into_owned(), read_text(&path)?));
         }
     }
@@ -56,16 +61,4 @@ pub fn load(own: &[(String, String)], skipped: &[String]) -> Result<Vec<Arc<Chec
         Arc::new(check)
     };
     Ok(by_id.into_values().enumerate().map(numbered).collect())
-}
-
-fn sql_files(directory: &Path) -> Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(directory).about(directory.display())?;
-    let paths = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
-    let mut paths = paths.about(directory.display())?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql")));
-    paths.sort();
-    if paths.is_empty() {
-        return Err(Error::new(format!("{}: the directory of checks holds no .sql file", directory.display())));
-    }
-    Ok(paths)
 }
