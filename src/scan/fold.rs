@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::BatchCoalescer;
 use datafusion::catalog::TableProvider;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::DataFusionError;
@@ -17,6 +18,8 @@ use super::ready::Ready;
 use super::{Dataset, LatestDataset, Provider, Want};
 use crate::error::{Result, task_failed};
 use crate::tables::Origin;
+
+const TALLIES_PER_BATCH: usize = 256;
 
 /// What a pass is asked for.
 #[derive(Default)]
@@ -40,7 +43,7 @@ impl<T: Send> Merge<T> for mpsc::Sender<T> {
 }
 
 enum Folded<T> {
-    Tallies(Ready),
+    Tallies(RecordBatch),
     /// With the index of its want.
     Other(usize, T),
 }
@@ -79,24 +82,31 @@ impl Dataset {
         let is_whole =
             |want: &Want| matches!(want.table.origin, Origin::Records(_)) && want.filter == catalog.window.sieve();
         let mut empty: Vec<_> = wants.all.iter().map(|want| is_whole(want).then_some(want.table)).collect();
+        let files = wants.all.iter().find(|want| is_tallies(want)).map(|want| want.table);
         let pass = Pass::keeping(wants.all, wants.first_kept, catalog);
         let sort_out = move |index: usize, batch| match tables[index] {
-            table if matches!(table.origin, Origin::Tallies(_)) => Ok(Folded::Tallies(Ready::new(table, vec![batch]))),
+            table if matches!(table.origin, Origin::Tallies(_)) => Ok(Folded::Tallies(batch)),
             _ => fold(index, batch).map(|result| Folded::Other(index, result)),
         };
         let mut results = folded_in_order(snapshot.logs.clone(), pass, Arc::new(sort_out));
-        let mut tallies: Option<Ready> = None;
+        // Each block gives a row or two, in buffers with room for hundreds. So they are copied together as they come.
+        let mut tallies = None;
         while let Some(result) = results.try_next().await? {
-            match (result, &mut tallies) {
-                (Folded::Other(index, result), _) => {
+            match result {
+                Folded::Other(index, result) => {
                     empty[index] = None;
                     merge.merge(result).await?;
                 }
-                (Folded::Tallies(more), Some(earlier)) => earlier.rows.extend(more.rows),
-                (Folded::Tallies(first), None) => tallies = Some(first),
+                Folded::Tallies(batch) => {
+                    let tallies = tallies.get_or_insert_with(|| BatchCoalescer::new(batch.schema(), TALLIES_PER_BATCH));
+                    tallies.push_batch(batch).map_err(DataFusionError::from)?;
+                }
             }
         }
-        tallies.into_iter().for_each(|tallies| self.add_shortcut(tallies));
+        if let Some((files, mut tallies)) = files.zip(tallies) {
+            tallies.finish_buffered_batch().map_err(DataFusionError::from)?;
+            self.add_shortcut(Ready::new(files, std::iter::from_fn(|| tallies.next_completed_batch()).collect()));
+        }
         empty.into_iter().flatten().for_each(|table| self.note_empty(table));
         Ok(())
     }
