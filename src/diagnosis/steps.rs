@@ -22,6 +22,7 @@ use super::{accounts, methods, triggers};
 use crate::engine::{self, Engine, Resources, Statement};
 use crate::error::Result;
 use crate::monitor::Level;
+use crate::platform;
 use crate::rows::all_typed;
 use crate::scan::{Asked, Dataset, LatestDataset, Provider};
 use crate::tables::Table;
@@ -84,7 +85,11 @@ pub async fn diagnose(resources: Resources, dataset: Arc<Dataset>, asked: Asked,
     let summaries = reading::read(engine, &texts_of(&checks), riders, is_read).await?;
     // The tables are small from here on, and one partition is quicker to plan.
     engine.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
-    let mut facts = Facts::of(sources::by_run(engine, summaries).await?, &checks::finder(&checks));
+    let logs = sources::by_run(engine, summaries).await?;
+    // Each step frees much that is of the wrong size for the next to use again.
+    platform::release_memory();
+    let mut facts = Facts::of(logs, &checks::finder(&checks));
+    platform::release_memory();
     let findings =
         if is_stored { stored_findings(engine).await? } else { find(engine, &checks, &mut facts, asks_why).await? };
 
@@ -119,6 +124,7 @@ async fn find(engine: &Engine, checks: &[Arc<Check>], facts: &mut Facts, asks_wh
         .await?
         .into_iter()
         .for_each(|row| by_run.entry(Arc::clone(&row.run)).or_default().push(row));
+    platform::release_memory();
     // A user's check may return a run that no log belongs to.
     let no_periods = Period::all(&[], BTreeMap::new());
     let (mut all_findings, mut all_links, mut victims) = (Vec::new(), Vec::new(), Vec::new());
