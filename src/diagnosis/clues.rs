@@ -128,7 +128,7 @@ pub fn of_run(
     let messages = logs.iter().flat_map(|log| log.messages.iter().map(move |message| (log, message)));
     let messages = messages.filter_map(|(log, it)| {
         let reading = known.entry(it.text.as_ptr()).or_insert_with(|| {
-            wanted.search(it.text.as_bytes()).next_from(0)?;
+            wanted.any_in(&*it.text).then_some(())?;
             let is_of_node = log.source.writer.is_of_node() || is_of_kubelet(&it.text);
             let workload = (is_of_node || log.source.writer.may_be_of_node()).then(|| workload_in(&it.text)).flatten();
             let is_refusal = it.text.contains("Unable to authenticate the request");

@@ -140,77 +140,90 @@ impl Sieve {
 
     /// The indexes of the frames that pass.
     pub fn select(&self, block: &Block<'_>) -> Vec<usize> {
-        let all = Vec::from_iter(0..block.frames.len());
-        if *self == Self::Everything { all } else { self.narrow(block, &all) }
+        let mut indexes = Vec::from_iter(0..block.frames.len());
+        self.narrow(block, &mut indexes);
+        indexes
     }
 
-    fn narrow(&self, block: &Block<'_>, indexes: &[usize]) -> Vec<usize> {
+    /// Removes from `indexes`, which are in order, those that fail.
+    fn narrow(&self, block: &Block<'_>, indexes: &mut Vec<usize>) {
+        let frames = &block.frames[..];
         match self {
-            Self::Everything => indexes.to_vec(),
-            Self::Contains(texts) => containing(block, indexes, texts),
-            Self::Ids(ids) => passing(indexes, |index| ids.contains(&block.frames[index].id)),
-            Self::IdsIn(ids) => passing(indexes, |index| ids.contains(&block.frames[index].id)),
+            Self::Everything => {}
+            Self::Contains(texts) => keep_containing(block, indexes, texts),
+            Self::Ids(ids) => keep(indexes, |index| ids.contains(&frames[index].id)),
+            Self::IdsIn(ids) => keep(indexes, |index| ids.contains(&frames[index].id)),
             Self::FirstAuditEvent => {
                 let mut streams = BTreeSet::new();
-                passing(indexes, |index| {
-                    let frame = &block.frames[index];
+                keep(indexes, |index| {
+                    let frame = &frames[index];
                     !streams.contains(&frame.stream)
                         && block.record(frame).format() == Format::Audit
                         && streams.insert(frame.stream)
-                })
+                });
             }
-            Self::Foreign => passing(indexes, |index| !matches!(block.frames[index].head, Head::Klog(_))),
-            Self::NoAuditEvent if block.frames.iter().all(|frame| frame.head != Head::Json) => indexes.to_vec(),
-            Self::NoAuditEvent => passing(indexes, |index| !block.record(&block.frames[index]).is_usual_audit_event()),
-            Self::Severity(wanted) => passing(indexes, |index| {
-                block.record(&block.frames[index]).severity().is_some_and(|its| wanted.contains(&its))
+            Self::Foreign => keep(indexes, |index| !matches!(frames[index].head, Head::Klog(_))),
+            Self::NoAuditEvent => keep(indexes, |index| {
+                !matches!(frames[index].head, Head::Json) || !block.record(&frames[index]).is_usual_audit_event()
             }),
-            Self::Between(from, until) => {
-                passing(indexes, |index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)))
+            Self::Severity(wanted) => {
+                let is_wanted = Severity::ALL.map(|severity| wanted.contains(&severity));
+                keep(indexes, |index| match frames[index].head {
+                    Head::Klog(header) => is_wanted[header.severity as usize],
+                    _ => block.record(&frames[index]).severity().is_some_and(|its| is_wanted[its as usize]),
+                });
             }
-            Self::All(sieves) => sieves.iter().fold(indexes.to_vec(), |indexes, sieve| sieve.narrow(block, &indexes)),
-            Self::Any(sieves) => union(sieves.iter().map(|sieve| sieve.narrow(block, indexes))),
+            Self::Between(from, until) => {
+                keep(indexes, |index| block.times[index].is_some_and(|ts| (*from..*until).contains(&ts)));
+            }
+            Self::All(sieves) => sieves.iter().for_each(|sieve| sieve.narrow(block, indexes)),
+            Self::Any(sieves) => {
+                let mut has_passed = vec![false; frames.len()];
+                for sieve in sieves {
+                    // A record that has passed one sieve is not put to the others.
+                    let mut left = indexes.clone();
+                    keep(&mut left, |index| !has_passed[index]);
+                    sieve.narrow(block, &mut left);
+                    left.into_iter().for_each(|index| has_passed[index] = true);
+                }
+                keep(indexes, |index| has_passed[index]);
+            }
         }
     }
 }
 
-fn passing(indexes: &[usize], mut passes: impl FnMut(usize) -> bool) -> Vec<usize> {
-    indexes.iter().copied().filter(|&index| passes(index)).collect()
+/// Like [`Vec::retain`], with no branch that depends on the test. Which records pass is hard for a processor to predict.
+#[inline]
+fn keep(indexes: &mut Vec<usize>, mut passes: impl FnMut(usize) -> bool) {
+    let mut kept = 0;
+    for at in 0..indexes.len() {
+        let index = indexes[at];
+        indexes[kept] = index;
+        kept += usize::from(passes(index));
+    }
+    indexes.truncate(kept);
 }
 
-/// Merges sorted lists of indexes.
-fn union(lists: impl Iterator<Item = Vec<usize>>) -> Vec<usize> {
-    let mut all: Vec<_> = lists.flatten().collect();
-    // A stable sort merges the sorted runs.
-    all.sort();
-    all.dedup();
-    all
-}
-
-/// Those of `indexes` whose records contain one of `texts`.
-fn containing(block: &Block<'_>, mut indexes: &[usize], texts: &Texts) -> Vec<usize> {
+/// Keeps those of `indexes` whose records contain one of `texts`.
+fn keep_containing(block: &Block<'_>, indexes: &mut Vec<usize>, texts: &Texts) {
     /// If the block has more bytes than this for each candidate, most of its text belongs to other records.
     const DENSE_BYTES_MAX: usize = 1000;
     let text = block.text.as_bytes();
     let bytes = |index: usize| block.frames[index].start as usize..block.frames[index].end as usize;
     if indexes.len() * DENSE_BYTES_MAX < text.len() {
-        return indexes
-            .iter()
-            .copied()
-            .filter(|&index| texts.search(&text[bytes(index)]).next_from(0).is_some())
-            .collect();
+        return keep(indexes, |index| texts.any_in(&text[bytes(index)]));
     }
     // One search runs across the records, from match to match.
     let mut search = texts.search(text);
-    let mut found = Vec::new();
-    while let Some(from) = indexes.first().map(|&index| bytes(index).start)
+    let (mut found, mut rest) = (Vec::new(), &indexes[..]);
+    while let Some(from) = rest.first().map(|&index| bytes(index).start)
         && let Some(start) = search.next_from(from)
     {
-        let (passed, rest) = indexes.split_at(indexes.iter().take_while(|&&index| bytes(index).start <= start).count());
+        let passed;
+        (passed, rest) = rest.split_at(rest.iter().take_while(|&&index| bytes(index).start <= start).count());
         found.extend(passed.last().filter(|&&index| start < bytes(index).end));
-        indexes = rest;
     }
-    found
+    *indexes = found;
 }
 
 #[cfg(test)]

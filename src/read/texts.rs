@@ -46,7 +46,16 @@ impl Texts {
     }
 
     pub fn search<'a>(&'a self, haystack: &'a [u8]) -> Search<'a> {
-        Search { passes: self.passes.get_or_init(|| self.plan_passes()), haystack, ahead: [None; PASSES_MAX] }
+        Search { passes: self.passes(), haystack, ahead: [None; PASSES_MAX] }
+    }
+
+    /// Whether `haystack` has any of the texts. It stops at the first pass that finds one.
+    pub fn any_in(&self, haystack: impl AsRef<[u8]>) -> bool {
+        self.passes().iter().any(|pass| pass.find(haystack.as_ref()).is_some())
+    }
+
+    fn passes(&self) -> &[Pass] {
+        self.passes.get_or_init(|| self.plan_passes())
     }
 
     fn plan_passes(&self) -> Vec<Pass> {
@@ -128,6 +137,7 @@ mod tests {
                 let mut search = texts.search(haystack.as_bytes());
                 assert!((at..at + wanted.len()).contains(&search.next_from(0).unwrap()), "{count} texts, at {at}");
                 assert_eq!(search.next_from(at + wanted.len()), None);
+                assert!(texts.any_in(&haystack) && !texts.any_in(&haystack[..at + wanted.len() - 1]));
             }
         }
     }

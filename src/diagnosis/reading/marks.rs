@@ -67,7 +67,7 @@ impl Mark {
 
     pub fn of(message: &str) -> Option<Self> {
         static ANY: LazyLock<Texts> = LazyLock::new(|| Texts::new(Mark::texts().map(str::to_owned).collect()));
-        ANY.search(message.as_bytes()).next_from(0)?;
+        ANY.any_in(message).then_some(())?;
         let has = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
         match MARKS.into_iter().find(|(_, texts)| has(texts))?.0 {
             Self::Start if has(&["controllermanager.go", "APIVersion: v", "apiVersion: v"]) => None,

@@ -17,6 +17,7 @@ use crate::diagnosis::thresholds::{MESSAGE_ROW_MS, SLOW_MS_MIN, ms};
 use crate::error::Result;
 use crate::klog::duration::Duration;
 use crate::klog::header::Severity;
+use crate::klog::identity::key_of;
 use crate::klog::text::{digits, find_near};
 use crate::klog::time::Micros;
 use crate::read::{Sieve, Texts};
@@ -54,8 +55,8 @@ pub struct Messages {
     rows: Vec<Message>,
     /// The stretch of a few seconds that the latest record is in.
     step: Option<Micros>,
-    /// The rows of that stretch, by their text [`without_numbers`].
-    open_rows: HashMap<Vec<u8>, usize>,
+    /// The rows of that stretch, by a hash of their text without its numbers.
+    open_rows: HashMap<u64, usize>,
     texts: Interner,
 }
 
@@ -63,16 +64,17 @@ impl Messages {
     pub fn of(columns: Columns<'_>, rows: &[usize], wanted: &Texts) -> Result<Self> {
         let (record_ids, times) = (columns.integer("record_id")?, columns.time("ts")?);
         let (severities, formats, raws) = (columns.text("severity")?, columns.text("format")?, columns.text("raw")?);
-        let mut messages = Self::default();
+        let (mut messages, mut key) = (Self::default(), Vec::new());
         for &row in rows {
             let text = match formats.value(row) {
                 "audit" => slow_mutation(raws.value(row)).map(Cow::Owned),
                 "event" => None,
                 format => Some(text_of(raws.value(row), format, text_at(&severities, row))),
             };
-            if let Some(text) = text.filter(|text| wanted.search(text.as_bytes()).next_from(0).is_some()) {
+            if let Some(text) = text.filter(|text| wanted.any_in(&**text)) {
                 let time = value_at(&times, row).map_or(Interval::UNKNOWN, Interval::at);
-                messages.add(record_ids.value(row), time, 1, &without_middle(&text), formats.value(row) == "json");
+                let is_json = formats.value(row) == "json";
+                messages.add(record_ids.value(row), time, 1, &without_middle(&text), is_json, &mut key);
             }
         }
         Ok(messages)
@@ -82,7 +84,8 @@ impl Messages {
         // Only the first rows can be repeats of earlier ones, and only the last can have repeats to come.
         let continuing = later.rows.iter().take_while(|row| step_of(row.time) == self.step).count();
         let (repeats, rest) = later.rows.split_at(continuing);
-        repeats.iter().for_each(|row| self.add(row.record_id, row.time, row.records, &row.text, row.is_json));
+        let key = &mut Vec::new();
+        repeats.iter().for_each(|row| self.add(row.record_id, row.time, row.records, &row.text, row.is_json, key));
         if !rest.is_empty() {
             let moved = |(key, index): (_, usize)| (key, index + self.rows.len() - continuing);
             (self.step, self.open_rows) = (later.step, later.open_rows.into_iter().map(moved).collect());
@@ -90,13 +93,15 @@ impl Messages {
         }
     }
 
-    fn add(&mut self, record_id: i64, time: Interval, records: i64, text: &str, is_json: bool) {
+    /// `key` is a buffer to work in.
+    fn add(&mut self, record_id: i64, time: Interval, records: i64, text: &str, is_json: bool, key: &mut Vec<u8>) {
         let step = step_of(time);
         if step != self.step {
             self.step = step;
             self.open_rows.clear();
         }
-        let index = *self.open_rows.entry(without_numbers(text)).or_insert_with(|| {
+        write_without_numbers(text, key);
+        let index = *self.open_rows.entry(key_of(&*key)).or_insert_with(|| {
             self.rows.push(Message { record_id, time, records: 0, text: self.texts.get(text), is_json, mark: None });
             self.rows.len() - 1
         });
@@ -139,11 +144,12 @@ fn slow_mutation(event: &str) -> Option<String> {
     Some(format!("audited: Call mutating webhook webhook:{}", &name[1]))
 }
 
-/// `text` with its digits made zeros. The number that ends a name stays, since `webhook-1` and
+/// Makes `key` a copy of `text` with zeros for its digits. The number that ends a name stays, since `webhook-1` and
 /// `webhook-2` are different culprits.
-fn without_numbers(text: &str) -> Vec<u8> {
+fn write_without_numbers(text: &str, key: &mut Vec<u8>) {
     let bytes = text.as_bytes();
-    let mut key: Vec<_> = bytes.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+    key.clear();
+    key.extend(bytes.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
     // Letters that are not all hexadecimal tell a name from an id.
     let is_word = |end: &[u8; 3]| end.iter().all(u8::is_ascii_lowercase) && !end.iter().all(u8::is_ascii_hexdigit);
     for dash in memchr::memchr_iter(b'-', bytes) {
@@ -152,7 +158,6 @@ fn without_numbers(text: &str) -> Vec<u8> {
             key[number.clone()].copy_from_slice(&bytes[number]);
         }
     }
-    key
 }
 
 /// The record as checks see it: from the source file on if it has a klog header, with its quotes
@@ -161,9 +166,12 @@ fn text_of<'a>(raw: &'a str, format: &str, severity: Option<&str>) -> Cow<'a, st
     let source_file = || Some(memchr::memrchr(b' ', &raw.as_bytes()[..find_near(b']', raw.as_bytes())?])? + 1);
     let mut text = Cow::Borrowed(if format == "klog" { &raw[source_file().unwrap_or(0)..] } else { raw });
     if memchr::memchr(b'\\', text.as_bytes()).is_some() {
-        let mut parts: Vec<_> = text.split('"').collect();
-        parts.iter_mut().rev().skip(1).for_each(|part| *part = part.trim_end_matches('\\'));
-        text = parts.join("\"").into();
+        let (mut plain, mut copied) = (String::with_capacity(text.len()), 0);
+        for quote in memchr::memchr_iter(b'"', text.as_bytes()) {
+            plain.push_str(text[copied..quote].trim_end_matches('\\'));
+            copied = quote;
+        }
+        text = (plain + &text[copied..]).into();
     }
     if severity == Some("FATAL") { format!("FATAL {text}").into() } else { text }
 }

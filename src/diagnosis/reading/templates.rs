@@ -243,12 +243,12 @@ fn quotes_errors(template: &str) -> bool {
 
 fn has_alarm(text: &str) -> bool {
     static FINDER: LazyLock<Texts> = LazyLock::new(|| Texts::new(ALARMS.map(str::to_owned).into()));
-    FINDER.search(text.as_bytes()).next_from(0).is_some()
+    FINDER.any_in(text)
 }
 
 pub fn states_a_failure(text: &str) -> bool {
     static FINDER: LazyLock<Texts> = LazyLock::new(|| Texts::new(FAILURES.map(str::to_owned).into()));
-    FINDER.search(text.as_bytes()).next_from(0).is_some()
+    FINDER.any_in(text)
 }
 
 /// Appends the words of the innermost error that do not vary within one kind of error. A single word is mostly a value.

@@ -173,7 +173,7 @@ fn in_lines(lines: &RecordBatch) -> Vec<(u32, Seen)> {
                 if sighting.last.is_none() && sighting.ages[1].is_some() { Source::Table } else { Source::Manifest };
             return Some(Seen { sighting, source, logged: None, home: None });
         }
-        MARKERS.search(raw.as_bytes()).next_from(0).filter(|_| format != Format::Audit.name())?;
+        (format != Format::Audit.name() && MARKERS.any_in(raw)).then_some(())?;
         let (logged, reporter) = (value_at(times, row), text_at(components, row).map(str::to_owned));
         let sighting =
             Sighting { last: logged, reporter, ..Sighting::of_line(&Record::new(raw, Head::of(raw.as_bytes())?))? };
