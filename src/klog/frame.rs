@@ -147,9 +147,17 @@ pub enum Tail {
 impl Tail {
     #[inline(always)]
     pub fn after(head: Head, line: &[u8]) -> Self {
-        let trace_at = |at: usize| Some(Self::Trace(split_trace_id(line.get(at..)?)?.0));
         match head {
             Head::Klog(header) if line.get(header.body_start()) != Some(&b'T') => Self::Lines,
+            _ => Self::after_other(head, line),
+        }
+    }
+
+    /// It is apart, so that the common case is one comparison and no jump.
+    #[inline(never)]
+    fn after_other(head: Head, line: &[u8]) -> Self {
+        let trace_at = |at: usize| Some(Self::Trace(split_trace_id(line.get(at..)?)?.0));
+        match head {
             Head::Klog(header) => trace_at(header.body_start()).unwrap_or(Self::Lines),
             Head::Trace | Head::GoLog | Head::Capnslog | Head::Bare(_) => {
                 find_trace_header(line).and_then(trace_at).unwrap_or(Self::Nothing)

@@ -41,6 +41,16 @@ impl Severity {
     }
 }
 
+/// A `match` on the letter becomes a jump, which the processor mispredicts whenever the severity changes.
+static BY_LETTER: [Option<Severity>; 256] = {
+    let mut severities = [None; 256];
+    severities[b'I' as usize] = Some(Severity::Info);
+    severities[b'W' as usize] = Some(Severity::Warning);
+    severities[b'E' as usize] = Some(Severity::Error);
+    severities[b'F' as usize] = Some(Severity::Fatal);
+    severities
+};
+
 /// Where the parts of a header lie. The accessors take the text that it was parsed from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
@@ -55,13 +65,7 @@ impl Header {
     /// Checks only the shape, so a header with an impossible date still starts a record.
     #[inline(always)]
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let severity = match line.first()? {
-            b'I' => Severity::Info,
-            b'W' => Severity::Warning,
-            b'E' => Severity::Error,
-            b'F' => Severity::Fatal,
-            _ => return None,
-        };
+        let severity = BY_LETTER[usize::from(*line.first()?)]?;
         if !has_shape(&line[1..], b"9999 99:99:99.999999 ") {
             return None;
         }

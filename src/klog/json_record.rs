@@ -43,7 +43,7 @@ pub fn parse(raw: &str) -> Option<Parsed<'_>> {
     let parsed = if is_audit_event(raw, &fields) {
         Parsed {
             format: Format::Audit,
-            time: audit_time(&fields),
+            time: usual_stage_time(raw).or_else(|| audit_time(&fields)),
             severity: Some(Severity::Info),
             message: fields.get(Field::RequestUri).map(Value::text).unwrap_or_default(),
             ..Parsed::default()
