@@ -1,9 +1,10 @@
 //! One Arrow value as text or as JSON.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use arrow::array::timezone::Tz;
-use arrow::array::{Array, AsArray, Int64Array, RecordBatch};
+use arrow::array::{Array, AsArray, Int64Array, RecordBatch, StringViewArray};
 use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -20,6 +21,7 @@ pub struct Cells<'a> {
 }
 
 enum Kind<'a> {
+    Text(&'a StringViewArray),
     Time(Int64Array, TimeUnit, Option<Tz>),
     /// A duration. The table words it for people, and other formats use Arrow's text.
     Span(Int64Array, TimeUnit, ArrayFormatter<'a>),
@@ -39,6 +41,7 @@ impl<'a> Cells<'a> {
         let counts = || arrow::compute::cast(array, &DataType::Int64).map(|counts| counts.as_primitive().clone());
         let formatter = || ArrayFormatter::try_new(array, &FormatOptions::new());
         let kind = match array.data_type() {
+            DataType::Utf8View => Kind::Text(array.as_string_view()),
             DataType::Timestamp(unit, zone) => {
                 Kind::Time(counts()?, *unit, zone.as_ref().and_then(|zone| zone.parse().ok()))
             }
@@ -103,13 +106,14 @@ impl<'a> Cells<'a> {
     }
 
     /// Words a value for the table. It must not be NULL.
-    pub fn for_people(&self, row: usize) -> String {
+    pub fn for_people(&self, row: usize) -> Cow<'a, str> {
         let spoken = match &self.kind {
+            Kind::Text(texts) => return texts.value(row).into(),
             Kind::Time(values, unit, zone) => moment(values.value(row), *unit).map(|moment| human_time(moment, *zone)),
             Kind::Span(values, unit, _) => moment(values.value(row), *unit).map(human_span),
             _ => self.float(row).map(human_float),
         };
-        spoken.unwrap_or_else(|| self.text(row))
+        spoken.unwrap_or_else(|| self.text(row)).into()
     }
 
     fn float(&self, row: usize) -> Option<f64> {
@@ -119,10 +123,8 @@ impl<'a> Cells<'a> {
     /// Appends a value that is not NULL. Lists, maps and structs are written as JSON.
     pub fn write_text(&self, row: usize, out: &mut String) {
         match &self.kind {
-            Kind::Plain(formatter) | Kind::Span(.., formatter) => match self.array.as_string_view_opt() {
-                Some(texts) => out.push_str(texts.value(row)),
-                None => _ = write!(out, "{}", formatter.value(row)),
-            },
+            Kind::Text(texts) => out.push_str(texts.value(row)),
+            Kind::Plain(formatter) | Kind::Span(.., formatter) => _ = write!(out, "{}", formatter.value(row)),
             Kind::Time(values, unit, _) => {
                 let text = |moment: DateTime<Utc>| moment.to_rfc3339_opts(places(moment), true);
                 out.push_str(&moment(values.value(row), *unit).map_or_else(|| values.value(row).to_string(), text));
@@ -143,6 +145,7 @@ impl<'a> Cells<'a> {
             return Value::Null;
         }
         match &self.kind {
+            Kind::Text(texts) => texts.value(row).into(),
             Kind::List(items, ranges) => ranges[row].clone().map(|item| items.json(item)).collect(),
             Kind::Map(parts, offsets) => (offsets[row] as usize..offsets[row + 1] as usize)
                 .map(|pair| (parts[0].text(pair), parts[1].json(pair)))

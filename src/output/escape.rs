@@ -8,9 +8,14 @@ fn is_active(character: char) -> bool {
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
 }
 
+/// Most text is, and Unicode's tables then need not be asked.
+pub fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
+}
+
 fn escaped(text: &str, keep: impl Fn(char) -> bool, write: impl Fn(char) -> String) -> Cow<'_, str> {
     let needs = |character| is_active(character) && !keep(character);
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.chars().any(needs) {
+    if is_printable_ascii(text) || !text.chars().any(needs) {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len() + 8);

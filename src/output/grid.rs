@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::escape::is_printable_ascii;
+
 /// Narrows the widest of the columns that may be cut, to no less than `least`, until all add up
 /// to `room`. Returns false if they still do not fit.
 pub fn fit(widths: &mut [usize], may_cut: &[bool], room: usize, least: usize) -> bool {
@@ -53,17 +55,17 @@ pub fn pad(text: &str, width: usize, to_right: bool) -> String {
 }
 
 pub fn push_padded(line: &mut String, text: &str, width: usize, to_right: bool) {
-    let spaces = " ".repeat(width.saturating_sub(width_of(text)));
-    line.extend(if to_right { [&spaces, text] } else { [text, &spaces] });
+    const SPACES: &str = "                                ";
+    let missing = width.saturating_sub(width_of(text));
+    let [before, after] = if to_right { ["", text] } else { [text, ""] };
+    line.push_str(before);
+    (0..missing / SPACES.len()).for_each(|_| line.push_str(SPACES));
+    line.push_str(&SPACES[..missing % SPACES.len()]);
+    line.push_str(after);
 }
 
-/// Most text is printable ASCII, for which Unicode's tables need not be asked.
 fn width_of(text: &str) -> usize {
-    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
-        text.len()
-    } else {
-        text.width()
-    }
+    if is_printable_ascii(text) { text.len() } else { text.width() }
 }
 
 /// Breaks `text` into lines of at most `width`, at spaces where it has any.

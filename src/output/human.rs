@@ -21,7 +21,12 @@ pub fn places(moment: DateTime<Utc>) -> SecondsFormat {
 /// Writes a time in the zone of its column. The offset is left out for UTC.
 pub fn human_time(moment: DateTime<Utc>, zone: Option<Tz>) -> String {
     let local = zone.map_or_else(|| moment.fixed_offset(), |zone| moment.with_timezone(&zone).fixed_offset());
-    local.to_rfc3339_opts(places(moment), true).replace('T', " ").replace('Z', "")
+    let mut text = local.to_rfc3339_opts(places(moment), true);
+    text.truncate(text.trim_end_matches('Z').len());
+    if let Some(at) = text.find('T') {
+        text.replace_range(at..=at, " ");
+    }
+    text
 }
 
 /// Writes a duration, which is given as the time from 1970 to `end`, in the form `2 days 00:02:55.392867`.

@@ -34,6 +34,16 @@ impl Paint {
         self.is_on
     }
 
+    /// Applies `style` to what `write` adds to `line`.
+    pub fn push(self, line: &mut String, style: Style, write: impl FnOnce(&mut String)) {
+        let start = line.len();
+        write(line);
+        if self.is_on {
+            let plain = line.split_off(start);
+            line.push_str(&self.with(style, plain));
+        }
+    }
+
     pub fn with(self, style: Style, text: impl Display) -> String {
         if self.is_on { format!("{style}{text}{style:#}") } else { text.to_string() }
     }

@@ -104,7 +104,8 @@ impl Chart {
             .map(|_| cast(batch.column(0), &DataType::Timestamp(TimeUnit::Microsecond, Some("+00:00".into()))));
         let times = times.transpose()?;
         for row in 0..batch.num_rows() {
-            let word = |cells: &Cells<'_>| if cells.is_null(row) { "NULL".to_owned() } else { cells.for_people(row) };
+            let word =
+                |cells: &Cells<'_>| if cells.is_null(row) { "NULL".to_owned() } else { cells.for_people(row).into() };
             let words = texts.iter().map(word).reduce(|left, right| format!("{left} {right}"));
             let (place, group) = match &times {
                 Some(times) if times.is_null(row) => continue,

@@ -61,6 +61,9 @@ pub struct TableWriter {
     was_cut: bool,
 }
 
+/// The cells of a row that is being written, with `None` for NULL.
+type Line<'a> = Vec<Option<Cow<'a, str>>>;
+
 struct Layout {
     /// The index and the width of each column that is shown.
     shown: Vec<(usize, usize)>,
@@ -103,8 +106,13 @@ impl TableWriter {
         let wanted = self.options.rows_max.map_or(usize::MAX, |max| max.saturating_sub(self.total));
         self.total += batch.num_rows();
         for row in 0..batch.num_rows().min(wanted) {
-            self.waiting
-                .push(columns.iter().map(|cells| (!cells.is_null(row)).then(|| cells.for_people(row))).collect());
+            let cells = columns.iter().map(|cells| (!cells.is_null(row)).then(|| cells.for_people(row)));
+            if let Some(layout) = self.layout.take() {
+                self.write_cells(cells.collect(), &layout, out)?;
+                self.layout = Some(layout);
+                continue;
+            }
+            self.waiting.push(cells.map(|cell| cell.map(Cow::into_owned)).collect());
             if self.waiting.len() == MEASURED_ROWS {
                 self.layout = Some(self.flush(out)?);
             }
@@ -149,20 +157,28 @@ impl TableWriter {
             None => self.start(out)?,
         };
         for row in std::mem::take(&mut self.waiting) {
-            self.shown += 1;
-            if layout.is_expanded {
-                self.write_fields(&row, out)?;
-            } else {
-                let cell = |(text, &places): (&Option<String>, &usize)| {
-                    text.as_deref().map(|text| escape::line(&with_places(text, places)).into_owned())
-                };
-                let mut cells: Row = row.iter().zip(&layout.places).map(cell).collect();
-                let rest = if self.is_boxed { None } else { split_last_cell(&mut cells, &layout) };
-                self.write_row(&cells, &layout, false, out)?;
-                rest.into_iter().try_for_each(|rest| self.write_row(&rest, &layout, false, out))?;
-            }
+            self.write_cells(row.into_iter().map(|cell| cell.map(Cow::Owned)).collect(), &layout, out)?;
         }
         Ok(layout)
+    }
+
+    fn write_cells(&mut self, mut cells: Line<'_>, layout: &Layout, out: &mut dyn Write) -> io::Result<()> {
+        self.shown += 1;
+        if layout.is_expanded {
+            return self.write_fields(&cells, out);
+        }
+        for (text, &places) in cells.iter_mut().zip(&layout.places).filter_map(|(cell, it)| Some((cell.as_mut()?, it)))
+        {
+            if let Cow::Owned(padded) = with_places(text, places) {
+                *text = padded.into();
+            }
+            if let Cow::Owned(escaped) = escape::line(text) {
+                *text = escaped.into();
+            }
+        }
+        let rest = if self.is_boxed { None } else { split_last_cell(&mut cells, layout) };
+        self.write_row(&cells, layout, false, out)?;
+        rest.into_iter().try_for_each(|rest| self.write_row(&rest, layout, false, out))
     }
 
     /// Decides the layout from the rows that are waiting, and writes the header.
@@ -206,7 +222,8 @@ impl TableWriter {
             Layout { shared_path, shortenings: shown.iter().map(shortening).collect(), shown, places, is_expanded };
         if !is_expanded {
             self.write_rule(&layout, ["┌", "┬", "┐"], out)?;
-            self.write_row(&self.columns.iter().map(|column| Some(column.name.clone())).collect(), &layout, true, out)?;
+            let names = self.columns.iter().map(|column| Some(column.name.clone().into())).collect();
+            self.write_row(&names, &layout, true, out)?;
             self.write_rule(&layout, ["├", "┼", "┤"], out)?;
         }
         Ok(layout)
@@ -220,7 +237,7 @@ impl TableWriter {
         writeln!(out, "{}", self.options.paint.with(DIM, format!("{left}{}{right}", spans.join(middle))))
     }
 
-    fn write_row(&mut self, row: &Row, layout: &Layout, is_header: bool, out: &mut dyn Write) -> io::Result<()> {
+    fn write_row(&mut self, row: &Line<'_>, layout: &Layout, is_header: bool, out: &mut dyn Write) -> io::Result<()> {
         let paint = self.options.paint;
         let bar = paint.with(DIM, "│");
         let mut line = String::with_capacity(
@@ -234,19 +251,20 @@ impl TableWriter {
                 Some(_) if !is_number => shortening.apply(whole),
                 _ => whole.into(),
             };
-            self.was_cut |= shown != whole;
+            self.was_cut |= self.options.width.is_some() && shown != whole;
             line.extend([if self.is_boxed { &bar } else { " " }, " "]);
+            let push = |line: &mut String| grid::push_padded(line, &shown, width, is_number);
             match (is_header, &row[index]) {
-                (true, _) if self.is_boxed => line += &paint.with(BOLD, pad(&shown, width, is_number)),
-                (true, _) | (_, None) => line += &paint.with(DIM, pad(&shown, width, is_number)),
-                (false, Some(_)) => grid::push_padded(&mut line, &shown, width, is_number),
+                (true, _) if self.is_boxed => paint.push(&mut line, BOLD, push),
+                (true, _) | (_, None) => paint.push(&mut line, DIM, push),
+                (false, Some(_)) => push(&mut line),
             }
             line += if self.is_boxed { " " } else { "" };
         }
         if self.is_boxed { writeln!(out, "{line}{bar}") } else { writeln!(out, "{}", line.trim_end()) }
     }
 
-    fn write_fields(&self, row: &Row, out: &mut dyn Write) -> io::Result<()> {
+    fn write_fields(&self, row: &Line<'_>, out: &mut dyn Write) -> io::Result<()> {
         let paint = self.options.paint;
         let name_width = self.columns.iter().map(|column| column.name.width()).max().unwrap_or(0);
         let room =
@@ -266,14 +284,14 @@ impl TableWriter {
 }
 
 /// If the last cell of a row is a sentence that does not fit, moves its end to a second row.
-fn split_last_cell(cells: &mut Row, layout: &Layout) -> Option<Row> {
+fn split_last_cell(cells: &mut Line<'_>, layout: &Layout) -> Option<Line<'static>> {
     let &(index, width) = layout.shown.last()?;
     let text = cells[index].clone().filter(|text| text.contains(' '))?;
     let first_line = grid::wrap(&text, width).into_iter().next()?;
     let rest = text.strip_prefix(&*first_line).map(str::trim_start).filter(|rest| !rest.is_empty())?;
-    let mut second = vec![Some(String::new()); cells.len()];
-    second[index] = Some(rest.to_owned());
-    cells[index] = Some(first_line.into_owned());
+    let mut second = vec![Some(Cow::default()); cells.len()];
+    second[index] = Some(rest.to_owned().into());
+    cells[index] = Some(first_line.into_owned().into());
     Some(second)
 }
 
