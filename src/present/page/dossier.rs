@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use futures::FutureExt;
+use futures::future::try_join;
+
 use super::cases;
 use super::marks::Marks;
 use super::sources::Sources;
@@ -32,20 +35,32 @@ impl Dossier {
     pub async fn of(scope: &RunScope<'_>, findings: &[Worded], runs: usize) -> Result<Self> {
         let share = |(all, least): (usize, usize)| (all / runs).max(least);
         let sources = Sources::of(scope).await?;
-        let marks = Marks::of(scope, &sources, share(MARKS)).await?;
-        let mut slowest = match scope.main_stream().filter(|stream| stream.traces > 0) {
-            Some(stream) => scope.stream(stream).slowest_traces().await?.rows,
-            None => Vec::new(),
+        let drawn = async {
+            let marks = Marks::of(scope, &sources, share(MARKS)).await?;
+            Ok((Timeline::of(scope, findings, (&sources, &marks), share(INTERVALS)).await?, marks))
         };
-        slowest.truncate(share(WATERFALLS));
-        let waterfalls = Waterfall::of_each(scope.runner.engine, &slowest).await?;
-        let set_aside = why::set_aside(why::reasons(scope.runner, scope.run).await?, scope.run);
+        let told = async {
+            let cases = cases::of(scope).await?;
+            let set_aside = why::set_aside(why::reasons(scope.runner, scope.run).await?, scope.run);
+            Result::<_>::Ok((cases, set_aside, waterfalls(scope, share(WATERFALLS)).await?))
+        };
+        // Most of these queries end in a step that uses one core, so two run at a time.
+        let ((timeline, marks), (cases, set_aside, waterfalls)) =
+            try_join(drawn.boxed_local(), told.boxed_local()).await?;
         Ok(Self {
-            timeline: Timeline::of(scope, findings, (&sources, &marks), share(INTERVALS)).await?,
-            cases: cases::of(scope).await?,
+            timeline,
+            cases,
             checked: [sources.section(scope.runner.command("health", &[]))].into_iter().chain(set_aside).collect(),
             marks,
             waterfalls,
         })
     }
+}
+
+/// The slowest traces of the run's main stream.
+async fn waterfalls(scope: &RunScope<'_>, count: usize) -> Result<Vec<Waterfall>> {
+    let Some(stream) = scope.main_stream().filter(|stream| stream.traces > 0) else { return Ok(Vec::new()) };
+    let mut slowest = scope.stream(stream).slowest_traces().await?.rows;
+    slowest.truncate(count);
+    Waterfall::of_each(scope.runner.engine, &slowest).await
 }
