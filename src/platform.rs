@@ -53,16 +53,30 @@ pub fn release_memory() {
     mimalloc::collect(true);
 }
 
+/// The results of two pieces of work, which are done at the same time if the caller's runtime has threads for both.
+pub fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    if threads() == 1 {
+        return (one(), other());
+    }
+    std::thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
+    })
+}
+
+fn threads() -> usize {
+    tokio::runtime::Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers())
+}
+
 /// The result of `work` for each item, in order. It uses as many threads as the caller's runtime has, or `threads_min`.
 pub fn on_threads<T: Sync, R: Send>(items: &[T], threads_min: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let threads = tokio::runtime::Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers());
     let next = AtomicUsize::new(0);
     let take = || {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         indexes.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
     };
     let mut results = std::thread::scope(|scope| {
-        let others: Vec<_> = (1..threads.max(threads_min).min(items.len())).map(|_| scope.spawn(take)).collect();
+        let others: Vec<_> = (1..threads().max(threads_min).min(items.len())).map(|_| scope.spawn(take)).collect();
         let mut results = take();
         for thread in others {
             results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

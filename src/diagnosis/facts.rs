@@ -20,6 +20,7 @@ use super::sheet::Sheet;
 use super::signs::{self, Scene, Sign};
 use super::sources::{Log, Origin, Period, Source, hosts};
 use super::thresholds;
+use crate::platform::side_by_side;
 use crate::read::Texts;
 
 #[derive(Default)]
@@ -128,30 +129,26 @@ impl Rows {
         let (counts, templates, edits) =
             (&self.counts[first_count..], &self.templates[first_template..], &self.edits[first_edit..]);
         let hosts = hosts::by_stream(&logs, templates);
-        self.signs.extend(signs::of_run(&Scene {
-            logs: &logs,
-            counts,
-            edits,
-            templates,
-            phases: &phases,
-            activity: &activity,
-            hosts: &hosts,
-        }));
-        let (stalls, waits) = (stalls::of_run(&logs, counts, &phases), waits::of_run(&logs, counts));
-        let harm = harm::of_run(name, counts, &stalls);
-
-        let setting = Setting { phases: &phases, activity: &activity, stalls: &stalls, harm: &harm, wanted };
-        self.clues.extend(clues::of_run(&logs, counts, setting));
+        let scene =
+            Scene { logs: &logs, counts, edits, templates, phases: &phases, activity: &activity, hosts: &hosts };
+        let of_requests = || {
+            let (stalls, waits) = (stalls::of_run(&logs, counts, &phases), waits::of_run(&logs, counts));
+            let harm = harm::of_run(name, counts, &stalls);
+            let setting = Setting { phases: &phases, activity: &activity, stalls: &stalls, harm: &harm, wanted };
+            self.clues.extend(clues::of_run(&logs, counts, setting));
+            self.list_bursts.extend(waits::list_bursts(&waits, &stalls, &phases));
+            self.webhook_waits.extend(waits::webhook_waits(&waits));
+            self.creations.extend(writes::creations(counts));
+            self.rewrites.extend(writes::rewrites(counts));
+            self.traffic.extend(harm::traffic(&harm, counts));
+            self.stalls.extend(stalls);
+            self.harm.extend(harm);
+        };
+        let (signs, ()) = side_by_side(|| signs::of_run(&scene), of_requests);
+        self.signs.extend(signs);
         self.restarts.extend(starts::restarts(&starts));
-        self.list_bursts.extend(waits::list_bursts(&waits, &stalls, &phases));
-        self.webhook_waits.extend(waits::webhook_waits(&waits));
-        self.creations.extend(writes::creations(counts));
-        self.rewrites.extend(writes::rewrites(counts));
-        self.traffic.extend(harm::traffic(&harm, counts));
         self.phases.extend(phases.spans);
         self.silences.extend(activity.silences);
-        self.stalls.extend(stalls);
-        self.harm.extend(harm);
         let says = |mark| logs.iter().flat_map(|log| &log.messages).any(|message| message.mark == Some(mark));
         let writes_audit_log =
             Some(says(Mark::WritesAuditLog)).filter(|&writes| writes || says(Mark::WritesNoAuditLog));
