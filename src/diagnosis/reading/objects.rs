@@ -163,7 +163,8 @@ impl Objects {
     /// `now` is a time of the `later` requests.
     pub fn merge(&mut self, later: Self, now: Micros) {
         for (key, edit) in each(later.edits) {
-            let edits = self.edits.entry(key).or_default();
+            // Most sorts have one object, and a list would start with room for four.
+            let edits = self.edits.entry(key).or_insert_with(|| Vec::with_capacity(1));
             match edits.iter().position(|it| it.object() == edit.object()) {
                 Some(same) => edits[same].absorb(&edit),
                 None => edits.extend(has_room(edits).then_some(edit)),

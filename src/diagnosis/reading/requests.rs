@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::kind::{ANY_NODE, Kind, client};
 use super::objects::{Objects, Remembered, Visit};
 use crate::diagnosis::columns::{Columns, is_true_at, text_at, value_at};
+use crate::diagnosis::interner::Interner;
 use crate::diagnosis::interval::{Interval, stretches};
 use crate::diagnosis::sheet::sheet;
 use crate::diagnosis::thresholds::{
@@ -141,7 +142,7 @@ impl Requests {
         let (responses, auth) = (columns.float("response_ms")?, columns.float("auth_ms")?);
         let (dry_runs, grants) = (columns.flag("is_dry_run")?, text("decision_reason")?);
         let mutators = text("mutating_webhook")?;
-        let (mut requests, mut seen) = (Self::default(), HashMap::default());
+        let (mut requests, mut seen, mut paths) = (Self::default(), HashMap::default(), Interner::default());
         for &row in rows {
             let (at, status) = (|array| text_at(array, row), value_at(&statuses, row));
             let (verb, resource, subresource) = (at(&verbs), at(&resources), at(&subresources));
@@ -206,8 +207,8 @@ impl Requests {
             let start = value_at(&starts, row).filter(|_| !is_long_running || is_streamed_list).unwrap_or(end).min(end);
             // Whole milliseconds add up to the same sum in any order.
             let part = |parts| value_at(parts, row).map(f64::round);
-            let trouble = || Trouble {
-                url: at(&urls).map(Arc::from),
+            let mut trouble = || Trouble {
+                url: at(&urls).map(|url| paths.get(url)),
                 waited_ms: waited_ms.round(),
                 storage_ms: part(&storage),
                 webhook_ms: part(&webhooks),
@@ -223,7 +224,7 @@ impl Requests {
                 trouble: is_troubled.then(|| Arc::new(trouble())),
             };
             let arrival = (is_slow || is_streamed_list).then(|| start.div_euclid(ARRIVAL_STEP));
-            requests.spells.extend([start, end].map(|at| Spell { time: Interval::at(at), record_id: bin.record_id }));
+            [start, end].into_iter().for_each(|moment| requests.add_moment(moment, bin.record_id));
             let (namespace, name) = (at(&namespaces), at(&names));
             let user = at(&usernames);
             requests.objects.add(Visit {
@@ -238,6 +239,15 @@ impl Requests {
         }
         requests.spells = joined(requests.spells);
         Ok(requests)
+    }
+
+    /// Most moments continue the latest spell, and then leave nothing to sort.
+    fn add_moment(&mut self, moment: Micros, record_id: i64) {
+        let continues = |spell: &&mut Spell| spell.time.start < moment && moment - spell.time.end <= ms(QUIET_MS_MIN);
+        match self.spells.last_mut().filter(continues) {
+            Some(spell) => spell.time.end = spell.time.end.max(moment),
+            None => self.spells.push(Spell { time: Interval::at(moment), record_id }),
+        }
     }
 
     fn add(&mut self, key: Key, bin: Bin) {

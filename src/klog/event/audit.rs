@@ -33,6 +33,7 @@ pub struct AuditEvent<'a> {
     user_agent: OnceCell<Text<'a>>,
     audit_id: OnceCell<Text<'a>>,
     address: OnceCell<Text<'a>>,
+    start: OnceCell<Option<Micros>>,
     annotations: OnceCell<Annotations<'a>>,
 }
 
@@ -49,6 +50,7 @@ impl<'a> AuditEvent<'a> {
             user_agent: OnceCell::new(),
             audit_id: OnceCell::new(),
             address: OnceCell::new(),
+            start: OnceCell::new(),
             annotations: OnceCell::new(),
         };
         event.fields.is_event().then(|| visit(&event))
@@ -169,7 +171,7 @@ impl Call for AuditEvent<'_> {
     }
 
     fn start(&self) -> Option<Micros> {
-        self.time(Field::RequestReceivedTimestamp).or_else(|| self.time(Field::Timestamp))
+        *self.start.get_or_init(|| self.time(Field::RequestReceivedTimestamp).or_else(|| self.time(Field::Timestamp)))
     }
 
     /// A request that was only received has no duration yet, which is not the same as 0.
